@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := "$(BIN)/python" -m pip install --quiet
+SOURCES := meson.build meson.options $(shell find src -type f -not -name '*.pyc')
+
+# meson-python looks for its tools on PATH.
+export PATH := $(BIN):$(PATH)
+
+.PHONY: install demo test lint bench clean
+
+install: .venv/installed
+
+demo: .venv/installed
+	.venv/bin/seqdice markov bench_data/ecoli536.fa.gz
+
+test: .venv/installed .venv/test-tools
+	.venv/bin/pytest $(ARGS)
+
+lint: .venv/installed .venv/test-tools .venv/lint-tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/cython-lint src/seqdice/_kernels/*.pyx src/seqdice/_kernels/*.pxd
+	PYTHONPATH=src .venv/bin/lint-imports
+
+bench: .venv/installed .venv/test-tools
+	.venv/bin/pytest benchmarks --benchmark-quiet $(ARGS)
+
+clean:
+	rm -rf .venv build
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	touch $@
+
+.venv/%-tools: pyproject.toml .venv/created
+	$(PIP) --group $*
+	touch $@
+
+# A real install, so the tests see what users get. The kept build folder makes it incremental.
+.venv/installed: $(SOURCES) .venv/build-tools
+	$(PIP) --no-build-isolation --config-settings=build-dir=build .
+	touch $@
+
+.SECONDARY:

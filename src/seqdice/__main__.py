@@ -1,0 +1,3 @@
+from seqdice.cli import main
+
+raise SystemExit(main())

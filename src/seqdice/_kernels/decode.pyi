@@ -1,0 +1,34 @@
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Fault = Literal[
+    "blank",
+    "letter",
+    "long line",
+    "no header",
+    "no read header",
+    "other name",
+    "quality",
+    "quality length",
+    "unfinished read",
+]
+
+class Decoder:
+    line: int
+    records: int
+    length: int
+    found: int
+    fastq: bool
+    fault: _Fault | None
+    header: bytes
+    def __init__(
+        self, table: bytes, longest_line: int, resume_after: int | None = None
+    ) -> None: ...
+    def feed(self, text: bytes | memoryview, codes: NDArray[np.uint8]) -> tuple[int, bytes]: ...
+    def finish(self) -> None: ...
+
+def decode_sequences(
+    text: bytes, starts: NDArray[np.int64], table: bytes, codes: NDArray[np.uint8]
+) -> tuple[int, int]: ...

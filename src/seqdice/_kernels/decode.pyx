@@ -1,0 +1,279 @@
+"""FASTA and FASTQ text to letter codes. The text may be cut anywhere between calls."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcmp, memcpy
+
+from simd cimport BREAK, IGNORED, INVALID, LINE_END, span, translate, translate_lines
+
+cdef enum State:
+    PREAMBLE, COMMENT, HEADER, FASTA_SEQUENCE, FASTQ_SEQUENCE, PLUS, QUALITY, BETWEEN_READS
+
+
+cdef inline bint ends_line(uint8_t byte) noexcept nogil:
+    return byte == b"\n" or byte == b"\r"
+
+
+cdef inline bint is_blank(uint8_t byte) noexcept nogil:
+    return byte == b" " or byte == b"\t"
+
+
+cdef uint8_t *resize(uint8_t *buffer, Py_ssize_t size) except NULL:
+    buffer = <uint8_t *>PyMem_Realloc(buffer, size + 1)
+    if buffer == NULL:
+        raise MemoryError
+    return buffer
+
+
+@cython.final
+cdef class Decoder:
+    """The state of one pass through a file, or through the rest of a FASTA file.
+
+    A record gives the code BREAK, then one code for each position of its sequence. After the first
+    fault the decoder stands still, and its attributes describe the place.
+    """
+
+    cdef readonly int64_t line, records, length
+    cdef readonly uint8_t found
+    cdef readonly bint fastq
+
+    cdef uint8_t table[256]
+    cdef State state, after_comment
+    cdef const char *problem
+    cdef uint8_t previous  # the last byte of the last call
+
+    # `held` has the current header, then the unfinished header, comment or "+" line.
+    cdef uint8_t *held
+    cdef Py_ssize_t header_size, line_size, longest_line
+
+    cdef int64_t qualities, quality_line
+    cdef bint after_blank  # a FASTQ line may end in blanks, but not go on after them
+
+    # The current call. Each code uses up a byte of text, so `written` never passes `at`.
+    cdef const uint8_t *text
+    cdef uint8_t *codes
+    cdef uint8_t *names
+    cdef Py_ssize_t at, size, written, names_size
+
+    def __init__(self, const uint8_t[::1] table, Py_ssize_t longest_line, resume_after=None):
+        """With `resume_after`, start in a FASTA sequence, just after a byte of that value."""
+        memcpy(self.table, &table[0], 256)
+        self.held = resize(self.held, 2 * longest_line)
+        self.longest_line = longest_line
+        self.line = 1
+        self.state = PREAMBLE if resume_after is None else FASTA_SEQUENCE
+        self.previous = ord("\n") if resume_after is None else resume_after
+
+    def __dealloc__(self):
+        PyMem_Free(self.held)
+        PyMem_Free(self.names)
+
+    @property
+    def fault(self):
+        return self.problem.decode("ascii") if self.problem else None
+
+    @property
+    def header(self):
+        return self.held[:self.header_size]
+
+    def feed(self, const uint8_t[::1] text, uint8_t[::1] codes):
+        """Decode into `codes`, which is no shorter than `text`, which is not empty.
+
+        Returns the number of codes, and the names of the new records, each ending in a newline.
+        """
+        self.text, self.size, self.codes = &text[0], text.shape[0], &codes[0]
+        self.names = resize(self.names, self.size + self.line_size)
+        self.at = self.written = self.names_size = 0
+        with nogil:
+            while self.at < self.size and not self.problem:
+                if self.state == FASTA_SEQUENCE:
+                    self.read_fasta_sequence()
+                elif self.state == FASTQ_SEQUENCE or self.state == QUALITY:
+                    self.read_fastq_line()
+                elif self.state == PREAMBLE or self.state == BETWEEN_READS:
+                    self.find_record()
+                else:
+                    self.read_held_line()
+        self.previous = text[self.size - 1]
+        return self.written, self.names[:self.names_size]
+
+    def finish(self):
+        """Check that the text, which ended with a line end, did not stop inside a read."""
+        if self.state == QUALITY and self.qualities:
+            self.fail_quality()
+        elif self.fastq and self.state != BETWEEN_READS:
+            self.problem = b"unfinished read"
+            self.line -= 1
+
+    cdef inline uint8_t byte_before(self) noexcept nogil:
+        return self.text[self.at - 1] if self.at else self.previous
+
+    cdef inline void pass_line_end(self) noexcept nogil:
+        self.line += not (self.text[self.at] == b"\n" and self.byte_before() == b"\r")
+        self.after_blank = False
+        self.at += 1
+
+    cdef inline void fail(self, const char *problem) noexcept nogil:
+        self.problem, self.found = problem, self.text[self.at]
+
+    cdef inline void fail_quality(self) noexcept nogil:
+        self.problem, self.line = b"quality length", self.quality_line
+
+    cdef bint open_marked_line(self) noexcept nogil:
+        """Enter the FASTA header or comment that starts here, if one does."""
+        cdef uint8_t byte = self.text[self.at]
+        if not ends_line(self.byte_before()) or self.table[byte] != INVALID:
+            return False
+        if byte == b">":
+            self.state = HEADER
+        elif byte == b";" or byte == b"#" or byte == b"!":
+            self.after_comment, self.state = self.state, COMMENT
+        else:
+            return False
+        self.header_size = 0
+        self.at += 1
+        return True
+
+    cdef void find_record(self) noexcept nogil:
+        cdef uint8_t byte = self.text[self.at]
+        if ends_line(byte):
+            self.pass_line_end()
+        elif is_blank(byte):
+            self.at += 1
+        elif byte == b"@" and ends_line(self.byte_before()):
+            self.fastq, self.state, self.header_size = True, HEADER, 0
+            self.at += 1
+        elif self.fastq:
+            self.fail(b"no read header")
+        elif not self.open_marked_line():
+            self.fail(b"no header")
+
+    cdef void read_held_line(self) noexcept nogil:
+        cdef Py_ssize_t end = self.at
+        cdef uint8_t *line = self.held + self.header_size
+        while True:
+            end += span(self.text + end, self.size - end, b" ", 0xFF)
+            if end == self.size or ends_line(self.text[end]):
+                break
+            end += 1
+        if self.line_size + end - self.at >= self.longest_line:
+            self.fail(b"long line")
+            return
+        memcpy(line + self.line_size, self.text + self.at, end - self.at)
+        self.line_size += end - self.at
+        self.at = end
+        if end == self.size:
+            return
+
+        while self.line_size and is_blank(line[self.line_size - 1]):
+            self.line_size -= 1
+        if self.state == HEADER:
+            self.open_record()
+        elif self.state == COMMENT:
+            self.state = self.after_comment
+        elif self.line_size and (
+            self.line_size != self.header_size or memcmp(line, self.held, self.line_size)
+        ):
+            self.fail(b"other name")
+            return
+        else:
+            self.state = QUALITY if self.length else BETWEEN_READS
+            self.qualities, self.quality_line = 0, self.line + 1
+        self.line_size = 0
+        self.pass_line_end()
+
+    cdef void open_record(self) noexcept nogil:
+        """The header is complete; its first word is the record's name."""
+        cdef Py_ssize_t start = 0, size
+        self.header_size = self.line_size
+        while start < self.header_size and is_blank(self.held[start]):
+            start += 1
+        size = span(self.held + start, self.header_size - start, 0x21, 0xFF)
+        memcpy(self.names + self.names_size, self.held + start, size)
+        self.names[self.names_size + size] = b"\n"
+        self.names_size += size + 1
+        self.codes[self.written] = BREAK
+        self.written += 1
+        self.records += 1
+        self.length = 0
+        self.state = FASTQ_SEQUENCE if self.fastq else FASTA_SEQUENCE
+
+    cdef void read_fasta_sequence(self) noexcept nogil:
+        if not ends_line(self.text[self.at]):  # the LF of a CRLF must not count as a line
+            self.at += translate_lines(
+                self.text + self.at, self.size - self.at, self.table,
+                self.codes + self.written, &self.written, &self.line,
+            )
+            if self.at == self.size:
+                return
+        if self.table[self.text[self.at]] == LINE_END:
+            self.pass_line_end()
+        elif self.table[self.text[self.at]] == IGNORED:
+            self.at += 1
+        elif not self.open_marked_line():
+            self.fail(b"letter")
+
+    cdef void read_fastq_line(self) noexcept nogil:
+        cdef const uint8_t *text = self.text + self.at
+        cdef Py_ssize_t left = self.size - self.at, run = 0
+        cdef bint quality = self.state == QUALITY
+        if not quality and text[0] == b"+" and ends_line(self.byte_before()):
+            self.state = PLUS
+            self.at += 1
+            return
+
+        if quality and not self.after_blank:
+            run = span(text, left, b"!", b"~")
+            self.qualities += run
+        elif not self.after_blank:
+            run = translate(text, left, self.table, self.codes + self.written)
+            self.written += run
+            self.length += run
+        self.at += run
+
+        if quality and self.qualities > self.length:
+            self.fail_quality()
+        elif run == left:
+            return
+        elif ends_line(text[run]):
+            if quality and self.qualities == self.length:
+                self.state = BETWEEN_READS
+            self.pass_line_end()
+        elif is_blank(text[run]):
+            self.after_blank = True
+            self.at += 1
+        elif quality and self.line > self.quality_line:
+            self.fail_quality()  # most likely the next header, read as the rest of a short quality
+        elif self.after_blank:
+            self.fail(b"blank")
+        elif quality:
+            self.fail(b"quality")
+        else:
+            self.fail(b"letter")
+
+
+def decode_sequences(
+    const uint8_t[::1] text, const int64_t[::1] starts, const uint8_t[::1] table, uint8_t[::1] codes
+):
+    """Decode bare sequences, opening a record at each offset in `starts`.
+
+    Returns the number of codes and the offset of the first invalid byte, or len(text).
+    """
+    cdef Py_ssize_t at = 0, written = 0, record, end, run
+    with nogil:
+        for record in range(starts.shape[0] + 1):
+            end = starts[record] if record < starts.shape[0] else text.shape[0]
+            while at < end:
+                run = translate(&text[at], end - at, &table[0], &codes[written])
+                written += run
+                at += run
+                if at < end:
+                    if table[text[at]] == INVALID:
+                        break
+                    at += 1
+            if at < end or record == starts.shape[0]:
+                break
+            codes[written] = BREAK
+            written += 1
+    return written, at

@@ -1,0 +1,53 @@
+fs = import('fs')
+
+plain_kernels = ['cpu', 'graph', 'text', 'words']
+# Compiled once for each instruction level; __init__.py chooses among them at run time.
+vector_kernels = ['chain', 'decode', 'gth', 'tally']
+headers = ['simd.h', 'simd.pxd']
+
+levels = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt']
+  avx512 = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi', '-mavx512vbmi2']
+  levels += {'avx2': avx2, 'avx512': avx2 + avx512}
+endif
+
+cython_args = [
+  '-I' + meson.current_source_dir(),
+  '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
+  '-Xwraparound=False',
+  '-Xcdivision=True',
+  '-Xinitializedcheck=False',
+]
+# Floating-point kernels rely on rounding exactly as written.
+c_args = ['-ffp-contract=off']
+
+modules = []
+foreach kernel : plain_kernels
+  modules += [[kernel, kernel + '.pyx', []]]
+endforeach
+foreach kernel : vector_kernels
+  foreach level, flags : levels
+    name = kernel + '_' + level
+    modules += [[name, fs.copyfile(kernel + '.pyx', name + '.pyx'), flags]]
+  endforeach
+endforeach
+
+foreach module : modules
+  py.extension_module(
+    module[0],
+    module[1],
+    cython_args: cython_args,
+    c_args: c_args + module[2],
+    install: true,
+    subdir: 'seqdice/_kernels',
+  )
+endforeach
+
+kernel_build_files = ['_kernels/meson.build']
+foreach kernel : plain_kernels + vector_kernels
+  kernel_build_files += '_kernels' / kernel + '.pyx'
+endforeach
+foreach header : headers
+  kernel_build_files += '_kernels' / header
+endforeach

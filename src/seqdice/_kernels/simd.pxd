@@ -1,0 +1,20 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+
+cdef extern from "simd.h" nogil:
+    enum:
+        IGNORED
+        LINE_END
+        INVALID
+        BREAK
+
+    Py_ssize_t translate(const uint8_t *text, Py_ssize_t n, const uint8_t *table, uint8_t *codes)
+    Py_ssize_t translate_lines(
+        const uint8_t *text, Py_ssize_t n, const uint8_t *table, uint8_t *codes,
+        Py_ssize_t *written, int64_t *lines,
+    )
+    Py_ssize_t span(const uint8_t *values, Py_ssize_t n, uint8_t least, uint8_t most)
+    uint64_t load_big_endian(const uint8_t *values)
+    void pack(const uint8_t *codes, Py_ssize_t n, uint8_t *packed)
+    void prefetch "__builtin_prefetch"(const void *address)
+    bint unlikely(bint condition)

@@ -1,0 +1,118 @@
+"""Dense counting, in one-byte counters so that the table stays in cache.
+
+An unbroken run of letters is cut into overlapping *pieces* of `width` letters, `stride` apart, and
+what is left from the start of the first piece that does not fit is the run's *end*. One table has a
+counter for each word of 0 to `width` letters, shortest first: pieces go in the last level and ends
+in the others. counts/dense.py turns these into words.
+"""
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from simd cimport BREAK, load_big_endian, pack, prefetch, span, unlikely
+
+# A table of wider pieces than this is larger than a core's own cache.
+cdef enum:
+    WIDEST_IN_CACHE = 9
+    PREFETCH_BYTES = 16
+
+
+cdef inline uint32_t *bump(uint8_t *counters, uint64_t slot, uint32_t *wrapped) noexcept nogil:
+    """Count one; note the slot if its counter wrapped to zero."""
+    counters[slot] += 1
+    if unlikely(counters[slot] == 0):
+        wrapped[0] = slot
+        return wrapped + 1
+    return wrapped
+
+
+cdef inline uint64_t slot_of(const uint8_t *word, Py_ssize_t length, uint64_t size) noexcept nogil:
+    """A word's place among all words, shortest first: its value in bijective base `size`."""
+    cdef uint64_t slot = 0
+    cdef Py_ssize_t i
+    for i in range(length):
+        slot = slot * size + word[i] + 1
+    return slot
+
+
+cdef inline uint32_t *count_packed(
+    const uint8_t *packed, Py_ssize_t start, Py_ssize_t pieces, int width, int stride,
+    uint8_t *counters, uint32_t *wrapped, bint fetch_ahead,
+) noexcept nogil:
+    """Four pieces advance by `stride` whole bytes, so one load and four fixed shifts serve them."""
+    cdef uint64_t mask = (<uint64_t>1 << 2 * width) - 1, level = mask // 3, bits
+    cdef int shift = 64 - 2 * (start % 4 + width), step = 2 * stride, i
+    cdef const uint8_t *at = packed + start // 4
+    while pieces >= 4:
+        if fetch_ahead:
+            bits = load_big_endian(at + PREFETCH_BYTES)
+            for i in range(4):
+                prefetch(counters + level + (bits >> shift - i * step & mask))
+        bits = load_big_endian(at)
+        for i in range(4):
+            wrapped = bump(counters, level + (bits >> shift - i * step & mask), wrapped)
+        at += stride
+        pieces -= 4
+    bits = load_big_endian(at)
+    for i in range(pieces):
+        wrapped = bump(counters, level + (bits >> shift - i * step & mask), wrapped)
+    return wrapped
+
+
+cdef inline uint32_t *count_rolling(
+    const uint8_t *run, Py_ssize_t pieces, int width, uint64_t size, uint64_t leading,
+    uint8_t *counters, uint32_t *wrapped,
+) noexcept nogil:
+    """Any alphabet, at stride 1. `leading` is the place value of a piece's first letter."""
+    cdef uint64_t slot = slot_of(run, width - 1, size)
+    cdef Py_ssize_t i
+    for i in range(pieces):
+        slot = slot * size + run[i + width - 1] + 1
+        wrapped = bump(counters, slot, wrapped)
+        slot -= (run[i] + 1) * leading
+    return wrapped
+
+
+def count_pieces(
+    const uint8_t[::1] codes, Py_ssize_t lead, uint64_t size, int width, int stride,
+    uint8_t[::1] counters, uint32_t[::1] wrapped, uint8_t[::1] packed,
+):
+    """Count the runs in `codes`, from the one that reaches past the first `lead` codes.
+
+    Returns how many slots were put in `wrapped`, each standing for 256, and the slot of that run's
+    letters in the lead. The caller takes one from it, since the block before has counted them.
+
+    Needs lead < width, len(wrapped) ≥ len(codes) and len(packed) ≥ len(codes) / 4 + 32. The stride
+    is 1 unless size is 4, and then 3·stride + width ≤ 29, so that four pieces fit one load.
+    """
+    cdef const uint8_t *letters = &codes[0]
+    cdef uint32_t *out = &wrapped[0]
+    cdef Py_ssize_t n = codes.shape[0], at = lead, end, pieces
+    cdef uint64_t repeated, leading = 1
+    with nogil:
+        for _ in range(width - 1):
+            leading *= size
+        while at and letters[at - 1] < BREAK:
+            at -= 1
+        repeated = slot_of(letters + at, lead - at, size)
+        if size == 4:
+            pack(letters, n, &packed[0])
+        while at < n:
+            end = at + span(letters + at, n - at, 0, BREAK - 1)
+            if end - at >= width:
+                pieces = <uint32_t>(end - at - width) // <uint32_t>stride + 1
+                if size != 4:
+                    out = count_rolling(
+                        letters + at, pieces, width, size, leading, &counters[0], out
+                    )
+                elif width <= WIDEST_IN_CACHE:
+                    out = count_packed(
+                        &packed[0], at, pieces, width, stride, &counters[0], out, False
+                    )
+                else:
+                    out = count_packed(
+                        &packed[0], at, pieces, width, stride, &counters[0], out, True
+                    )
+                at += pieces * stride
+            out = bump(&counters[0], slot_of(letters + at, end - at, size), out)
+            at = end + span(letters + end, n - end, BREAK, 0xFF)
+    return out - &wrapped[0], repeated

@@ -1,0 +1,47 @@
+"""Operations on tables that hold a count for every word of one length, in alphabet order."""
+
+from libc.stdint cimport uint64_t
+
+
+def add_prefixes(const uint64_t[::1] longer, uint64_t[::1] shorter):
+    """Add the count of each word to the word without its last letter."""
+    cdef Py_ssize_t size = longer.shape[0] // shorter.shape[0], word, letter
+    cdef uint64_t total
+    with nogil:
+        for word in range(shorter.shape[0]):
+            total = 0
+            for letter in range(size):
+                total += longer[word * size + letter]
+            shorter[word] += total
+
+
+cdef inline uint64_t reverse_complement(uint64_t word, int k) noexcept nogil:
+    cdef uint64_t other = 0
+    for _ in range(k):
+        other = other << 2 | 3 - (word & 3)
+        word >>= 2
+    return other
+
+
+def pool_strands(uint64_t[::1] counts, int k, bint canonical):
+    """Turn forward counts of nucleotide k-mers into canonical or both-strand counts, in place."""
+    # A word is head·middle·tail. Holding the middle fixed keeps both partners in a few cache lines.
+    cdef int edge = min(2, k // 2), core = k - 2 * edge, top = 2 * (k - edge)
+    cdef uint64_t edges = 1 << 2 * edge, middle, mirrored, head, tail, word, other, total
+    cdef uint64_t flipped[16]
+    with nogil:
+        for head in range(edges):
+            flipped[head] = reverse_complement(head, edge)
+        for middle in range(<uint64_t>1 << 2 * core):
+            mirrored = reverse_complement(middle, core)
+            if mirrored < middle:
+                continue
+            for head in range(edges):
+                for tail in range(edges):
+                    word = head << top | middle << 2 * edge | tail
+                    other = flipped[tail] << top | mirrored << 2 * edge | flipped[head]
+                    if mirrored == middle and (other < word or other == word and canonical):
+                        continue
+                    total = counts[word] + counts[other]
+                    counts[max(word, other)] = 0 if canonical else total
+                    counts[min(word, other)] = total

@@ -1,0 +1,68 @@
+"""Fit a Markov model, and show its stationary letters and entropy rate.
+
+Example:
+  seqdice markov genome.fa.gz -o model.npz
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import Any
+
+from seqdice.cli import options
+from seqdice.cli.output import check_output, names_archive, to_json, write_text
+from seqdice.markov.model import MarkovModel
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-m",
+        "--order",
+        type=options.auto_or(options.at_least(0)),
+        default="auto",
+        help="letters of context (default: auto, the best of 0 to 10 by evidence)",
+    )
+    parser.add_argument(
+        "--pseudocount",
+        type=options.auto_or(options.amount),
+        default="auto",
+        metavar="ALPHA",
+        help="per letter; 0 gives maximum likelihood (default: auto, the best by evidence)",
+    )
+    parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
+    options.add_sequences(parser, also=", or saved counts")
+    options.add_output(parser, saves="the model")
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, args.files)
+    with options.reading(args) as reading:
+        model = MarkovModel.fit(
+            args.files,
+            args.order,
+            args.pseudocount,
+            strand=args.strand,
+            alphabet=args.alphabet,
+            **reading,
+        )
+    model.stationary(threads=args.threads)
+    report = to_json(_facts(model)) if args.json else model.summary()
+    if names_archive(args.output):
+        model.save(args.output)
+    write_text(report, args.output)
+
+
+def _facts(model: MarkovModel) -> dict[str, Any]:
+    assert model.fitted is not None
+    fit = asdict(model.fitted)
+    return {
+        "order": model.order,
+        "pseudocount": model.pseudocount,
+        "entropy_rate_bits": model.entropy_rate_bits(),
+        "letters": dict(zip(model.alphabet.letters, model.composition(), strict=True)),
+        "alphabet": str(model.alphabet),
+        "letters_read": fit.pop("letters"),
+        **fit,
+        "approximate": model.fitted.strand == "both",
+        "orders": model.orders,
+        "top_order_won": model.orders is not None and model.order == len(model.orders) - 1,
+    }

@@ -1,0 +1,91 @@
+"""Options that mean the same in every command."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
+
+from seqdice.alphabet import NAMED, Alphabet
+from seqdice.errors import InputError, non_negative
+from seqdice.parallel import Progress
+
+Value = TypeVar("Value")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"{text!r} is not a whole number, {least} or more")
+        return int(text)
+
+    return parse
+
+
+def amount(text: str) -> float:
+    try:
+        return non_negative(float(text), "")
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number, 0 or more") from None
+
+
+def auto_or(parse: Callable[[str], Value]) -> Callable[[str], Value | Literal["auto"]]:
+    return lambda text: "auto" if text == "auto" else parse(text)
+
+
+def alphabet(text: str) -> Alphabet:
+    try:
+        return NAMED.get(text.lower()) or Alphabet(text)
+    except InputError as error:
+        raise ArgumentTypeError(f"use dna, rna, protein, or the letters. {error}") from None
+
+
+def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = True) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help=f"FASTA or FASTQ, plain or compressed{also}; - is standard input",
+    )
+    if with_alphabet:
+        parser.add_argument(
+            "--alphabet", type=alphabet, help="dna (default), rna, protein, or letters such as HT"
+        )
+    parser.add_argument("--skip-masked", action="store_true", help="let lower case break words")
+    add_threads(parser)
+
+
+def add_threads(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-t", "--threads", type=at_least(1), metavar="N", help="default: the usable cores"
+    )
+
+
+def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> None:
+    archive = f"; FILE.npz saves {saves}" if saves else ""
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"write to FILE{archive}")
+    if json:
+        parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
+
+        def show(done: int, total: int | None) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show
+
+
+@contextmanager
+def reading(args: Namespace) -> Iterator[dict[str, Any]]:
+    """The library's keywords for reading the sequences."""
+    with progress_bar() as progress:
+        yield {"skip_masked": args.skip_masked, "threads": args.threads, "progress": progress}

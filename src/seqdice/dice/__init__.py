@@ -1,0 +1,1 @@
+"""Dice: independent letters, and Dirichlet priors over them."""

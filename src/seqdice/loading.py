@@ -1,0 +1,18 @@
+"""Opening whatever `.save` wrote."""
+
+from typing import Any
+
+import seqdice
+from seqdice.errors import InputError
+from seqdice.io.archive import read_archive
+from seqdice.io.streams import FilePath
+
+_KINDS = ("KmerCounts", "MarkovModel")
+
+
+def load(path: FilePath) -> Any:
+    """The statistic or model saved at `path`. Nothing in the file is executed."""
+    with read_archive(path) as archive:
+        if archive.kind not in _KINDS:
+            raise InputError(f"it holds a {archive.kind!r}, which needs a newer seqdice.")
+        return getattr(seqdice, archive.kind)._from_archive(archive)

@@ -1,0 +1,1 @@
+"""Markov chains over letters and over arbitrary states."""

@@ -1,0 +1,230 @@
+"""Markov models of sequences."""
+
+import math
+from dataclasses import asdict
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import entr
+
+from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.counts.kmers import KmerCounts, Strand
+from seqdice.counts.reuse import counts_from
+from seqdice.dice.evidence import Floats, row_totals
+from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.sequences import Source
+from seqdice.io.streams import FilePath
+from seqdice.markov.estimation import Fit, Pseudocount, choose_order, compare_orders, estimate
+from seqdice.markov.power import MAX_ITERATIONS
+from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
+from seqdice.markov.solution import Method, StationarySolution, check_method
+from seqdice.markov.summary import summarise
+from seqdice.markov.word_chain import solve_words
+from seqdice.parallel import Progress, Workers
+from seqdice.table import Table
+
+_CANONICAL = (
+    "Canonical counts merge each word with its reverse complement, and cannot give transitions. "
+    'Count with strand "forward" or "both".'
+)
+
+
+class MarkovModel:
+    """Each letter depends on the `order` letters before it, its context.
+
+    Use `fit`, or give a table with a row for each context in alphabet order.
+
+    >>> model = MarkovModel([[0.9, 0.1], [0.3, 0.7]], Alphabet("HT"))
+    >>> model.order, model.stationary().round(12)
+    (1, array([0.75, 0.25]))
+    """
+
+    def __init__(self, transitions: ArrayLike, alphabet: str | Alphabet = "dna") -> None:
+        alphabet = as_alphabet(alphabet)
+        given = as_numbers(transitions, "Transitions")
+        table = _checked(given, alphabet)
+        self._set(alphabet, [table / row_totals(table)[:, None]])
+
+    def _set(
+        self,
+        alphabet: Alphabet,
+        tables: list[Floats],
+        fitted: Fit | None = None,
+        orders: Table | None = None,
+    ) -> Self:
+        """`tables` are the transitions of every order from 0, or of the model's own alone."""
+        for table in tables:
+            table.flags.writeable = False
+        self._alphabet, self._tables, self._fitted, self._orders = alphabet, tables, fitted, orders
+        self._solution: StationarySolution | None = None
+        return self
+
+    @classmethod
+    def fit(
+        cls,
+        source: Source | KmerCounts,
+        order: int | Literal["auto"] = "auto",
+        pseudocount: Pseudocount = "auto",
+        *,
+        strand: Strand | None = None,
+        alphabet: str | Alphabet | None = None,
+        skip_masked: bool = False,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Fit to sequences, in one pass, or to their counts.
+
+        P(a | c) = (n(ca) + α) / (n(c·) + Aα) for the pseudocount α; 0 gives maximum likelihood.
+        "auto" chooses α, or an order up to 10, by evidence. `strand` and `alphabet` default to
+        those of given counts, and otherwise to "forward" and "dna".
+
+        >>> MarkovModel.fit(b"AACAG", order=1, pseudocount=1).transitions[0] * 7
+        array([2., 2., 2., 1.])
+        """
+        if pseudocount != "auto":
+            pseudocount = non_negative(pseudocount, 'A pseudocount other than "auto"')
+        k = None if order == "auto" else whole_number(order, 'An order other than "auto"', 0) + 1
+        if "canonical" in (strand, getattr(source, "strand", None)):
+            raise InputError(_CANONICAL)
+        counts = counts_from(source, k, alphabet, strand, skip_masked, threads, progress)
+        if counts.strand == "canonical":
+            raise InputError(_CANONICAL)
+
+        orders = None
+        if order == "auto":
+            orders = compare_orders(counts, pseudocount)
+            counts = counts.shorter(choose_order(orders) + 1)
+        return cls.__new__(cls)._set(counts.alphabet, *estimate(counts, pseudocount), orders)
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self._alphabet
+
+    @property
+    def transitions(self) -> Floats:
+        """P(letter | context), of shape (A**order, A)."""
+        return self._tables[-1]
+
+    @property
+    def order(self) -> int:
+        return _order_of(self.transitions)
+
+    @property
+    def fitted(self) -> Fit | None:
+        """The strand, the amount of data and the scores of the fit, if there was one."""
+        return self._fitted
+
+    @property
+    def orders(self) -> Table | None:
+        """After ``order="auto"``: the pseudocount, log evidence and BIC of each order."""
+        return self._orders
+
+    @property
+    def pseudocount(self) -> float:
+        """Per letter. NaN for a model that was not fitted."""
+        return self._fitted.pseudocount if self._fitted else math.nan
+
+    @property
+    def log_evidence(self) -> float:
+        """ln P(data | order, pseudocount), given the first `order` letters of each unbroken run.
+
+        Halved, and approximate, for both strands. NaN without a prior.
+        """
+        return self._fitted.log_evidence if self._fitted else math.nan
+
+    def __repr__(self) -> str:
+        prior = f", pseudocount {self.pseudocount:.4g}" if self._fitted else ""
+        return f"<MarkovModel order {self.order}, {self.alphabet}{prior}>"
+
+    def solve_stationary(
+        self,
+        method: Method = "auto",
+        *,
+        max_iterations: int = MAX_ITERATIONS,
+        threads: int | None = None,
+    ) -> StationarySolution:
+        """`stationary`, computed afresh, with the method, iterations, residual and period."""
+        check_method(method)
+        limit = whole_number(max_iterations, "max_iterations", 1)
+        with Workers(threads) as workers:
+            solution = solve_words(
+                self.transitions, self.alphabet, self.order, method, limit, workers
+            )
+        solution.distribution.flags.writeable = False
+        return solution
+
+    def stationary(self, *, threads: int | None = None) -> Floats:
+        """The long-run probability of each context, to an L1 error of 1e-11.
+
+        Raises NotUniqueError if there is more than one answer, and ConvergenceError if the chain
+        mixes too slowly to be sure of it.
+        """
+        if self._solution is None:
+            self._solution = self.solve_stationary(threads=threads)
+        return self._solution.distribution
+
+    def composition(self) -> Floats:
+        """The long-run probability of each letter."""
+        letters: Floats = np.einsum("c,ca->a", self.stationary(), self.transitions)
+        return letters
+
+    def entropy_rate_bits(self) -> float:
+        """−Σ π(c) P(a | c) log₂ P(a | c): the information in a letter, in the long run."""
+        return float((self.stationary() * row_totals(entr(self.transitions))).sum() / math.log(2))
+
+    def summary(self) -> str:
+        """The report that ``seqdice markov`` prints."""
+        return summarise(
+            self.alphabet,
+            self.order,
+            self.fitted,
+            self.orders,
+            self.composition(),
+            self.entropy_rate_bits(),
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write an archive that `seqdice.load` reads."""
+        arrays = {f"transitions_{_order_of(table)}": table for table in self._tables}
+        if self.orders is not None:
+            arrays |= {f"orders_{name}": self.orders[name] for name in self.orders}
+        meta = {"order": self.order, "fit": self._fitted and asdict(self._fitted)}
+        write_archive(path, "MarkovModel", meta | alphabet_meta(self.alphabet), arrays)
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        alphabet, arrays, order = archive.alphabet, archive.arrays, archive.meta["order"]
+        tables = [
+            _checked(arrays[f"transitions_{n}"].reshape(alphabet.size**n, alphabet.size), alphabet)
+            for n in range(0 if "transitions_0" in arrays else order, order + 1)
+        ]
+        fitted = archive.meta["fit"] and Fit(**archive.meta["fit"])
+        prefix = "orders_"
+        columns = {
+            key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+        }
+        return cls.__new__(cls)._set(
+            alphabet, tables, fitted, Table(**columns) if columns else None
+        )
+
+
+def _order_of(transitions: Floats) -> int:
+    return round(math.log(*transitions.shape))
+
+
+def _checked(given: Floats, alphabet: Alphabet) -> Floats:
+    size = alphabet.size
+    if given.shape[1] != size or len(given) != size ** (order := _order_of(given)):
+        raise InputError(
+            f"Transitions over {alphabet} have shape ({size}**order, {size}); got {given.shape}."
+        )
+
+    def row(index: int) -> str:
+        return f"Row {index} (context {alphabet.word(index, order)!r})"
+
+    table = np.ascontiguousarray(given, float)
+    check_entries(table.ravel(), lambda index: row(index // size))
+    check_sums(row_totals(table), sum_tolerance(given.dtype), row)
+    return table

@@ -1,0 +1,62 @@
+"""The one driver: run a kernel on each part of a job, and hand back the results in order.
+
+Callers cut their work in a way that does not depend on the number of threads, and combine results
+in the order of the parts. That is why floating-point results are identical across `threads`.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from seqdice.errors import whole_number
+from seqdice.machine import usable_cores
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+Progress = Callable[[int, int | None], object]
+"""Called with the bytes read so far, and the total if it is known."""
+
+
+def thread_count(threads: int | None) -> int:
+    return usable_cores() if threads is None else whole_number(threads, "threads", 1)
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover range(length)."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+class Workers:
+    """Threads for kernels that release the GIL. Leaving the ``with`` block drops unstarted work."""
+
+    def __init__(self, threads: int | None) -> None:
+        self.threads = thread_count(threads)
+        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="seqdice")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, kernel: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+        """Like the built-in. The calling thread draws `parts`, a bounded way ahead of the results.
+
+        So reading overlaps the kernels, and Ctrl-C reaches a read that is waiting on a pipe.
+        """
+        if self.threads == 1 or (isinstance(parts, list) and len(parts) == 1):
+            yield from map(kernel, parts)
+            return
+        pending: deque[Future[Result]] = deque()
+        for part in parts:
+            pending.append(self._pool.submit(kernel, part))
+            if len(pending) > 2 * self.threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def run(self, kernel: Callable[[Part], object], parts: Iterable[Part]) -> None:
+        """`map`, for a kernel that writes its result in place."""
+        deque(self.map(kernel, parts), maxlen=0)

@@ -1,0 +1,73 @@
+"""Result tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from seqdice.errors import import_extra
+
+_ROWS_SHOWN = 20
+
+
+class Table:
+    """Named columns of one length. ``table["name"]`` is a read-only array.
+
+    >>> table = Table(word=["AC", "GT"], p=[0.25, 1e-9])
+    >>> table
+    word      p
+    AC     0.25
+    GT    1e-09
+    >>> len(table[table["p"] < 0.05])
+    1
+    """
+
+    def __init__(self, /, **columns: ArrayLike) -> None:
+        self._columns = {name: np.asarray(values).view() for name, values in columns.items()}
+        for values in self._columns.values():
+            values.flags.writeable = False
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._columns)
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A column by name; or the rows chosen by a slice, a mask or indices, as a table."""
+        if not isinstance(key, str):
+            return Table(**{name: np.atleast_1d(self[name][key]) for name in self})
+        if key not in self._columns:
+            raise KeyError(f"No column is named {key!r}; there are {', '.join(self)}.")
+        return self._columns[key]
+
+    def to_dict(self) -> dict[str, NDArray[Any]]:
+        return dict(self._columns)
+
+    def to_pandas(self) -> Any:
+        return import_extra("pandas", "tables").DataFrame(self._columns)
+
+    def to_text(self, **formats: str) -> str:
+        """Every row, aligned. Keywords give the format specifications of columns."""
+        lines = []
+        for name, values in self._columns.items():
+            spec = formats.get(name, ".6g" if values.dtype.kind == "f" else "")
+            cells = [name, *(printable(format(value, spec)) for value in values.tolist())]
+            pad = str.rjust if values.dtype.kind in "fiu" else str.ljust
+            width = max(map(len, cells))
+            lines.append([pad(cell, width) for cell in cells])
+        return "\n".join("  ".join(row).rstrip() for row in zip(*lines, strict=True))
+
+    def __repr__(self) -> str:
+        more = f"\n... {len(self):,} rows in all" if len(self) > _ROWS_SHOWN else ""
+        return str(self[:_ROWS_SHOWN].to_text()) + more
+
+
+def printable(text: str) -> str:
+    """Text that stays on its line and cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
