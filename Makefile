@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip install --quiet
+INSTALL := $(PIP) --no-build-isolation --config-settings=build-dir=build
 SOURCES := meson.build meson.options $(shell find src -type f -not -name '*.pyc')
 
 # meson-python looks for its tools on PATH.
@@ -13,17 +14,17 @@ install: .venv/installed
 demo: .venv/installed
 	.venv/bin/seqdice markov bench_data/ecoli536.fa.gz
 
-test: .venv/installed .venv/test-tools
+test: .venv/installed .venv/extras .venv/test-tools
 	.venv/bin/pytest $(ARGS)
 
-lint: .venv/installed .venv/test-tools .venv/lint-tools
+lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/cython-lint src/seqdice/_kernels/*.pyx src/seqdice/_kernels/*.pxd
-	PYTHONPATH=src .venv/bin/lint-imports
+	PYTHONPATH=src .venv/bin/lint-imports --no-logo
 
-bench: .venv/installed .venv/test-tools
+bench: .venv/installed .venv/extras .venv/test-tools
 	.venv/bin/pytest benchmarks --benchmark-quiet $(ARGS)
 
 clean:
@@ -40,7 +41,11 @@ clean:
 
 # A real install, so the tests see what users get. The kept build folder makes it incremental.
 .venv/installed: $(SOURCES) .venv/build-tools
-	$(PIP) --no-build-isolation --config-settings=build-dir=build .
+	$(INSTALL) .
+	touch $@
+
+.venv/extras: pyproject.toml | .venv/installed
+	$(INSTALL) '.[all]'
 	touch $@
 
 .SECONDARY:

@@ -9,31 +9,47 @@ _MODULES = {
     "counts.counting": ["count_kmers"],
     "counts.kmers": ["KmerCounts"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
+    "linear.accumulator": ["LeastSquares", "least_squares"],
+    "linear.basis": ["Polynomial"],
+    "linear.fit": ["LinearFit"],
+    "linear.table_fit": ["TableFit", "fit_table"],
     "loading": ["load"],
     "markov.model": ["MarkovModel"],
+    "table": ["Table"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __version__: str
 
 if TYPE_CHECKING:
+    from seqdice import plot as plot
     from seqdice.alphabet import Alphabet as Alphabet
     from seqdice.counts.counting import count_kmers as count_kmers
     from seqdice.counts.kmers import KmerCounts as KmerCounts
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
+    from seqdice.linear.accumulator import LeastSquares as LeastSquares
+    from seqdice.linear.accumulator import least_squares as least_squares
+    from seqdice.linear.basis import Polynomial as Polynomial
+    from seqdice.linear.fit import LinearFit as LinearFit
+    from seqdice.linear.table_fit import TableFit as TableFit
+    from seqdice.linear.table_fit import fit_table as fit_table
     from seqdice.loading import load as load
     from seqdice.markov.model import MarkovModel as MarkovModel
+    from seqdice.table import Table as Table
 else:
-    __all__ = sorted(_HOMES)
+    # `import *` must not need an extra.
+    __all__ = sorted(_HOMES.keys() - _MODULES["linear.table_fit"])
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
+        if name == "plot":
+            return import_module(f"{__name__}.plot")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*_HOMES, "plot", "__version__"]

@@ -40,6 +40,13 @@ def non_negative(value: object, name: str) -> float:
     return float(value)
 
 
+def fraction(value: object, name: str) -> float:
+    """`value` as a float, provided that it lies strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1; got {value!r}.")
+    return float(value)
+
+
 def import_extra(module: str, extra: str) -> Any:
     """A module that comes with one of seqdice's extras."""
     try:

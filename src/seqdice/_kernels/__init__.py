@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from seqdice._kernels.cpu import supported_levels
 from seqdice.errors import InputError
 
-__all__ = ["chain", "decode", "gth", "level", "supported_levels", "tally"]
+__all__ = ["algebra", "chain", "decode", "gram", "gth", "level", "supported_levels", "tally"]
 
 
 def level() -> str:
@@ -25,7 +25,7 @@ def level() -> str:
 
 
 if TYPE_CHECKING:
-    from seqdice._kernels import chain, decode, gth, tally
+    from seqdice._kernels import algebra, chain, decode, gram, gth, tally
 else:
 
     def __getattr__(kernel: str) -> ModuleType:

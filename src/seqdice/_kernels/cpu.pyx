@@ -17,4 +17,5 @@ cdef extern from *:
 
 def supported_levels():
     """The usable levels, slowest first."""
-    return ["portable"] + ["avx2"] * HAS_AVX2 + ["avx512"] * HAS_AVX512
+    usable = {"portable": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
+    return [level for level in usable if usable[level]]

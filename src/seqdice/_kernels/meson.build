@@ -1,9 +1,9 @@
 fs = import('fs')
 
-plain_kernels = ['cpu', 'graph', 'text', 'words']
+plain_kernels = ['cpu', 'graph', 'groups', 'text', 'words']
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
-vector_kernels = ['chain', 'decode', 'gth', 'tally']
-headers = ['simd.h', 'simd.pxd']
+vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'tally']
+headers = ['double_double.h', 'double_double.pxd', 'products.h', 'simd.h', 'simd.pxd']
 
 levels = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -20,7 +20,7 @@ cython_args = [
   '-Xinitializedcheck=False',
 ]
 # Floating-point kernels rely on rounding exactly as written.
-c_args = ['-ffp-contract=off']
+c_args = ['-ffp-contract=off', '-fno-math-errno']
 
 modules = []
 foreach kernel : plain_kernels

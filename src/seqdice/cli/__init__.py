@@ -15,6 +15,7 @@ COMMANDS = {
     "count": "count the words of k letters",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",
+    "fit": "fit a formula to a table by least squares",
 }
 
 

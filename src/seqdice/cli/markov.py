@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from seqdice.cli import options
-from seqdice.cli.output import check_output, names_archive, to_json, write_text
+from seqdice.cli.output import check_output, report
 from seqdice.markov.model import MarkovModel
 
 
@@ -45,10 +45,7 @@ def run(args: Namespace) -> None:
             **reading,
         )
     model.stationary(threads=args.threads)
-    report = to_json(_facts(model)) if args.json else model.summary()
-    if names_archive(args.output):
-        model.save(args.output)
-    write_text(report, args.output)
+    report(args, model, _facts(model) if args.json else model.summary())
 
 
 def _facts(model: MarkovModel) -> dict[str, Any]:

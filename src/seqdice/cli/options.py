@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from seqdice.alphabet import NAMED, Alphabet
-from seqdice.errors import InputError, non_negative
+from seqdice.errors import InputError, fraction, non_negative
 from seqdice.parallel import Progress
 
 Value = TypeVar("Value")
@@ -27,6 +27,13 @@ def amount(text: str) -> float:
         return non_negative(float(text), "")
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not a number, 0 or more") from None
+
+
+def probability(text: str) -> float:
+    try:
+        return fraction(float(text), "")
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number between 0 and 1") from None
 
 
 def auto_or(parse: Callable[[str], Value]) -> Callable[[str], Value | Literal["auto"]]:
@@ -66,6 +73,10 @@ def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> No
     parser.add_argument("-o", "--output", metavar="FILE", help=f"write to FILE{archive}")
     if json:
         parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def add_plot(parser: ArgumentParser, subject: str) -> None:
+    parser.add_argument("--plot", metavar="FILE", help=f"draw {subject}; .png, .svg or .pdf")
 
 
 @contextmanager

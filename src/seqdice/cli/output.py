@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -66,3 +67,28 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def report(args: Namespace, result: Any, content: str | dict[str, Any]) -> None:
+    """Save `result` if an archive was asked for, and write its summary or its JSON facts."""
+    text = content if isinstance(content, str) else to_json(content)
+    if names_archive(args.output):
+        result.save(args.output)
+    write_text(text, args.output)
+
+
+def check_plot(path: str | None, inputs: Iterable[str]) -> None:
+    if path is not None:
+        from seqdice.plot.figures import check_format
+
+        check_format(path)
+        check_output(path, inputs)
+
+
+def write_plot(path: str | None, kind: str, *subject: Any, **options: Any) -> None:
+    """Draw with the function of `seqdice.plot` named `kind`, if a plot was asked for."""
+    if path is not None:
+        from seqdice import plot
+        from seqdice.plot.figures import save_figure
+
+        save_figure(getattr(plot, kind)(*subject, **options), path)

@@ -1,0 +1,43 @@
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+import statsmodels.api as sm
+from harness import SEQDICE, THREADS, peak_megabytes
+
+import seqdice as sd
+
+PEERS = {
+    "`numpy.linalg.lstsq`": lambda design, y: np.linalg.lstsq(design, y)[0],
+    "statsmodels": lambda design, y: (fit := sm.OLS(y, design).fit(), fit.bse)[0].params,
+    "`X.T @ X`, `X.T @ y`": lambda design, y: np.linalg.solve(design.T @ design, design.T @ y),
+}
+
+
+@pytest.mark.parametrize("peer", PEERS)
+@pytest.mark.parametrize("shape", [(2_000_000, 20), (400_000, 100)], ids=str)
+def test_fit(race, shape, peer):
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=shape)
+    y = design @ rng.normal(size=shape[1]) + rng.normal(size=shape[0])
+
+    def ours():
+        fit = sd.least_squares(design, y, intercept=False, threads=THREADS)
+        return fit.coef, fit.stderr
+
+    job = f"Fit with standard errors, {shape[0]:,} × {shape[1]}"
+    (coef, _), theirs = race(job, ours, peer, lambda: PEERS[peer](design, y), rounds=5)
+    np.testing.assert_allclose(coef, theirs, rtol=1e-9)
+
+
+def test_memory(note, tmp_path):
+    rng = np.random.default_rng(0)
+    with open(path := tmp_path / "table.csv", "wb") as file:
+        while file.tell() < 1e9:
+            columns = {name: rng.normal(size=500_000) for name in ("y", "a", "b", "c", "d")}
+            table = pa.table(columns | {"group": rng.integers(10, size=500_000)})
+            pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=not file.tell()))
+    formula, plot = "y ~ a + b + c + d + C(group)", tmp_path / "fit.png"
+    peak = peak_megabytes(SEQDICE, "fit", path, formula, "--plot", plot, "-t", THREADS)
+    path.unlink()
+    note("Peak memory, `seqdice fit --plot`, 1 GB of CSV", f"{peak:.0f} MB")

@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+
+def add_lower(total: _Floats, more: _Floats) -> None: ...
+def shear(matrix: _Floats, steps: NDArray[np.int64], old: _Floats, new: _Floats) -> None: ...
+def finish_rows(
+    matrix: _Floats, first: int, last: int, noise: _Floats, kept: NDArray[np.uint8]
+) -> None: ...
+def reduce_rows(
+    matrix: _Floats, first: int, last: int, kept: NDArray[np.uint8], start: int, stop: int
+) -> None: ...

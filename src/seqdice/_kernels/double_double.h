@@ -1,0 +1,43 @@
+/* Numbers held as an unevaluated sum hi + lo, which gives about 32 digits.
+ *
+ * Nothing here survives reordering or contraction by the compiler; meson.build forbids both. */
+#include <stddef.h>
+
+typedef struct {
+    double hi, lo;
+} dd;
+
+/* a + b exactly (Knuth's two-sum). */
+static inline dd dd_sum(double a, double b) {
+    double hi = a + b, b_part = hi - a;
+    return (dd){hi, (a - (hi - b_part)) + (b - b_part)};
+}
+
+/* The error is about 2^-105 of |a| + |b|. */
+static inline dd dd_add(dd a, dd b) {
+    dd sum = dd_sum(a.hi, b.hi);
+    return dd_sum(sum.hi, sum.lo + (a.lo + b.lo));
+}
+
+static inline dd dd_multiply(dd a, dd b) {
+    double hi = a.hi * b.hi;
+    double lo = __builtin_fma(a.hi, b.hi, -hi) + (a.hi * b.lo + a.lo * b.hi);
+    double top = hi + lo;
+    return (dd){top, lo - (top - hi)};
+}
+
+static inline dd dd_divide(dd a, dd b) {
+    double first = a.hi / b.hi;
+    dd rest = dd_add(a, dd_multiply(b, (dd){-first, 0}));
+    return dd_sum(first, rest.hi / b.hi);
+}
+
+/* y += factor · x, for vectors whose high and low parts lie apart. */
+static inline void dd_add_multiple(double *restrict y_hi, double *restrict y_lo, dd factor,
+                                   const double *x_hi, const double *x_lo, ptrdiff_t n) {
+    for (ptrdiff_t i = 0; i < n; i++) {
+        dd y = dd_add((dd){y_hi[i], y_lo[i]}, dd_multiply(factor, (dd){x_hi[i], x_lo[i]}));
+        y_hi[i] = y.hi;
+        y_lo[i] = y.lo;
+    }
+}

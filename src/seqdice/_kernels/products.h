@@ -1,0 +1,105 @@
+/* The cross-products of a short panel of rows, to about 31 digits in four operations each.
+ *
+ * A sum h starts at an offset larger than anything that it will add, so it never moves by a factor
+ * of two and h − s is exact. Then s = fma(x, y, h) rounds, and fma(x, y, h − s) is what it lost. */
+#include <stddef.h>
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define LANES 8
+#define FMA _mm512_fmadd_pd
+#elif defined(__FMA__)
+#include <immintrin.h>
+#define LANES 4
+#define FMA _mm256_fmadd_pd
+#else
+#define LANES 2
+#define FMA(x, y, z) \
+    ((lanes){__builtin_fma((x)[0], (y)[0], (z)[0]), __builtin_fma((x)[1], (y)[1], (z)[1])})
+#endif
+
+typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+#define AT(pointer) (*(lanes *)(pointer))
+#define SPREAD(value) ((value) - (lanes){0})
+#define INLINE static inline __attribute__((always_inline))
+
+/* Columns i to i + height − 1 against columns j to j + LANES − 1. `lo` may be null. */
+INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff_t width,
+                     const double *norms, ptrdiff_t i, ptrdiff_t j, int height, double *sum_hi,
+                     double *sum_lo) {
+    lanes high[LANES], low[LANES];
+    /* By Cauchy-Schwarz, no partial sum exceeds the product of the norms. */
+    const lanes offsets = 4 * AT(norms + j);
+    for (int t = 0; t < height; t++) {
+        high[t] = norms[i + t] * offsets;
+        low[t] = (lanes){0};
+    }
+    for (ptrdiff_t row = 0; row < rows * width; row += width) {
+        lanes y = AT(hi + row + j);
+        for (int t = 0; t < height; t++) {
+            lanes x = SPREAD(hi[row + i + t]), s = FMA(x, y, high[t]);
+            lanes lost = FMA(x, y, high[t] - s);
+            if (lo) lost = FMA(x, AT(lo + row + j), FMA(SPREAD(lo[row + i + t]), y, lost));
+            low[t] += lost;
+            high[t] = s;
+        }
+    }
+    for (int t = 0; t < height; t++) {
+        ptrdiff_t at = (i + t) * width + j;
+        lanes old = AT(sum_hi + at), added = high[t] - norms[i + t] * offsets;
+        lanes sum = old + added, part = sum - old;
+        lanes rest = ((old - (sum - part)) + (added - part)) + (AT(sum_lo + at) + low[t]);
+        lanes top = sum + rest;
+        AT(sum_hi + at) = top;
+        AT(sum_lo + at) = rest - (top - sum);
+    }
+}
+
+INLINE void add_tiles(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff_t columns,
+                      ptrdiff_t width, const double *norms, double *sum_hi, double *sum_lo) {
+    for (ptrdiff_t i = 0; i < columns; i += LANES)
+        for (ptrdiff_t j = 0; j <= i; j += LANES) {
+            if (columns - i > 3 * LANES / 4)
+                add_tile(hi, lo, rows, width, norms, i, j, LANES, sum_hi, sum_lo);
+            else if (columns - i > LANES / 2)
+                add_tile(hi, lo, rows, width, norms, i, j, 3 * LANES / 4, sum_hi, sum_lo);
+            else
+                add_tile(hi, lo, rows, width, norms, i, j, LANES / 2, sum_hi, sum_lo);
+        }
+}
+
+/* Add to the lower triangle of a width × width sum. `width` is a multiple of 8, and the panel is
+ * zero beyond `columns`. */
+static inline void add_products(const double *hi, const double *lo, ptrdiff_t rows,
+                                ptrdiff_t columns, ptrdiff_t width, double *norms, double *sum_hi,
+                                double *sum_lo) {
+    for (ptrdiff_t j = 0; j < columns; j += LANES) {
+        lanes squares = {0};
+        for (ptrdiff_t row = 0; row < rows * width; row += width)
+            squares += AT(hi + row + j) * AT(hi + row + j);
+        for (int t = 0; t < LANES; t++) norms[j + t] = __builtin_sqrt(squares[t]);
+    }
+    if (lo)
+        add_tiles(hi, lo, rows, columns, width, norms, sum_hi, sum_lo);
+    else
+        add_tiles(hi, NULL, rows, columns, width, norms, sum_hi, sum_lo);
+}
+
+/* Subtract `origin` from each row exactly. Returns whether any low part is needed. */
+static inline int shift_rows(double *hi, double *lo, ptrdiff_t rows, ptrdiff_t width,
+                             const double *origin) {
+    long long inexact __attribute__((vector_size(8 * LANES))) = {0};
+    for (ptrdiff_t j = 0; j < width; j += LANES) {
+        const lanes shift = -AT(origin + j);
+        for (ptrdiff_t at = j; at < rows * width; at += width) {
+            lanes value = AT(hi + at), sum = value + shift, part = sum - value;
+            lanes rest = (value - (sum - part)) + (shift - part);
+            AT(hi + at) = sum;
+            AT(lo + at) = rest;
+            inexact |= rest != 0;
+        }
+    }
+    int any = 0;
+    for (int t = 0; t < LANES; t++) any |= inexact[t] != 0;
+    return any;
+}

@@ -1,0 +1,84 @@
+"""Fit a formula to a table by least squares, with intervals and the lack-of-fit test.
+
+Example:
+  seqdice fit calibration.csv "signal ~ dose + C(batch)" --degree 2 --plot fit.png
+"""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from seqdice.cli import options
+from seqdice.cli.output import check_output, check_plot, report, write_plot
+from seqdice.linear.table_fit import MAX_DISTINCT, TableFit, fit_table
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="TABLE",
+        help="CSV or TSV (compressed too), Parquet or xlsx; - is standard input",
+    )
+    parser.add_argument("formula", metavar="FORMULA", help='such as "y ~ x + C(group)"')
+    parser.add_argument(
+        "--degree",
+        type=options.at_least(1),
+        default=1,
+        metavar="D",
+        help="make the numeric terms a polynomial of this degree",
+    )
+    parser.add_argument(
+        "--weights", metavar="COLUMN", help='inverse variances: a column, or such as "1/sd**2"'
+    )
+    parser.add_argument(
+        "--level", type=options.probability, default=0.95, help="of intervals (default: 0.95)"
+    )
+    parser.add_argument(
+        "--decimal", choices=".,", metavar="MARK", help=". or , where the table leaves it open"
+    )
+    parser.add_argument("--sheet", help="of a workbook (default: the first with the columns)")
+    parser.add_argument(
+        "--max-distinct",
+        type=options.at_least(0),
+        default=MAX_DISTINCT,
+        metavar="N",
+        help=f"test lack of fit up to so many distinct inputs (default: {MAX_DISTINCT})",
+    )
+    options.add_threads(parser)
+    options.add_output(parser, saves="the fit")
+    options.add_plot(parser, "the data, the curve, its bands and the residuals")
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, args.files)
+    check_plot(args.plot, args.files)
+    fit = fit_table(
+        args.files,
+        args.formula,
+        weights=args.weights,
+        degree=args.degree,
+        decimal=args.decimal,
+        sheet=args.sheet,
+        max_distinct=args.max_distinct,
+        threads=args.threads,
+    )
+    write_plot(args.plot, "least_squares", fit, level=args.level)
+    report(args, fit, _facts(fit, args.level) if args.json else fit.summary(args.level))
+
+
+def _facts(fit: TableFit, level: float) -> dict[str, Any]:
+    test = fit.lack_of_fit(level)
+    tested = ("f", "df", "p", "critical", "significant", "variances")
+    scalars = ("sigma", "n", "df_resid", "dropped_rows", "aliased", "r_squared", "centred")
+    return {
+        "terms": fit.terms,
+        "coef": fit.coef,
+        "stderr": fit.stderr,
+        "t": fit.tvalues,
+        "p": fit.pvalues,
+        "conf_int": fit.conf_int(level),
+        "level": level,
+        **{name: getattr(fit, name) for name in (*scalars, "log_likelihood", "aic", "bic")},
+        "lack_of_fit": None if test.reason else {name: getattr(test, name) for name in tested},
+        "lack_of_fit_verdict": test.verdict,
+    }

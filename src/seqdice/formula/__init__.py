@@ -1,0 +1,1 @@
+"""Model formulas, from their text to columns of numbers. Nothing is ever passed to eval."""

@@ -1,0 +1,46 @@
+"""Reading an input more than once, even if it is a pipe."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
+
+
+class Replayable:
+    """A file is opened anew each time. What is read from a pipe goes to a temporary file too."""
+
+    def __init__(self, path: FilePath, stack: ExitStack) -> None:
+        self.path, self.name = path, display_name(path)
+        self._pipe = None
+        if file_size(path) is None:
+            self._pipe = stack.enter_context(open_input(path))
+            self._kept = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    @contextmanager
+    def open(self, last_pass: bool = False) -> Iterator[InputStream]:
+        if self._pipe is None:
+            with open_input(self.path) as stream:
+                yield stream
+        else:
+            self._kept.seek(0)
+            replay = _Replay(self._kept, self._pipe, keep=not last_pass)
+            yield InputStream(self.name, io.BufferedReader(replay))
+
+
+class _Replay(io.RawIOBase):
+    def __init__(self, kept: Any, pipe: InputStream, keep: bool) -> None:
+        self._kept, self._pipe, self._keep = kept, pipe, keep
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := int(self._kept.readinto(buffer)):
+            return size
+        size = self._pipe.readinto(buffer)
+        if self._keep:
+            self._kept.write(buffer[:size])
+        return size

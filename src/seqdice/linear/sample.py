@@ -1,0 +1,50 @@
+"""A bounded sample of a stream of rows, to plot."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice.linear.monomials import Floats
+from seqdice.linear.rows import vector
+
+SAMPLE_SIZE = 4000
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows spread evenly through the stream, and those with the extremes of the first input and y.
+
+    Each row of `kept` is a priority, the inputs, y and the weight.
+    """
+
+    kept: Floats | None = None
+    seen: int = 0
+
+    def with_rows(self, inputs: Floats, y: Floats, weights: Floats) -> "Sample":
+        priorities: Any = np.arange(self.seen, self.seen + len(y)) * _GOLDEN % 1
+        seen = self.seen + len(y)
+        chosen = _chosen(priorities, inputs, y, seen)
+        rows = np.column_stack([priorities[chosen], inputs[chosen], y[chosen], weights[chosen]])
+        if self.kept is not None:
+            rows = np.vstack([self.kept, rows])
+        return Sample(rows[_chosen(rows[:, 0], rows[:, 1:-2], rows[:, -2], seen)], seen)
+
+
+def _chosen(priorities: Floats, inputs: Floats, y: Floats, seen: int) -> NDArray[np.bool_]:
+    chosen = priorities < SAMPLE_SIZE / seen
+    for column in (y, *inputs.T[:1]):
+        chosen[[column.argmin(), column.argmax()]] = True
+    return chosen
+
+
+def spaced_rows(length: int, y: Any, weights: Any) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Evenly spaced rows of positive weight from data in memory, with their y and weights."""
+    rows = np.arange(0, length, -(-length // SAMPLE_SIZE))
+    shares = (
+        np.ones(len(rows)) if weights is None else vector(weights, "weights", length)[rows][:, 0]
+    )
+    rows = rows[shares > 0]
+    return rows, vector(y, "y", length)[rows][:, 0], shares[shares > 0]

@@ -1,0 +1,132 @@
+"""The normal equations, solved in double-double."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice import _kernels
+from seqdice.errors import InputError
+from seqdice.linear.gram import Gram
+from seqdice.linear.monomials import Floats
+from seqdice.parallel import Workers, slices
+
+# A residual this small, relative to the columns that cancel to leave it, is rounding error: in the
+# sums, whose squares are good to about 2⁻¹⁰⁰, or in the data, which are good to 2⁻⁵³.
+SUM_NOISE = 2.0**-45
+DATA_NOISE = 2.0**-50
+
+_ROWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Vectors run over the constant and then the terms, with or without an intercept.
+
+    Row i of `residuals` combines the columns, measured from `origin`, into what is left of column
+    i after those before it. So it is a null vector where i is aliased; the kept rows, divided by
+    their `lengths`, are orthonormal.
+    """
+
+    origin: Floats
+    kept: NDArray[np.bool_]
+    residuals: Floats
+    lengths: Floats
+    noise: Floats  # of each column's norm
+    centred_coef: Floats  # of y and the columns measured from `origin`
+    coef: Floats
+    root: Floats  # the dispersion matrix is rootᵀ root
+    rss: float
+    explained: float
+    has_constant: bool
+
+
+def solve(gram: Gram, intercept: bool, workers: Workers) -> Solution:
+    _check_underflow(gram)
+    monomials, size = gram.monomials, gram.monomials.size
+    centred = gram
+    if not intercept:
+        gram = gram.about(np.zeros(size))
+    noise = SUM_NOISE * gram.norms + DATA_NOISE * monomials.rounding(gram.norms, gram.origin)
+
+    # Without an intercept, the constant comes after the terms, to see if they add up to it.
+    order = np.arange(size) if intercept else np.r_[1 : size - 1, 0, size - 1]
+    place = np.argsort(order)
+    matrix = np.ascontiguousarray(gram.symmetric()[:, order][:, :, order])
+    kept = _factor(matrix, noise[order], passive=None if intercept else size - 2, workers=workers)
+    has_constant = intercept or not kept[-2]
+    kept = kept[place][:-1] & np.r_[intercept, np.ones(size - 2, bool)]
+
+    pivots = matrix.diagonal(axis1=1, axis2=2)[:, place]
+    factor = np.tril(matrix, -1)
+    factor[0] += np.eye(size)
+    factor = factor[:, place][:, :, place]
+    residuals = factor[0]
+    lengths = np.sqrt(np.maximum(pivots[0], 0))
+    if lengths[-1] <= SUM_NOISE * np.abs(residuals[-1]) @ gram.norms:
+        pivots[:, -1] = 0  # an exact fit
+
+    # The same combinations, of the columns as the user gave them.
+    raw = factor.transpose(0, 2, 1).copy()
+    steps = np.ascontiguousarray(monomials.shears[::-1, [1, 0, 2]])
+    _kernels.algebra.shear(raw, steps, np.zeros(size), gram.origin)
+    raw = raw[0].T
+
+    total = _centred_squares(centred, workers) if has_constant else gram.sums[:, -1, -1]
+    return Solution(
+        origin=gram.origin,
+        kept=kept,
+        residuals=residuals[:-1, :-1],
+        lengths=lengths[:-1],
+        noise=noise[:-1],
+        centred_coef=-residuals[-1, :-1],
+        coef=0 - raw[-1, :-1],
+        root=raw[:-1, :-1][kept] / lengths[:-1][kept, None],
+        rss=float(pivots[0, -1]),
+        explained=max(0.0, float((total - pivots[:, -1]).sum())),
+        has_constant=has_constant,
+    )
+
+
+def _factor(
+    matrix: Floats, noise: Floats, passive: int | None, workers: Workers
+) -> NDArray[np.bool_]:
+    """Factor in place, as _kernels/algebra.pyx says, and give the columns that are not aliased.
+
+    The `passive` column, the last before y, is tested but is not used to explain y.
+    """
+    algebra = _kernels.algebra
+    size = len(noise)
+    kept = np.ones(size, np.uint8)
+
+    def reduce(done: slice, rows: slice) -> None:
+        start, stop = done.stop + rows.start, done.stop + rows.stop
+        algebra.reduce_rows(matrix, done.start, done.stop, kept, start, stop)
+
+    for done in slices(size - 1 if passive is None else passive, _ROWS_AT_ONCE):
+        algebra.finish_rows(matrix, done.start, done.stop, noise, kept)
+        workers.run(partial(reduce, done), slices(size - done.stop, 128))
+    if passive is not None:
+        algebra.finish_rows(matrix, passive, passive + 1, noise, kept)
+        matrix[:, -1, passive] = 0
+    return kept.view(bool)
+
+
+def _centred_squares(gram: Gram, workers: Workers) -> Floats:
+    """Σ w (y − ȳ)², as high and low parts: the residual of y on the constant alone."""
+    ends = [0, gram.monomials.size - 1]
+    matrix = np.ascontiguousarray(gram.sums[:, ends][:, :, ends].transpose(0, 2, 1))
+    _factor(matrix, np.zeros(2), None, workers)
+    resolved = matrix[0, 1, 1] > (2 * SUM_NOISE * gram.norms[-1]) ** 2
+    return matrix[:, 1, 1] * resolved
+
+
+def _check_underflow(gram: Gram) -> None:
+    with np.errstate(divide="ignore"):
+        digits = np.log10(np.maximum(np.abs(gram.origin), gram.norms / np.sqrt(gram.weight)))
+    for column in gram.monomials.columns:
+        variables = list(column)
+        magnitude = digits[variables].sum() + np.log10(gram.weight) / 2
+        if magnitude < -120 and gram.nonzero[variables].all():
+            raise InputError("The squares of a term or of y are below 1e-240. Rescale the data.")

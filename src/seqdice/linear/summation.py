@@ -1,0 +1,178 @@
+"""From rows to their cross-products, in threads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdice import _kernels
+from seqdice.linear.basis import Functions
+from seqdice.linear.gram import Gram, check_overflow
+from seqdice.linear.monomials import Floats, Monomials
+from seqdice.linear.replicates import Replicates
+from seqdice.linear.rows import Rows, check_finite, checked_weights
+from seqdice.parallel import Workers, slices
+
+_NUMBERS_PER_PART = 1 << 20
+_PRODUCTS_PER_PART = 1 << 24
+_PANEL_ROWS = 64  # more would be a little faster, and lose digits
+_SAMPLE_ROWS = 64
+
+
+class Chunk(NamedTuple):
+    """The arguments of one update, of equal length."""
+
+    inputs: Rows
+    y: Rows
+    weights: Rows | None
+
+    def parts(self, columns: int) -> list[slice]:
+        return slices(self.inputs.shape[0], max(1024, _NUMBERS_PER_PART // columns))
+
+    def check_finite(self, part: slice) -> None:
+        self.inputs.check_finite(part)
+        self.y.check_finite(part)
+
+    def weights_of(self, part: slice) -> Floats:
+        if self.weights is None:
+            return np.ones(part.stop - part.start)
+        return checked_weights(self.weights, part)
+
+    def replicates(self, part: slice) -> Replicates:
+        self.y.check_finite(part)
+        return Replicates.of(self.inputs, self.y[part][:, 0], self.weights_of(part), part)
+
+
+class _Weighing(NamedTuple):
+    rows: int
+    log_weights: float
+    heaviest: int
+
+
+def _weigh(chunk: Chunk) -> _Weighing:
+    """Check the weights, and count the rows that have any."""
+    if chunk.weights is None:
+        return _Weighing(chunk.y.shape[0], 0.0, 0)
+    rows, log_weights, heaviest = 0, 0.0, (0.0, 0)
+    for part in chunk.parts(1):
+        weights = chunk.weights_of(part)
+        rows += int(np.count_nonzero(weights))
+        log_weights += float(np.log(weights[weights > 0]).sum())
+        heaviest = max(heaviest, (weights.max(), part.start + int(weights.argmax())))
+    return _Weighing(rows, log_weights, heaviest[1])
+
+
+def sum_dense(
+    chunk: Chunk, monomials: Monomials, functions: Functions | None, workers: Workers
+) -> Gram:
+    """The statistic of this chunk alone."""
+    weighing = _weigh(chunk)
+    gram = Gram.empty(monomials)
+    size = monomials.size
+    width = -(-size // 8) * 8
+    if weighing.rows:
+        gram.origin[monomials.variables] = _origin(chunk, monomials, functions, weighing.heaviest)
+    origin = np.concatenate([gram.origin, np.zeros(width - size)])
+    add_rows = _kernels.gram.add_rows
+
+    def with_terms(parts: list[slice]) -> Iterator[tuple[slice, Floats]]:
+        """Users' functions need not be thread-safe, so they run in the calling thread."""
+        assert functions is not None
+        for part in parts:
+            chunk.inputs.check_finite(part)
+            terms = functions(chunk.inputs[part])
+            check_finite(terms, part.start, "The basis", functions.names)
+            yield part, terms
+
+    def add(task: tuple[slice, Floats | None]) -> tuple[Floats, Floats]:
+        part, terms = task
+        terms = chunk.inputs[part] if terms is None else terms
+        y = chunk.y[part][:, 0]
+        roots = None if chunk.weights is None else np.sqrt(chunk.weights[part][:, 0])
+        sums, panel = _aligned_zeros(2, width, width), _aligned_zeros(2, _PANEL_ROWS, width)
+        add_rows(terms, y, roots, origin, monomials.factors, sums, panel, np.zeros(width))
+        squares = sums[0].diagonal()[:size]
+        if not np.isfinite(squares).all():  # checking only now saves a pass
+            chunk.check_finite(part)
+        nonzero = (squares != 0) | (gram.origin != 0)
+        for v in monomials.variables[~nonzero[monomials.variables]]:  # squares can underflow
+            values = y if v == size - 1 else terms[:, v - 1]
+            nonzero[v] = values.any(where=True if roots is None else roots > 0)
+        return sums, nonzero
+
+    parts = chunk.parts(max(size, chunk.inputs.shape[1]))
+    tasks = with_terms(parts) if functions else [(part, None) for part in parts]
+    for sums, nonzero in workers.map(add, tasks):
+        _kernels.algebra.add_lower(gram.sums, sums)
+        np.maximum(gram.nonzero, nonzero, out=gram.nonzero)
+    check_overflow(gram.sums[0].diagonal())
+    return replace(gram, rows=weighing.rows, log_weights=weighing.log_weights)
+
+
+def _origin(
+    chunk: Chunk, monomials: Monomials, functions: Functions | None, heaviest: int
+) -> Floats:
+    """Roughly the mean of each variable, or 0 where that is as good: the kernel is faster then."""
+    length = chunk.y.shape[0]
+    sample = np.append(np.arange(0, length, -(-length // _SAMPLE_ROWS)), heaviest)
+    terms = chunk.inputs[sample]
+    values = np.hstack([functions(terms) if functions else terms, chunk.y[sample]])
+    weights = np.ones((len(sample), 1)) if chunk.weights is None else chunk.weights[sample]
+    with np.errstate(all="ignore"):  # bad values are reported with their rows later
+        shares = weights / weights.sum()
+        means = (shares * values).sum(axis=0)
+        worthwhile = np.abs(means) > 16 * (shares * np.abs(values - means)).sum(axis=0)
+    worthwhile[list(monomials.powered)] = True
+    return np.where(worthwhile & np.isfinite(means), means, 0)
+
+
+def _aligned_zeros(*shape: int) -> Floats:
+    """Vector loads are faster when they do not straddle cache lines."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + size].reshape(shape)
+
+
+def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
+    """`gram` plus sparse rows, at a cost that follows their pairs of non-zeros.
+
+    A job smaller than a copy of the sums is checked first and then done in place, in one call that
+    nothing can interrupt. So `gram` is used up, unless this raises.
+    """
+    weighing = _weigh(chunk)
+    size = gram.monomials.size
+    work = np.cumsum((chunk.inputs.entries_by_row + 3) ** 2 // 2)
+    in_place = work[-1] < max(size**2, 1 << 16)
+    cuts = np.flatnonzero(np.diff(work // _PRODUCTS_PER_PART)) + 1
+    cuts = cuts[:0] if in_place else cuts
+    gram = gram.about(np.zeros(size))  # any other origin would fill the rows in
+    sums = gram.sums if in_place else gram.sums.copy()
+    threads = 1 if in_place else workers.threads
+    shares = [(np.arange(size) % threads == thread).view(np.uint8) for thread in range(threads)]
+    nonzero = gram.nonzero.copy()
+
+    for start, stop in zip([0, *cuts], [*cuts, len(work)], strict=True):
+        part = slice(int(start), int(stop))
+        chunk.check_finite(part)
+        rows, y = chunk.inputs.sparse_part(part), chunk.y[part][:, 0]
+        weights = chunk.weights_of(part)
+        entry_weights = np.repeat(weights, np.diff(rows.indptr))
+        with np.errstate(all="ignore"):
+            squares = np.bincount(rows.indices, entry_weights * rows.data**2, size - 2)
+            check_overflow(
+                sums[0].diagonal() + np.r_[weights.sum(), squares, (weights * y**2).sum()]
+            )
+        nonzero[1 + rows.indices[(entry_weights > 0) & (rows.data != 0)]] = 1
+        nonzero[-1] = nonzero[-1] or y.any(where=weights > 0)
+        add = partial(_kernels.gram.add_sparse_rows, rows.indptr, rows.indices, rows.data)
+        workers.run(partial(add, y, weights, sums), shares)
+    return replace(
+        gram,
+        sums=sums,
+        nonzero=nonzero,
+        rows=gram.rows + weighing.rows,
+        log_weights=gram.log_weights + weighing.log_weights,
+    )
