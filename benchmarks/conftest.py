@@ -1,12 +1,10 @@
 """Each benchmark alternates seqdice with its peer, so that both see the same machine."""
 
-import os
 import statistics
 import time
-from pathlib import Path
 
 import pytest
-from harness import ROOT
+from support import real_data
 
 from bench_data.generate import write_genome
 
@@ -51,23 +49,10 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(scope="session")
-def data():
-    """A file in the folder that SEQDICE_BENCH_DATA names; see docs/performance.md."""
-
-    def find(name):
-        path = Path(os.environ.get("SEQDICE_BENCH_DATA", ROOT / "bench_data/large")) / name
-        if not path.exists():
-            pytest.skip(f"{path} is absent")
-        return path
-
-    return find
-
-
-@pytest.fixture(scope="session")
-def genome(data, tmp_path_factory):
+def genome(tmp_path_factory):
     """real250.fa, or else a generated genome of the same size."""
     try:
-        return data("real250.fa")
+        return real_data("real250.fa")
     except pytest.skip.Exception:
         with open(path := tmp_path_factory.mktemp("genome") / "generated250.fa", "wb") as file:
             write_genome(file, 250_000_000, records=3)

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
-ECOLI = ROOT / "bench_data/ecoli536.fa.gz"
 SEQDICE = Path(sys.executable).with_name("seqdice")
 THREADS = 2
 

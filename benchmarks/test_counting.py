@@ -1,5 +1,6 @@
 import pytest
 from harness import SEQDICE, THREADS, kmc_command, kmc_totals, peak_megabytes, program, run
+from support import real_data
 
 import seqdice as sd
 
@@ -20,8 +21,8 @@ def test_plain(race, genome, tmp_path, k):
     race_kmc(race, genome, k, tmp_path)
 
 
-def test_compressed(race, data, tmp_path):
-    race_kmc(race, data("chr20.fa.gz"), 8, tmp_path)
+def test_compressed(race, tmp_path):
+    race_kmc(race, real_data("chr20.fa.gz"), 8, tmp_path)
 
 
 def test_whole_process(race, genome, tmp_path):

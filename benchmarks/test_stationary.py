@@ -1,6 +1,8 @@
 import numpy as np
-from harness import ECOLI, THREADS
+import pytest
+from harness import THREADS
 from scipy.sparse import csr_array
+from support import ECOLI
 
 import seqdice as sd
 
@@ -22,5 +24,26 @@ def test_order_10(race):
         lambda: model.solve_stationary(threads=THREADS).distribution,
         "SciPy CSR power iteration",
         lambda: scipy_power_iteration(transposed),
+    )
+    assert np.abs(ours - theirs).sum() < 1e-11
+
+
+@pytest.mark.parametrize("graph", ["word", "random"])
+def test_a_million_sparse_states(race, graph):
+    """From the matrix as a user holds it. SciPy neither checks it nor looks for slow mixing."""
+    rng, states = np.random.default_rng(0), 4**10
+    if graph == "word":
+        weights, targets = sd.MarkovModel.fit(ECOLI, 10, 0.5).transitions, np.arange(4**11) % states
+    else:
+        weights, targets = rng.dirichlet([1] * 8, states), rng.integers(states, size=8 * states)
+    ends = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+    matrix = csr_array((weights.flatten(), targets.astype(np.int32), ends), shape=(states, states))
+    matrix.sum_duplicates()
+    ours, theirs = race(
+        f"`sd.stationary`, a million states, {graph} graph",
+        lambda: sd.stationary(matrix, threads=THREADS),
+        "SciPy CSR power iteration",
+        lambda: scipy_power_iteration(matrix.T.tocsr()),
+        rounds=5,
     )
     assert np.abs(ours - theirs).sum() < 1e-11

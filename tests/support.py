@@ -1,5 +1,7 @@
 """Paths, and the plain versions that the kernels are compared with."""
 
+import gzip
+import os
 import re
 import struct
 import zlib
@@ -72,3 +74,22 @@ def bgzf_block(data):
     deflated = zlib.compress(data, wbits=-15)
     header = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + struct.pack("<H", len(deflated) + 25)
     return header + deflated + struct.pack("<II", zlib.crc32(data), len(data))
+
+
+def real_data(name):
+    """A large public file, from the folder that docs/performance.md describes."""
+    path = Path(os.environ.get("SEQDICE_BENCH_DATA", ROOT / "bench_data/large")) / name
+    if not path.exists():
+        pytest.skip(f"{name} is not in SEQDICE_BENCH_DATA")
+    return path
+
+
+def bacteria():
+    """The genomes of two strains of each of four species."""
+
+    def genome(path):
+        lines = gzip.decompress(path.read_bytes()).splitlines()
+        return b"".join(line for line in lines if not line.startswith(b">"))
+
+    folders = sorted(real_data("bacteria").glob("*/references"))
+    return {own.parent.name: list(map(genome, sorted(own.glob("*.gz"))[:2])) for own in folders}

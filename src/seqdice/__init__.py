@@ -14,6 +14,11 @@ _MODULES = {
     "linear.fit": ["LinearFit"],
     "linear.table_fit": ["TableFit", "fit_table"],
     "loading": ["load"],
+    "markov.background": ["read_background"],
+    "markov.comparing": ["classify", "log_odds"],
+    "markov.exceptional": ["exceptional_words"],
+    "markov.matrix": ["solve_stationary", "stationary", "stationary_distributions"],
+    "markov.shuffling": ["shuffle"],
     "markov.model": ["MarkovModel"],
     "table": ["Table"],
 }
@@ -36,7 +41,15 @@ if TYPE_CHECKING:
     from seqdice.linear.table_fit import TableFit as TableFit
     from seqdice.linear.table_fit import fit_table as fit_table
     from seqdice.loading import load as load
+    from seqdice.markov.background import read_background as read_background
+    from seqdice.markov.comparing import classify as classify
+    from seqdice.markov.comparing import log_odds as log_odds
+    from seqdice.markov.exceptional import exceptional_words as exceptional_words
+    from seqdice.markov.matrix import solve_stationary as solve_stationary
+    from seqdice.markov.matrix import stationary as stationary
+    from seqdice.markov.matrix import stationary_distributions as stationary_distributions
     from seqdice.markov.model import MarkovModel as MarkovModel
+    from seqdice.markov.shuffling import shuffle as shuffle
     from seqdice.table import Table as Table
 else:
     # `import *` must not need an extra.

@@ -1,6 +1,6 @@
 """Result tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,12 @@ class Table:
         if key not in self._columns:
             raise KeyError(f"No column is named {key!r}; there are {', '.join(self)}.")
         return self._columns[key]
+
+    @classmethod
+    def joined(cls, tables: Iterable["Table"]) -> "Table":
+        """The rows of one or more tables that have the same columns."""
+        parts = list(tables)
+        return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
         return dict(self._columns)

@@ -30,7 +30,9 @@ def test_ecoli_order_10_is_identical_across_threads(ecoli_counts):
     assert np.abs(stepped - state).sum() < 1e-13
 
 
-@pytest.mark.parametrize(("letters", "order"), [("ACGT", 1), ("ACGT", 5), ("HT", 9), ("XYZ", 4)])
+@pytest.mark.parametrize(
+    ("letters", "order"), [("ACGT", 1), ("ACGT", 5), ("HT", 9), ("XYZ", 4), ("ACDEFGHIKL", 3)]
+)
 @pytest.mark.parametrize("method", ["auto", "power", "gth"])
 def test_against_a_linear_solve(level, letters, order, method):
     table = np.random.default_rng(order).dirichlet([0.8] * len(letters), len(letters) ** order)

@@ -12,7 +12,17 @@ from typing import TYPE_CHECKING
 from seqdice._kernels.cpu import supported_levels
 from seqdice.errors import InputError
 
-__all__ = ["algebra", "chain", "decode", "gram", "gth", "level", "supported_levels", "tally"]
+__all__ = [
+    "algebra",
+    "chain",
+    "decode",
+    "gram",
+    "gth",
+    "level",
+    "scoring",
+    "supported_levels",
+    "tally",
+]
 
 
 def level() -> str:
@@ -25,7 +35,7 @@ def level() -> str:
 
 
 if TYPE_CHECKING:
-    from seqdice._kernels import algebra, chain, decode, gram, gth, tally
+    from seqdice._kernels import algebra, chain, decode, gram, gth, scoring, tally
 else:
 
     def __getattr__(kernel: str) -> ModuleType:

@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float64]
 
 def advance_words(
-    transitions: _Floats, state: _Floats, out: _Floats, start: int, stop: int
+    transitions: _Floats,
+    state: _Floats,
+    out: _Floats,
+    start: int,
+    stop: int,
+    steps: int,
+    scratch: _Floats,
 ) -> None: ...
 def advance_sparse(
     ends: NDArray[Any],

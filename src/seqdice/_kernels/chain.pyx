@@ -1,4 +1,4 @@
-"""One step of a Markov chain, for a range of the states that it leads to.
+"""Steps of a Markov chain, for a range of the states that they lead to.
 
 A state vector has two columns, which step side by side for the price of one pass over the chain.
 """
@@ -6,47 +6,87 @@ A state vector has two columns, which step side by side for the price of one pas
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
+from simd cimport prefetch
+
+cdef enum:
+    EDGES_AHEAD = 64
+
 ctypedef fused index:
     int32_t
     int64_t
 
 
 cdef inline void advance_stems(
-    const double *transitions, const double *state, double *out, Py_ssize_t size,
-    Py_ssize_t stems, Py_ssize_t start, Py_ssize_t stop,
+    const double *transitions, Py_ssize_t rows_apart, const double *state, Py_ssize_t states_apart,
+    double *out, Py_ssize_t size, Py_ssize_t stems,
 ) noexcept nogil:
-    cdef Py_ssize_t stem, first, letter, context
+    """Context first·stem leads to stem·letter. Those that differ in `first` lie so far apart."""
+    cdef Py_ssize_t stem, first, letter
     cdef double sums[2 * 95]
     cdef const double *row
-    for stem in range(start, stop):
+    cdef const double *mass
+    for stem in range(stems):
         for letter in range(2 * size):
             sums[letter] = 0
         for first in range(size):
-            context = first * stems + stem
-            row = transitions + context * size
+            row = transitions + (first * rows_apart + stem) * size
+            mass = state + (first * states_apart + stem) * 2
             for letter in range(size):
-                sums[2 * letter] += state[2 * context] * row[letter]
-                sums[2 * letter + 1] += state[2 * context + 1] * row[letter]
+                sums[2 * letter] += mass[0] * row[letter]
+                sums[2 * letter + 1] += mass[1] * row[letter]
         for letter in range(2 * size):
             out[2 * stem * size + letter] = sums[letter]
 
 
+cdef inline void advance_cores(
+    const double *transitions, const double *state, double *out, double *scratch, Py_ssize_t size,
+    Py_ssize_t contexts, Py_ssize_t heads, Py_ssize_t start, Py_ssize_t count,
+) noexcept nogil:
+    """Context head·core leads to core·tail, with a step for each letter of the head."""
+    cdef Py_ssize_t rows = contexts // heads, states = rows, tile = 2 * heads * count, head
+    cdef double *target = scratch
+    state += 2 * start
+    while heads > 1:
+        heads //= size
+        if heads == 1:
+            target = out + 2 * start * size
+        for head in range(heads):
+            advance_stems(
+                transitions + (head * rows + start) * size, heads * rows, state + 2 * head * states,
+                heads * states, target + 2 * head * count * size, size, count,
+            )
+        state, target = target, scratch + tile if target == scratch else scratch
+        rows, start, count = rows * size, start * size, count * size
+        states = count
+
+
 def advance_words(
     const double[:, ::1] transitions, const double[:, ::1] state, double[:, ::1] out,
-    Py_ssize_t start, Py_ssize_t stop,
+    Py_ssize_t start, Py_ssize_t stop, int steps, double[:, :, ::1] scratch,
 ):
-    """An order-k chain, k ≥ 1. Context c followed by letter a becomes (c·A + a) mod Aᵏ.
+    """An order-k chain. Context c followed by letter a becomes (c·A + a) mod Aᵏ, and A ≤ 95.
 
-    `start` and `stop` are multiples of A, which is at most 95. A stem is k − 1 letters.
+    Memory is the limit, so up to k steps are taken at once on as many contexts as fit `scratch`,
+    which is two small state vectors. `start` and `stop` are multiples of A to the `steps`.
     """
-    cdef Py_ssize_t size = transitions.shape[1], stems = transitions.shape[0] // size
-    start //= size
-    stop //= size
+    cdef Py_ssize_t contexts = transitions.shape[0], size = transitions.shape[1], heads = 1, count
+    cdef const double *table = &transitions[0, 0]
+    cdef double *spare = &scratch[0, 0, 0]
     with nogil:
-        if size == 4:  # a constant lets the compiler unroll and vectorise
-            advance_stems(&transitions[0, 0], &state[0, 0], &out[0, 0], 4, stems, start, stop)
-        else:
-            advance_stems(&transitions[0, 0], &state[0, 0], &out[0, 0], size, stems, start, stop)
+        for _ in range(steps):
+            heads *= size
+        start, stop = start // heads, stop // heads
+        while start < stop:
+            count = min(stop - start, scratch.shape[1] // heads)
+            if size == 4:  # a constant lets the compiler unroll and vectorise
+                advance_cores(
+                    table, &state[0, 0], &out[0, 0], spare, 4, contexts, heads, start, count
+                )
+            else:
+                advance_cores(
+                    table, &state[0, 0], &out[0, 0], spare, size, contexts, heads, start, count
+                )
+            start += count
 
 
 def advance_sparse(
@@ -55,12 +95,13 @@ def advance_sparse(
 ):
     """A chain in compressed sparse columns."""
     cdef const double *pairs = &state[0, 0]
-    cdef Py_ssize_t target, edge
+    cdef Py_ssize_t target, edge, last_edge = sources.shape[0] - 1
     cdef double first, second
     with nogil:
         for target in range(start, stop):
             first = second = 0
             for edge in range(ends[target], ends[target + 1]):
+                prefetch(pairs + 2 * <Py_ssize_t>sources[min(edge + EDGES_AHEAD, last_edge)])
                 first += pairs[2 * <Py_ssize_t>sources[edge]] * probabilities[edge]
                 second += pairs[2 * <Py_ssize_t>sources[edge] + 1] * probabilities[edge]
             out[target, 0], out[target, 1] = first, second

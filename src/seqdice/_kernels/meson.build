@@ -1,9 +1,17 @@
 fs = import('fs')
 
-plain_kernels = ['cpu', 'graph', 'groups', 'text', 'words']
+plain_kernels = ['cpu', 'drawing', 'graph', 'groups', 'rising', 'text', 'word_moments', 'words']
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
-vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'tally']
-headers = ['double_double.h', 'double_double.pxd', 'products.h', 'simd.h', 'simd.pxd']
+vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'scoring', 'tally']
+headers = [
+  'double_double.h',
+  'double_double.pxd',
+  'products.h',
+  'simd.h',
+  'simd.pxd',
+  'slots.pxd',
+  'splitmix.pxd',
+]
 
 levels = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'

@@ -9,6 +9,7 @@ in the others. counts/dense.py turns these into words.
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from simd cimport BREAK, load_big_endian, pack, prefetch, span, unlikely
+from slots cimport slot_of
 
 # A table of wider pieces than this is larger than a core's own cache.
 cdef enum:
@@ -23,15 +24,6 @@ cdef inline uint32_t *bump(uint8_t *counters, uint64_t slot, uint32_t *wrapped) 
         wrapped[0] = slot
         return wrapped + 1
     return wrapped
-
-
-cdef inline uint64_t slot_of(const uint8_t *word, Py_ssize_t length, uint64_t size) noexcept nogil:
-    """A word's place among all words, shortest first: its value in bijective base `size`."""
-    cdef uint64_t slot = 0
-    cdef Py_ssize_t i
-    for i in range(length):
-        slot = slot * size + word[i] + 1
-    return slot
 
 
 cdef inline uint32_t *count_packed(

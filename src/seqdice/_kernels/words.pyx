@@ -23,6 +23,13 @@ cdef inline uint64_t reverse_complement(uint64_t word, int k) noexcept nogil:
     return other
 
 
+def reverse_complements(const uint64_t[::1] words, int k, uint64_t[::1] out):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(words.shape[0]):
+            out[i] = reverse_complement(words[i], k)
+
+
 def pool_strands(uint64_t[::1] counts, int k, bint canonical):
     """Turn forward counts of nucleotide k-mers into canonical or both-strand counts, in place."""
     # A word is head·middle·tail. Holding the middle fixed keeps both partners in a few cache lines.

@@ -15,6 +15,11 @@ COMMANDS = {
     "count": "count the words of k letters",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",
+    "stationary": "solve a transition matrix, or a saved model, for its stationary state",
+    "score": "score records, or windows, under one or more Markov models",
+    "words": "find words that are more or less frequent than a Markov model expects",
+    "sample": "simulate sequences from a Markov model",
+    "shuffle": "shuffle sequences, keeping their k-mer counts",
     "fit": "fit a formula to a table by least squares",
 }
 

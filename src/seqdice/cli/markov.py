@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from seqdice.cli import options
-from seqdice.cli.output import check_output, report
+from seqdice.cli.output import check_output, check_plot, report, write_plot
 from seqdice.markov.model import MarkovModel
 
 
@@ -28,23 +28,30 @@ def configure(parser: ArgumentParser) -> None:
         metavar="ALPHA",
         help="per letter; 0 gives maximum likelihood (default: auto, the best by evidence)",
     )
+    parser.add_argument(
+        "--interpolated", action="store_true", help="centre each order's prior on the order below"
+    )
     parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
     options.add_sequences(parser, also=", or saved counts")
     options.add_output(parser, saves="the model")
+    options.add_plot(parser, "the evidence by order and the transitions")
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
+    check_plot(args.plot, args.files)
     with options.reading(args) as reading:
         model = MarkovModel.fit(
             args.files,
             args.order,
             args.pseudocount,
+            args.interpolated,
             strand=args.strand,
             alphabet=args.alphabet,
             **reading,
         )
     model.stationary(threads=args.threads)
+    write_plot(args.plot, "markov", model)
     report(args, model, _facts(model) if args.json else model.summary())
 
 

@@ -75,6 +75,12 @@ def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> No
         parser.add_argument("--json", action="store_true", help="write JSON")
 
 
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=at_least(0), metavar="N", help="the same seed gives the same output"
+    )
+
+
 def add_plot(parser: ArgumentParser, subject: str) -> None:
     parser.add_argument("--plot", metavar="FILE", help=f"draw {subject}; .png, .svg or .pdf")
 

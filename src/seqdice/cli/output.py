@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from seqdice.errors import InputError
 from seqdice.io.output import open_output
+from seqdice.io.tsv import tsv_chunks
 from seqdice.table import Table
 
 
@@ -34,10 +35,13 @@ def check_output(output: str | None, inputs: Iterable[str], saves: bool = True) 
         raise InputError(f"{output} is also an input; write to another file.")
 
 
-def write_chunks(chunks: Iterable[bytes], output: str | None) -> None:
-    """Write text to the output file, or to standard output if that file is for an archive."""
+def write_chunks(chunks: Iterable[bytes], output: str | None, whole: bool = False) -> None:
+    """Write text to the output file, or to standard output if that file is for an archive.
+
+    `whole` is for chunks made while input is read: bad input then leaves no partial result.
+    """
     if output is None or output == "-" or names_archive(output):
-        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.writelines(_held_back(chunks) if whole else chunks)
         sys.stdout.buffer.flush()
         return
     with open_output(output) as file:
@@ -48,6 +52,32 @@ def write_chunks(chunks: Iterable[bytes], output: str | None) -> None:
                 compressed.writelines(chunks)
         else:
             file.writelines(chunks)
+
+
+def _held_back(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(1 << 24) as spool:
+        for chunk in chunks:
+            spool.write(chunk)
+        spool.seek(0)
+        yield from iter(lambda: spool.read(1 << 20), b"")
+
+
+def write_table(args: Namespace, batches: Iterable[Table], bed: bool = False) -> None:
+    """Tab-separated rows under a header, or bare if `bed`; or a JSON array of an object a row."""
+    chunks = _json_rows(batches) if getattr(args, "json", False) else tsv_chunks(batches, bed)
+    write_chunks(chunks, args.output, whole=True)
+
+
+def _json_rows(batches: Iterable[Table]) -> Iterator[bytes]:
+    opening = "["
+    for batch in filter(len, batches):
+        columns = _plain(batch)
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        yield (opening + json.dumps(rows)[1:-1]).encode()
+        opening = ",\n"
+    yield b"[]\n" if opening == "[" else b"]\n"
 
 
 def write_text(text: str, output: str | None) -> None:

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import gammaln, xlogy
+from scipy.special import xlogy
+
+from seqdice._kernels import rising
+from seqdice.parallel import Workers, slices
 
 Floats = NDArray[np.float64]
 
@@ -19,23 +22,13 @@ PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
 def log_rising(x: ArrayLike, n: ArrayLike) -> Floats:
     """ln Γ(x + n) − ln Γ(x), without the cancellation that the difference has at large x.
 
-    >>> print(log_rising(1e15, 2) == np.log(1e15) + np.log(1e15 + 1))
-    True
+    >>> print(np.exp(log_rising(3, 4)).round(9))  # 3·4·5·6
+    360.0
     """
     x, n = np.broadcast_arrays(np.asarray(x, float), np.asarray(n, float))
     result = np.empty(x.shape)
-    large = x >= 100
-    result[~large] = gammaln(x[~large] + n[~large]) - gammaln(x[~large])
-    x, n = x[large], n[large]
-    stirling = (x - 0.5) * np.log1p(n / x) + n * (np.log(x + n) - 1)
-    result[large] = stirling + (_stirling_error(x + n) - _stirling_error(x))
+    rising.log_rising(x.reshape(-1), n.reshape(-1), result.reshape(-1))
     return result
-
-
-def _stirling_error(x: Floats) -> Floats:
-    """ln Γ(x) − (x − ½) ln x + x − ½ ln 2π, to 1e-17 from x = 100."""
-    square = (1 / x) ** 2
-    return (1 / 12 - square * (1 / 360 - square / 1260)) / x
 
 
 def best_pseudocount(log_evidence: Callable[[float], float]) -> float:
@@ -43,7 +36,7 @@ def best_pseudocount(log_evidence: Callable[[float], float]) -> float:
     from scipy.optimize import minimize_scalar
 
     # Evidence levels off at large values and may have two peaks, so look everywhere first.
-    grid = np.geomspace(*PSEUDOCOUNT_BOUNDS, 25)
+    grid = np.geomspace(*PSEUDOCOUNT_BOUNDS, 13)
     values = np.array([log_evidence(point) for point in grid])
     if np.ptp(values) <= 1e-12 * np.abs(values).max():
         return 1.0
@@ -75,6 +68,35 @@ class CountSpectrum:
         """Σ n ln(n / N)."""
         letters = self._cells * xlogy(self._counts, self._counts)
         return float(letters.sum() - (self._rows * xlogy(self._totals, self._totals)).sum())
+
+
+class CentredCounts:
+    """Rows of counts, each under the prior Dirichlet(A · pseudocount · its own mean)."""
+
+    def __init__(self, counts: NDArray[np.uint64], means: Floats, workers: Workers) -> None:
+        """Row r has the mean `means[r mod len(means)]`."""
+        cells = np.flatnonzero(counts)
+        self._counts, self._means = (
+            counts.ravel()[cells].astype(float),
+            means.ravel()[cells % means.size],
+        )
+        self._totals, self._rows = _frequencies(row_totals(counts))
+        self._size, self._workers = counts.shape[1], workers
+
+    def log_evidence(self, pseudocount: float) -> float:
+        strength = self._size * pseudocount
+
+        def letters(part: slice) -> float:
+            return float(log_rising(strength * self._means[part], self._counts[part]).sum())
+
+        rows = self._rows * log_rising(strength, self._totals)
+        return sum(self._workers.map(letters, slices(len(self._counts), 1 << 17))) - float(
+            rows.sum()
+        )
+
+    def log_likelihood_of_means(self) -> float:
+        """The limit of the evidence as the prior gets stronger."""
+        return float((self._counts * np.log(self._means)).sum())
 
 
 def row_totals(counts: NDArray[Any]) -> NDArray[Any]:

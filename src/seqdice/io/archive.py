@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +48,17 @@ def is_archive(path: FilePath) -> bool:
         return False
     with open_input(path) as stream:
         return not stream.compressed and stream.read(4) == b"PK\x03\x04"
+
+
+def is_seqdice_archive(path: FilePath) -> bool:
+    """Like `is_archive`, but not for another program's zip file."""
+    from zipfile import BadZipFile, ZipFile
+
+    try:
+        with ZipFile(path) if is_archive(path) else nullcontext() as files:
+            return files is not None and "meta.npy" in files.namelist()
+    except BadZipFile:
+        return True  # so that read_archive reports the damage
 
 
 @contextmanager

@@ -23,8 +23,7 @@ class Block:
     A letter's code is its place in the alphabet. A code of BREAK or more ends a word: BREAK itself
     opens a record, and BREAK + b is a position that holds the ambiguous or masked byte b.
 
-    The first `lead` codes repeat the end of the block before. `codes` is valid only until the
-    kernel returns.
+    The first `lead` codes repeat the end of the block before.
     """
 
     codes: Codes

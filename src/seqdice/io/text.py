@@ -3,10 +3,12 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TextIO
 
-from seqdice.errors import InputError, import_extra
-from seqdice.io.streams import InputStream
+from charset_normalizer import from_bytes
+
+from seqdice.errors import InputError
+from seqdice.io.streams import FilePath, InputStream, open_input
 
 _HEAD = 1 << 16
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
@@ -19,11 +21,16 @@ def decoded(stream: InputStream) -> Iterator[TextIO]:
     head = buffered.peek(_HEAD)
     if len(head) == _HEAD:
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2] or head  # cut between two characters
-    normalizer: Any = import_extra("charset_normalizer", "tables")
-    matches = normalizer.from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=100)
+    matches = from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=100)
     possible = {name for match in matches for name in match.could_be_from_charset}
     if not possible:
         raise InputError(f"{stream.name} is not text in UTF-8, UTF-16 or Windows-1252.")
     encoding = next(codec for name, codec in _ENCODINGS.items() if name in possible)
     with io.TextIOWrapper(buffered, encoding, errors="backslashreplace") as text:
         yield text
+
+
+def read_text(path: FilePath) -> str:
+    """A small file, whole, with its line ends as newlines."""
+    with open_input(path) as stream, decoded(stream) as text:
+        return text.read()

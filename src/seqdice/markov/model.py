@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +12,21 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.counts.kmers import KmerCounts, Strand
 from seqdice.counts.reuse import counts_from
 from seqdice.dice.evidence import Floats, row_totals
-from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.fasta_output import spell
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
-from seqdice.markov.estimation import Fit, Pseudocount, choose_order, compare_orders, estimate
+from seqdice.markov.estimation import Estimator, Fit, Pseudocount, choose_order
 from seqdice.markov.power import MAX_ITERATIONS
 from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
+from seqdice.markov.sampling import marginal_tables, sampled_blocks
+from seqdice.markov.scoring import Scorer
 from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.summary import summarise
 from seqdice.markov.word_chain import solve_words
 from seqdice.parallel import Progress, Workers
+from seqdice.seeds import Rng
 from seqdice.table import Table
 
 _CANONICAL = (
@@ -67,8 +71,9 @@ class MarkovModel:
         source: Source | KmerCounts,
         order: int | Literal["auto"] = "auto",
         pseudocount: Pseudocount = "auto",
-        *,
+        interpolated: bool = False,
         strand: Strand | None = None,
+        *,
         alphabet: str | Alphabet | None = None,
         skip_masked: bool = False,
         threads: int | None = None,
@@ -77,14 +82,17 @@ class MarkovModel:
         """Fit to sequences, in one pass, or to their counts.
 
         P(a | c) = (n(ca) + α) / (n(c·) + Aα) for the pseudocount α; 0 gives maximum likelihood.
-        "auto" chooses α, or an order up to 10, by evidence. `strand` and `alphabet` default to
-        those of given counts, and otherwise to "forward" and "dna".
+        "auto" chooses α, or an order up to 10, by evidence. `interpolated` centres each order's
+        prior on the order below, so that a high order does not overfit. `strand` and `alphabet`
+        default to those of given counts, and otherwise to "forward" and "dna".
 
         >>> MarkovModel.fit(b"AACAG", order=1, pseudocount=1).transitions[0] * 7
         array([2., 2., 2., 1.])
         """
         if pseudocount != "auto":
             pseudocount = non_negative(pseudocount, 'A pseudocount other than "auto"')
+        if interpolated and pseudocount == 0:
+            raise InputError("An interpolated model needs a pseudocount above 0.")
         k = None if order == "auto" else whole_number(order, 'An order other than "auto"', 0) + 1
         if "canonical" in (strand, getattr(source, "strand", None)):
             raise InputError(_CANONICAL)
@@ -92,11 +100,16 @@ class MarkovModel:
         if counts.strand == "canonical":
             raise InputError(_CANONICAL)
 
-        orders = None
-        if order == "auto":
-            orders = compare_orders(counts, pseudocount)
-            counts = counts.shorter(choose_order(orders) + 1)
-        return cls.__new__(cls)._set(counts.alphabet, *estimate(counts, pseudocount), orders)
+        with Workers(threads) as workers:
+            estimator, orders = Estimator(pseudocount, bool(interpolated), workers), None
+            if order == "auto":
+                orders = estimator.compare_orders(counts)
+                counts = counts.shorter(choose_order(orders) + 1)
+            return cls._of(counts.alphabet, *estimator.estimate(counts), orders)
+
+    @classmethod
+    def _of(cls, *parts: Any) -> Self:
+        return cls.__new__(cls)._set(*parts)
 
     @property
     def alphabet(self) -> Alphabet:
@@ -174,6 +187,46 @@ class MarkovModel:
         """−Σ π(c) P(a | c) log₂ P(a | c): the information in a letter, in the long run."""
         return float((self.stationary() * row_totals(entr(self.transitions))).sum() / math.log(2))
 
+    def _log_table(self) -> Floats:
+        """ln P(last letter | the others) in the slot of each word of 1 to order + 1 letters."""
+        tables = self._tables
+        if len(tables) <= self.order:  # given as one table, whose long run supplies the rest
+            try:
+                tables = self._marginal_tables()
+            except NotUniqueError:
+                tables = marginal_tables(self.transitions, np.ones(len(self.transitions)))
+        with np.errstate(divide="ignore"):
+            return np.log(np.concatenate([[1.0], *(table.ravel() for table in tables)]))
+
+    def _marginal_tables(self) -> list[Floats]:
+        return marginal_tables(self.transitions, self.stationary())
+
+    def log_likelihood(
+        self,
+        source: Source,
+        *,
+        skip_masked: bool = False,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Floats:
+        """ln P of each record. Every valid letter is scored, a run's first ones by lower orders.
+
+        >>> MarkovModel([[0.5, 0.25, 0.125, 0.125]]).log_likelihood([b"ACNA", b"T"]) / np.log(2)
+        array([-4., -3.])
+        """
+        scorer = Scorer(self.alphabet, [self.order], [self._log_table()])
+        batches = scorer.by_record(source, skip_masked, threads, progress)
+        return np.concatenate([batch.sums[:, 1] for batch in batches])
+
+    def sample(self, length: int, rng: Rng = None) -> str:
+        """A random sequence that starts from the stationary state.
+
+        >>> len(MarkovModel.fit(b"GATTACA", 2).sample(50, rng=0))
+        50
+        """
+        blocks = sampled_blocks(self._marginal_tables(), length, 1, rng)
+        return "".join(spell(block.codes, self.alphabet) for block in blocks)
+
     def summary(self) -> str:
         """The report that ``seqdice markov`` prints."""
         return summarise(
@@ -205,9 +258,7 @@ class MarkovModel:
         columns = {
             key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
         }
-        return cls.__new__(cls)._set(
-            alphabet, tables, fitted, Table(**columns) if columns else None
-        )
+        return cls._of(alphabet, tables, fitted, Table(**columns) if columns else None)
 
 
 def _order_of(transitions: Floats) -> int:

@@ -7,7 +7,7 @@ than t times its last one, and that product is held below the tolerance.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,65 +18,60 @@ from seqdice.errors import ConvergenceError
 from seqdice.parallel import Workers, slices
 
 Floats = NDArray[np.float64]
-Advance = Callable[[Floats, Floats, int, int], None]
-"""Fills out[start:stop] with one step from `state`: advance(state, out, start, stop)."""
+Advance = Callable[[Floats, Floats, slice, int], None]
+"""advance(state, out, part, steps) fills out[part] with so many steps from `state`."""
 
 TOLERANCE = 1e-11  # on the L1 error
 MAX_ITERATIONS = 20_000
-_CHECK_EVERY = 6
-_FIRST_FORECAST = 64 * _CHECK_EVERY
+_FIRST_FORECAST = 200
 
 
 def power_iteration(
     advance: Advance,
-    states: int,
+    state: Floats,
     part_size: int,
     workers: Workers,
     max_iterations: int,
-    phases: NDArray[np.int64] | None = None,
+    leaps: Sequence[int] = (1, 1, 1, 1, 1),
 ) -> tuple[Floats, int, float]:
-    """The stationary distribution, the steps taken, and the L1 size of the last one.
+    """From a `starting_pair`: the distribution, the steps taken, and the L1 size of the last.
 
-    `phases` gives the cyclic class of each state of a periodic chain.
+    Each round takes the `leaps`, of so many steps each, and then one step that is measured.
     """
-    state = _start(states, phases)
-    out = np.empty_like(state)
-    parts = slices(states, part_size)
+    out, parts = np.empty_like(state), slices(len(state), part_size)
     # A trap of a single state holds about 1/states of the probe; miss it once in a million.
-    forgotten = min(TOLERANCE, 1e-6 / states)
-    forecast_at, earlier_probe = _FIRST_FORECAST // 2, math.inf
+    forgotten = min(TOLERANCE, 1e-6 / len(state))
+    steps, earlier_steps, earlier_probe = 0, _FIRST_FORECAST // 2, math.inf
 
-    def step(state: Floats, out: Floats, check: bool, part: slice) -> tuple[float, float]:
-        advance(state, out, part.start, part.stop)
-        return _kernels.chain.progress(state[part], out[part]) if check else (0, 0)
+    def step(state: Floats, out: Floats, leap: int | None, part: slice) -> tuple[float, float]:
+        advance(state, out, part, leap or 1)
+        return (0, 0) if leap else _kernels.chain.progress(state[part], out[part])
 
-    for steps in range(1, max_iterations + 1):
-        check = steps % _CHECK_EVERY == 0 or steps == max_iterations
-        measures = list(workers.map(partial(step, state, out, check), parts))
-        state, out = out, state
-        parts.reverse()  # begin with what is still in cache
-        if not check:
-            continue
+    while steps < max_iterations:
+        for leap in (*leaps, None) if steps + sum(leaps) < max_iterations else [None]:
+            measures = list(workers.map(partial(step, state, out, leap), parts))
+            state, out, steps = out, state, steps + (leap or 1)
+            parts.reverse()  # begin with what is still in cache
         moved, probe = map(sum, zip(*measures, strict=True))
         if probe <= forgotten and moved * steps <= TOLERANCE:
             return state[:, 0] / state[:, 0].sum(), steps, moved
-        if steps == forecast_at:
+        if steps >= 2 * earlier_steps:
             # Stop early if the probe's decay over the last half cannot get there in time.
-            doublings = 2 * (max_iterations - steps) / steps
-            if probe * min(1, probe / earlier_probe if probe else 0) ** doublings > forgotten:
+            decay = probe / earlier_probe if probe < earlier_probe else 1
+            if probe * decay ** ((max_iterations - steps) / (steps - earlier_steps)) > forgotten:
                 break
-            forecast_at, earlier_probe = 2 * steps, probe
+            earlier_steps, earlier_probe = steps, probe
     raise ConvergenceError(
         f"The chain mixes too slowly for power iteration: after {steps:,} steps, two starts "
         f"are still {probe:.1e} apart and a step moves the distribution by {moved:.1e}."
     )
 
 
-def _start(states: int, phases: NDArray[np.int64] | None) -> Floats:
+def starting_pair(states: int, phases: NDArray[np.int64] | None = None) -> Floats:
     """Columns for the distribution and the probe.
 
-    Each cyclic class gets an equal share of the first and none of the second, so neither
-    oscillates for ever.
+    `phases` gives the cyclic class of each state of a periodic chain. Each class gets an equal
+    share of the first column and none of the second, so neither oscillates for ever.
     """
     state = np.empty((states, 2))
     probe = np.random.default_rng(0).random(states)

@@ -2,35 +2,62 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from operator import call
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from seqdice import _kernels
 from seqdice._kernels import graph
 from seqdice.errors import ConvergenceError, NotUniqueError
 from seqdice.markov.elimination import eliminate
-from seqdice.markov.power import Floats, power_iteration
+from seqdice.markov.power import Floats, power_iteration, starting_pair
 from seqdice.markov.solution import Method, StationarySolution
 from seqdice.parallel import Workers
 
 States = NDArray[np.intp]
 
 ELIMINATE_UP_TO = 4096
-_EDGES_PER_PART = 1 << 19
+_EDGES_PER_PART = 1 << 20
 
 
-def closed_classes(chain: csr_array) -> list[States]:
-    """The sets of states that reach each other and nothing else, by their first state.
+class Graph:
+    """A stochastic matrix with no stored zeros, by rows and by columns."""
 
-    The matrix has no stored zeros.
-    """
+    def __init__(self, rows: csr_array) -> None:
+        self.rows, self.states = rows, rows.shape[0]
+
+    @cached_property
+    def columns(self) -> csc_array:
+        return self.rows.tocsc()
+
+    def advance(self, state: Floats, out: Floats, part: slice, _: int) -> None:
+        edges = self.columns
+        _kernels.chain.advance_sparse(
+            edges.indptr, edges.indices, edges.data, state, out, part.start, part.stop
+        )
+
+    def search(self, root: int, backwards: bool = False) -> tuple[NDArray[np.uint8], int]:
+        """Which states `root` leads to, or lead to it, and the farthest of them."""
+        edges, seen = self.columns if backwards else self.rows, np.zeros(self.states, np.uint8)
+        return seen, graph.search(
+            edges.indptr, edges.indices, root, seen, np.empty_like(edges.indptr)
+        )
+
+
+def closed_classes(whole: Graph, workers: Workers) -> list[States]:
+    """The sets of states that reach each other and nothing else, by their first state."""
+    # Usually every state leads to some far one, whose class is then the only one. Plain searches
+    # show that much sooner than a search for all classes.
+    root, _ = workers.map(call, [lambda: whole.search(0)[1], lambda: whole.columns.nnz])
+    (reached, _), (leads_there, _) = workers.map(partial(whole.search, root), [False, True])
+    if leads_there.all():
+        return [np.flatnonzero(reached)]
+    chain = whole.rows
     count, labels = connected_components(chain, connection="strong")
-    if count == 1:
-        return [np.arange(chain.shape[0])]
     sources = np.repeat(labels, np.diff(chain.indptr))
     is_closed = np.ones(count, bool)
     is_closed[sources[sources != labels[chain.indices]]] = False
@@ -40,8 +67,7 @@ def closed_classes(chain: csr_array) -> list[States]:
     return sorted(classes, key=lambda states: states[0])
 
 
-def only_class(chain: csr_array, name: Callable[[int], str], advice: str) -> States:
-    classes = closed_classes(chain)
+def only_class(classes: list[States], name: Callable[[int], str], advice: str) -> States:
     if len(classes) > 1:
         raise NotUniqueError(
             f"The stationary state is not unique: the chain has {len(classes):,} closed classes, "
@@ -52,35 +78,25 @@ def only_class(chain: csr_array, name: Callable[[int], str], advice: str) -> Sta
 
 
 def solve_class(
-    chain: csr_array, states: States, method: Method, max_iterations: int, workers: Workers
+    whole: Graph, states: States, method: Method, max_iterations: int, workers: Workers
 ) -> StationarySolution:
     """The stationary distribution that lives on one closed class."""
-    if len(states) == chain.shape[0]:
-        return _solve_irreducible(chain, method, max_iterations, workers)
-    solution = _solve_irreducible(chain[states][:, states], method, max_iterations, workers)
-    distribution = np.zeros(chain.shape[0])
-    distribution[states] = solution.distribution
-    return replace(solution, distribution=distribution)
+    if 2 * len(states) < whole.states:  # worth the copy
+        own = Graph(whole.rows[states][:, states])
+        solution = solve_class(own, np.arange(len(states)), method, max_iterations, workers)
+        return replace(solution, distribution=_spread(solution.distribution, states, whole))
 
-
-def _solve_irreducible(
-    chain: csr_array, method: Method, max_iterations: int, workers: Workers
-) -> StationarySolution:
-    states = chain.shape[0]
-    depths = np.full(states, -1, np.int64)
-    period = graph.period(chain.indptr, chain.indices, depths, np.empty_like(chain.indptr))
-
+    rows = whole.rows
+    depths = np.full(whole.states, -1, np.int64)
+    period = graph.period(rows.indptr, rows.indices, states[0], depths, np.empty_like(rows.indptr))
     too_slow = ""
-    if method == "power" or (method == "auto" and states > ELIMINATE_UP_TO):
-        columns = chain.tocsc()
-        advance = partial(
-            _kernels.chain.advance_sparse, columns.indptr, columns.indices, columns.data
-        )
-        part_size = max(1, _EDGES_PER_PART * states // chain.nnz)
-        phases = depths % period if period > 1 else None
+    if method == "power" or (method == "auto" and len(states) > ELIMINATE_UP_TO):
+        start = np.zeros((whole.states, 2))
+        start[states] = starting_pair(len(states), depths[states] % period if period > 1 else None)
+        part_size = max(1, _EDGES_PER_PART * whole.states // rows.nnz)
         try:
             distribution, steps, residual = power_iteration(
-                advance, states, part_size, workers, max_iterations, phases
+                whole.advance, start, part_size, workers, max_iterations
             )
             return StationarySolution(distribution, "power", steps, residual, period)
         except ConvergenceError as error:
@@ -88,11 +104,14 @@ def _solve_irreducible(
                 raise
             too_slow = f"{error} "
     try:
-        distribution = eliminate(chain, workers)
+        distribution = _spread(eliminate(rows[states][:, states], workers), states, whole)
     except ConvergenceError as error:
         raise ConvergenceError(f"{too_slow}{error}") from None
-    return StationarySolution(distribution, "gth", 0, _residual(chain, distribution), period)
+    residual = float(np.abs(distribution @ rows - distribution).sum())
+    return StationarySolution(distribution, "gth", 0, residual, period)
 
 
-def _residual(chain: csr_array, distribution: Floats) -> float:
-    return float(np.abs(distribution @ chain - distribution).sum())
+def _spread(values: Floats, states: States, whole: Graph) -> Floats:
+    distribution = np.zeros(whole.states)
+    distribution[states] = values
+    return distribution

@@ -49,6 +49,9 @@ def _fit_lines(fit: Fit, contexts: int) -> str:
         "BIC": f"{fit.bic:.3f}{approximate}",
         "Unseen contexts": unseen,
     }
+    if fit.strengths:
+        del facts["Pseudocount"]
+        facts["Interpolated"] = "prior strengths " + ", ".join(f"{s:.4g}" for s in fit.strengths)
     return "\n".join(f"  {name:<16} {value}" for name, value in facts.items())
 
 
@@ -60,6 +63,8 @@ def _comparison(orders: Table, chosen: int) -> str:
         heading += ", by BIC"
         del columns["log_evidence"], columns["pseudocount"]
     columns[""] = np.where(orders["order"] == chosen, "<- chosen", "")
-    table = Table(**columns).to_text(pseudocount=".4g", log_evidence=".2f", bic=".2f")
+    table = Table(**columns).to_text(
+        pseudocount=".4g", log_evidence=".2f", bic=".2f", log_gain=".2f"
+    )
     note = "\nThe top order won, so a higher one might fit better still." * (chosen == top)
     return f"{heading}:\n{table}{note}"

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def log_rising(
+    x: NDArray[np.float64], n: NDArray[np.float64], out: NDArray[np.float64]
+) -> None: ...

@@ -1,0 +1,35 @@
+"""Logarithms of rising factorials, x⁽ⁿ⁾ = Γ(x + n) / Γ(x), which make up every Dirichlet evidence.
+
+The difference of two log-gammas would lose its digits at large x. This form does not.
+"""
+
+from libc.math cimport log, log1p
+
+
+cdef inline double stirling_error(double x) noexcept nogil:
+    """ln Γ(x) − (x − ½) ln x + x − ½ ln 2π, to 2e-16 from x = 16."""
+    cdef double r = 1 / x, s = r * r
+    return r * (1 / 12.0 - s * (1 / 360.0 - s * (1 / 1260.0 - s * (1 / 1680.0 - s / 1188.0))))
+
+
+cdef inline double rising(double x, double n) noexcept nogil:
+    cdef double factors = 1
+    if n <= 12 and n == <int>n and x < 1e25:
+        for _ in range(<int>n):
+            factors *= x
+            x += 1
+        return log(factors)
+    while x < 16:  # x⁽ⁿ⁾ = (x + 1)⁽ⁿ⁾ · x / (x + n), until Stirling's series holds
+        factors *= x / (x + n)
+        x += 1
+    return (
+        (x - 0.5) * log1p(n / x) + n * (log(x + n) - 1)
+        + (stirling_error(x + n) - stirling_error(x)) + (log(factors) if factors != 1 else 0)
+    )
+
+
+def log_rising(const double[:] x, const double[:] n, double[::1] out):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[0]):
+            out[i] = rising(x[i], n[i])

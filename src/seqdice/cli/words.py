@@ -1,0 +1,43 @@
+"""Compare the count of every word with what a Markov model of the same sequences expects.
+
+Example:
+  seqdice words genome.fa.gz -k 6 --strand both --top 20
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+from seqdice.cli import options
+from seqdice.cli.output import check_output, check_plot, write_plot, write_table
+from seqdice.markov.exceptional import exceptional_words
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("-k", type=options.at_least(2), required=True, help="the word length")
+    parser.add_argument(
+        "-m", "--order", type=options.at_least(0), help="of the model (default: k - 2)"
+    )
+    parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
+    parser.add_argument(
+        "--top",
+        type=options.at_least(1),
+        metavar="N",
+        help="only the N most significant words (default: all, in alphabet order)",
+    )
+    options.add_sequences(parser, also=", or saved counts")
+    options.add_output(parser)
+    options.add_plot(parser, "observed against expected")
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, args.files, saves=False)
+    check_plot(args.plot, args.files)
+    with options.reading(args) as reading:
+        table = exceptional_words(
+            args.files, args.k, args.order, strand=args.strand, alphabet=args.alphabet, **reading
+        )
+    write_plot(args.plot, "words", table)
+    if args.top:
+        table = table[np.lexsort([-np.abs(table["z"]), table["p"]])[: args.top]]
+    write_table(args, [table])

@@ -1,0 +1,101 @@
+"""Words that are more or less frequent than a Markov model of the same sequences expects."""
+
+import numpy as np
+from scipy.special import betainc, gammainc, gammaincc
+
+from seqdice._kernels.word_moments import moments
+from seqdice.alphabet import Alphabet
+from seqdice.counts.kmers import KmerCounts, Strand
+from seqdice.counts.reuse import counts_from
+from seqdice.counts.spelling import other_strand, spelled
+from seqdice.dice.evidence import Floats
+from seqdice.errors import InputError, whole_number
+from seqdice.fdr import benjamini_hochberg
+from seqdice.io.sequences import Source
+from seqdice.machine import require_memory
+from seqdice.parallel import Progress, Workers, slices
+from seqdice.table import Table
+
+
+def exceptional_words(
+    source: Source | KmerCounts,
+    k: int,
+    order: int | None = None,
+    *,
+    strand: Strand | None = None,
+    alphabet: str | Alphabet | None = None,
+    skip_masked: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Every word of k letters: observed, expected, ratio, z, two-sided p, and q.
+
+    The null model is the chain of this order, by default k − 2, fitted to the same sequences. A
+    word whose count that model fixes has a z of NaN, a p of 1, and is not counted as a test.
+    """
+    k = whole_number(k, "k", 2)
+    order = k - 2 if order is None else whole_number(order, "order", 0)
+    if order > k - 2:
+        raise InputError(
+            f"A model of order {order} fixes the counts of {k}-mers; use {k - 2} or less."
+        )
+    counts = counts_from(source, k, alphabet, strand, skip_masked, threads, progress)
+    if counts.strand == "canonical":
+        raise InputError('Words are tested on strand "forward" or "both", not "canonical".')
+    observed = counts.to_numpy()
+    require_memory((100 + 5 * k) * len(observed), f"A table of all words of {k} letters")
+
+    def frequencies(length: int) -> Floats:
+        own = counts.shorter(length).to_numpy() if length else np.ones(1)
+        return own / own.sum()
+
+    pieces, joints, total = frequencies(order + 1), frequencies(order), counts.total
+    expected, variance, p = np.empty((3, len(observed)))
+
+    def test(part: slice) -> None:
+        words = np.arange(part.start, part.stop, dtype=np.uint64)
+        partners = other_strand(words, k) if counts.strand == "both" else None
+        moments(pieces, joints, k - order, part.start, partners, expected[part], variance[part])
+        expected[part] *= total
+        variance[part] *= total
+        unit = np.where(words == partners, 2, 1)  # a pooled palindrome counts in twos
+        p[part] = _two_sided(observed[part] / unit, expected[part] / unit, variance[part] / unit**2)
+
+    with Workers(threads) as workers:
+        workers.run(test, slices(len(observed), 1 << 16))
+
+    # Frequencies of different lengths disagree by about one word at each end of a run.
+    tested = variance > expected * max(1e-9, 4 * (1 - total / counts.shorter(k - 1).total) ** 2)
+    p[~tested] = 1
+    q = np.ones(len(p))
+    q[tested] = benjamini_hochberg(p[tested], int(tested.sum()))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Table(
+            word=spelled(np.arange(len(p), dtype=np.uint64), k, counts.alphabet),
+            observed=observed.view(np.int64),
+            expected=expected,
+            ratio=observed / expected,
+            z=np.where(tested, (observed - expected) / np.sqrt(variance), np.nan),
+            p=p,
+            q=q,
+        )
+
+
+def _two_sided(count: Floats, mean: Floats, variance: Floats) -> Floats:
+    """Twice the tail of a count with this mean and variance, in forms that hold for rare words.
+
+    A word that comes in clumps has more variance than mean: the negative binomial. Otherwise the
+    count is like a sum of coin tosses, whose tails lie within those of a Poisson count with the
+    same mean, and of one with the same variance shifted to that mean.
+    """
+    tail = np.ones(len(count))
+    clumped = variance > mean * (1 + 1e-6)
+    x, m, v = count[clumped], mean[clumped], variance[clumped]
+    shape = m * m / (v - m)
+    tail[clumped] = np.where(x > m, betainc(x, shape, (v - m) / v), betainc(shape, x + 1, m / v))
+
+    tight = ~clumped & (variance > 0)
+    x, m, v = count[tight], mean[tight], variance[tight]
+    poisson = np.where(x > m, gammainc(x, m), gammaincc(x + 1, m))
+    tail[tight] = np.minimum(poisson, gammainc(v + np.abs(x - m), v))
+    return np.minimum(2 * tail, 1)

@@ -1,0 +1,81 @@
+"""Log-likelihoods of records and windows, as a stream."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice import _kernels
+from seqdice.alphabet import Alphabet
+from seqdice.dice.evidence import Floats
+from seqdice.io.blocks import Coding
+from seqdice.io.records import Located, Offsets, located_blocks
+from seqdice.io.sequences import Source
+from seqdice.parallel import Progress, Workers
+
+
+class Scores(NamedTuple):
+    """Each row of `sums` has the number of valid letters, then the score under each model."""
+
+    names: NDArray[np.object_]
+    records: Offsets
+    starts: Offsets
+    stops: Offsets
+    sums: Floats
+
+    def rows(self, chosen: Any) -> "Scores":
+        return Scores(*(column[chosen] for column in self))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    alphabet: Alphabet
+    orders: Sequence[int]
+    log_tables: Sequence[Floats]
+
+    def by_record(
+        self,
+        source: Source,
+        skip_masked: bool,
+        threads: int | None,
+        progress: Progress | None,
+        window: int | None = None,
+    ) -> Iterator[Scores]:
+        """A row for each record, or for each of its windows."""
+        score_spans, size = _kernels.scoring.score_spans, self.alphabet.size
+
+        def score(located: Located) -> Scores:
+            spans = located.pieces.windows(window) if window else located.pieces
+            sums = np.empty((len(spans.starts), 1 + len(self.orders)))
+            for order, table, out in zip(self.orders, self.log_tables, sums.T[1:], strict=True):
+                score_spans(located.block.codes, *spans[:2], size, order, table, out, sums[:, 0])
+            stops = spans.positions + spans.stops - spans.starts
+            return Scores(located.names(spans.records), spans.records, spans.positions, stops, sums)
+
+        coding = Coding(self.alphabet, skip_masked, overlap=max(self.orders))
+        with Workers(threads) as workers:
+            blocks = located_blocks(source, coding, workers, progress)
+            yield from _rejoined(workers.map(score, blocks), window)
+
+
+def _rejoined(batches: Iterable[Scores], window: int | None) -> Iterator[Scores]:
+    """Hold back each batch's last row, in case the next block has more of it."""
+    last: Scores | None = None
+    for batch in batches:
+        if not len(batch.records):
+            yield batch
+            continue
+        if last is not None:
+            same_window = not window or batch.starts[0] % window
+            if last.records[0] == batch.records[0] and same_window:
+                batch.starts[0] = last.starts[0]
+                batch.sums[0] += last.sums[0]
+            else:
+                batch = Scores._make(map(np.concatenate, zip(last, batch, strict=True)))
+        if len(batch.records) > 1:
+            yield batch.rows(slice(-1))
+        last = batch.rows(slice(-1, None))
+    if last is not None:
+        yield last

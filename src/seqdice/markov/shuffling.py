@@ -1,0 +1,73 @@
+"""Shuffles that keep the k-mer counts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqdice._kernels.drawing import shuffle_runs
+from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.counts.dense import longest_word
+from seqdice.errors import InputError, whole_number
+from seqdice.io.blocks import Block, Coding
+from seqdice.io.fasta_output import spell
+from seqdice.io.records import located_blocks, whole_records
+from seqdice.io.sequences import Source
+from seqdice.machine import require_memory
+from seqdice.parallel import Progress, Workers
+from seqdice.seeds import Rng, kernel_seed
+
+
+def shuffled_blocks(
+    source: Source,
+    k: int,
+    rng: Rng,
+    alphabet: Alphabet,
+    skip_masked: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> Iterator[Block]:
+    if (k := whole_number(k, "k", 1)) > (longest := longest_word(alphabet.size)):
+        raise InputError(f"Over {alphabet}, a shuffle keeps words of up to {longest} letters.")
+    vertices = alphabet.size ** (k - 1)
+    require_memory((4 * alphabet.size + 1) * vertices, f"A shuffle that keeps {k}-mers")
+    state = np.array([kernel_seed(rng)], np.uint64)
+
+    def blocks() -> Iterator[Block]:  # apart, so that bad arguments fail at the call
+        edges, exits = np.zeros((vertices, alphabet.size), np.uint32), np.zeros(vertices, np.uint8)
+        with Workers(threads) as workers:
+            located = located_blocks(source, Coding(alphabet, skip_masked, 0), workers, progress)
+            for block in whole_records(located):
+                if len(block.codes) >= 2**32:
+                    raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
+                shuffle_runs(block.codes, k, edges, exits, state)
+                yield block
+
+    return blocks()
+
+
+def shuffle(
+    source: Source,
+    k: int,
+    rng: Rng = None,
+    *,
+    alphabet: str | Alphabet = "dna",
+    skip_masked: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[tuple[str, str]]:
+    """Yield each record's name, and a shuffle with the same counts of all words up to k letters.
+
+    Each unbroken run is drawn uniformly from all such sequences; what breaks runs stays in place.
+
+    >>> [(name, sorted(text)) for name, text in shuffle({"a": "GANT"}, 1, rng=0)]
+    [('a', ['A', 'G', 'N', 'T'])]
+    """
+    alphabet = as_alphabet(alphabet)
+    blocks = shuffled_blocks(source, k, rng, alphabet, skip_masked, threads, progress)
+    return (
+        (name, spell(codes, alphabet))
+        for block in blocks
+        for name, codes in zip(
+            block.names, np.split(block.codes, block.record_starts[1:]), strict=True
+        )
+    )
