@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import seqdice as sd
+from seqdice.io import text
 from seqdice.io.tables import delimited
 
 CLEAN = "dose µg,y,site\n0.5,1,Köln\n1.5,-3.25,Köln\n2,2,a b\n3,5,a b\n4e-12,4,a b\n"
@@ -32,6 +33,8 @@ def chunk_size(request, monkeypatch):
         CLEAN.replace("\n", "\n\n,,\n \n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ',"two\nlines, quoted"\n').replace('"two\nlines, quoted"', "note", 1),
+        CLEAN.replace("\n", ",\n").replace("site,", 'site,"Note\n(free)"'),
+        CLEAN.replace(",a b", ', "a b"', 1),
         CLEAN.replace("-3", "−3"),
         CLEAN.replace(",y,site", ",Y,SITE").strip(),
         "Plot of y against dose µg, by site\nsep=,\n\n" + CLEAN,
@@ -40,7 +43,7 @@ def chunk_size(request, monkeypatch):
         CLEAN.encode("cp1252"),
         gzip.compress(CLEAN.encode()),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_files_as_people_save_them(write, content):
     assert (
@@ -82,6 +85,15 @@ def test_a_late_fraction_is_not_rounded(write, monkeypatch):
     assert fit.coef[0] == pytest.approx(2.5 / 400_001)
 
 
+def test_late_windows_1252_is_read_or_refused(write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_SIZE", 1 << 16)
+    path = write(("g,y\n" + "a,1\n" * 30_000 + "café,2\n").encode("cp1252"))
+    assert sd.fit_table(path, "y ~ g").terms[1] == "g[T.café]"
+    monkeypatch.setattr(text, "_HEAD", 100)
+    with pytest.raises(sd.InputError, match="changes its encoding"):
+        sd.fit_table(path, "y ~ g")
+
+
 def test_labels_stay_text(write):
     fit = sd.fit_table(write("g,y\n1,1\n01,2\n10,3\n2,4\nNone,5\n"), "y ~ 0 + C(g)")
     assert fit.terms == [f"C(g)[{label}]" for label in ("01", "1", "2", "10", "None")]
@@ -95,7 +107,7 @@ def test_the_decimal_option(write, decimal, mean):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("content", "message"),
     [
         ("", "is empty"),
         ("x,y\n", "no rows to fit"),
@@ -108,6 +120,11 @@ def test_the_decimal_option(write, decimal, mean):
         ("x,y\n1,2\n \n2,3\nn.d.,4\n", "row 5, column 'x': 'n.d.' is not a number"),
         ("x,y\nn.d.,4\n1,2\n2,3\n", "row 2, column 'x': 'n.d.' is not a number"),
         ("x,y\n5%,4\n6%,2\n", "row 2, column 'x': '5%' is not a number"),
+        ("x,y\nn.d.,4\n−1,2\n", "row 2, column 'x': 'n.d.' is not a number"),
+        ("x,y\nblank,4\n10%,2\n", "row 2, column 'x': 'blank' is not a number"),
+        ("x,y,\n0,1,\n1,3,\nx,y,note\n3,50,a\n", "row 4, column 'y': 'y' is not a number"),
+        ('x,y,z\n0,1,a\n1,3,"big\n2,2,b\n4,4,"odd" one\n', "row 3: a quoted cell runs on"),
+        ('x\ty\tz\n0\t1\ta\n1\t3\t"\n2\t2\t"\n', "row 3: a quoted cell runs on"),
         ("x,y\n1,2\n2,inf\n", "row 3, column 'y': inf is not finite"),
         ("x\ty\n1\t1,234\n2\t987\n", "row 2, column 'y': '1,234' has a comma that may mark"),
         ("x;y\n1;1.234\n2;987\n", "row 2, column 'y': '1.234' has a point that may mark"),
@@ -115,6 +132,6 @@ def test_the_decimal_option(write, decimal, mean):
         ("x;y\n1;1.234,5\n", "'1.234,5' is not a plain number. Give the decimal mark"),
     ],
 )
-def test_bad_tables(write, text, message):
+def test_bad_tables(write, content, message):
     with pytest.raises(sd.InputError, match=re.escape(message)):
-        sd.fit_table(write(text), "y ~ x")
+        sd.fit_table(write(content), "y ~ x")

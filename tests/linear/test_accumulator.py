@@ -111,6 +111,17 @@ def test_a_polynomial_in_some_columns():
     np.testing.assert_allclose(fit.coef, by_lstsq(columns), rtol=1e-5)
 
 
+def test_a_sparse_polynomial_in_small_updates():
+    x = np.c_[1000 + W, X]
+    stream = sd.LeastSquares(basis=sd.Polynomial(2, [0, 1]))
+    for rows in np.array_split(np.arange(300), [1, 2, 50, 51, 200]):
+        stream.update(sparse.csr_array(x[rows]), Y[rows], W[rows])
+    dense = sd.least_squares(x, Y, W, basis=sd.Polynomial(2, [0, 1]))
+    np.testing.assert_allclose(stream.solve().coef, dense.coef, rtol=1e-13)
+    predicted = stream.solve().predict(sparse.csr_array(x))
+    np.testing.assert_allclose(predicted.to_pandas(), dense.predict(x).to_pandas())
+
+
 def test_a_list_of_functions(tmp_path):
     basis = [np.sin, lambda x: x**2]
     fit = sd.least_squares(W, Y, basis=basis)
@@ -181,6 +192,12 @@ def test_a_failed_update_changes_nothing(x, y, weights, message):
     assert stream.solve().summary() == before
 
 
+def named():
+    stream = sd.LeastSquares()
+    stream.update({"a": W}, Y)
+    return stream
+
+
 def filled(columns=1, **options):
     stream = sd.LeastSquares(**options)
     stream.update(X[:, :columns], Y)
@@ -196,6 +213,8 @@ def filled(columns=1, **options):
         (lambda: filled() + filled(intercept=False), "intercept"),
         (lambda: filled() + filled(replicates=True), "replicates"),
         (lambda: filled() + sd.LeastSquares(basis=sd.Polynomial(2)), "basis"),
+        (lambda: filled(basis=[lambda x: x]) + filled(basis=[lambda x: -x]), "basis functions"),
+        (lambda: named().update({"a": [1], "b": [1]}, [1]), "column 'b' that the earlier rows"),
         (lambda: filled(40, basis=sd.Polynomial(30)), "limit is 10,000"),
         (lambda: filled(basis=[lambda x: x - x.mean()]), "where chunks fall"),
         (lambda: filled(basis=[np.log]), r"row \d+, column 'log': .* is not finite"),

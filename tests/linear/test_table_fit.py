@@ -90,6 +90,35 @@ def test_names_match_in_any_case(table):
     assert sd.fit_table(table, "Y ~ . - G - `Z Z`").terms == ["Intercept", "x", "n"]
 
 
+def test_categorical_types_are_labels_in_their_own_order():
+    frame = pd.DataFrame({"g": pd.Categorical([1, 2, 3, None], [3, 1, 2]), "y": [0, 2, 9, 1]})
+    frame["bin"], frame["mixed"] = pd.cut(frame.y, [-1, 1, 9]), ["a", 1, pd.NA, "a"]
+    assert sd.fit_table(frame, "y ~ g").terms == ["Intercept", "g[T.1]", "g[T.2]"]
+    assert sd.fit_table(frame, "y ~ bin").terms[1] == "bin[T.(1, 9]]"
+    assert sd.fit_table(frame, "y ~ C(mixed)").dropped_rows == 1
+
+
+def test_a_weight_column_with_an_odd_name_and_truth_values(write):
+    fit = sd.fit_table(write("g,y,1/y\nTRUE,1,3\nTRUE,5,1\nFALSE,4,1\n"), "y ~ g", weights="1/y")
+    assert_allclose(fit.predict({"unused": 0, "g": [True, False]})["mean"], [2, 4])
+
+
+def test_a_long_formula():
+    columns = dict(
+        zip(["y", *(f"c{n}" for n in range(600))], RNG.normal(size=(601, 9)), strict=True)
+    )
+    assert len(sd.fit_table(columns, "y ~ " + " + ".join(list(columns)[1:])).terms) == 601
+
+
+@pytest.mark.parametrize("formula", ["y ~ t + C(g)", "y ~ 0 + t + C(g)", "y ~ 0 + t"])
+@pytest.mark.parametrize("levels", [5, 50])
+def test_large_offsets_beside_many_levels(formula, levels):
+    rng = np.random.default_rng(0)
+    t, noise = 1.7e9 + 100 * rng.random(2000), 5e-5 * rng.normal(size=2000)
+    fit = sd.fit_table({"t": t, "y": t + noise, "g": rng.integers(levels, size=2000)}, formula)
+    assert fit.sigma == pytest.approx(noise.std(), rel=0.01)
+
+
 def test_weights(table):
     fit = sd.fit_table(table, "y ~ x", weights="1 / n**2")
     assert_allclose(fit.stderr, sd.least_squares(DATA.x, DATA.y, 1 / DATA.n**2).stderr)
@@ -142,6 +171,9 @@ def test_names_and_cells_are_never_evaluated(write):
         ("y ~ I(x^2)", "Write I(x**2)"),
         ("y ~ x + x**2", "Write I(x**2)"),
         ("y ~ x*x", "Write I(x**2)"),
+        ("y ~ n*x*x", "Write I(x**2)"),
+        ("y - x ~ n", "one response"),
+        ("y ~ . - gg", "no column is named 'gg'"),
         ("y ~ lag(x)", "lag() is not allowed"),
         ("y ~ I(x - x.mean())", "x.mean() is not allowed"),
         ("y ~ poly(x, 2)", "--degree"),

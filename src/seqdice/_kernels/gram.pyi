@@ -21,6 +21,12 @@ def add_sparse_rows(
     values: _Floats,
     y: _Floats,
     weights: _Floats,
+    origin: _Floats,
+    factors: NDArray[np.int64],
+    filled: NDArray[np.int64],
+    is_filled: NDArray[np.uint8],
     sums: _Floats,
     mine: NDArray[np.uint8],
+    row: _Floats,
+    used: NDArray[np.int64],
 ) -> None: ...

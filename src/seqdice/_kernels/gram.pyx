@@ -3,9 +3,9 @@
 The columns are the constant 1, the inputs, any products of them, and y.
 """
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from double_double cimport dd, dd_add, dd_multiply, pair
+from double_double cimport dd, dd_add, dd_multiply, dd_sum, pair
 
 
 cdef extern from "products.h" nogil:
@@ -88,39 +88,41 @@ cdef inline void scale(double *hi, double *lo, Py_ssize_t n, double factor) noex
         hi[j], lo[j] = value.hi, value.lo
 
 
-cdef inline void add_product(double *hi, double *lo, dd left, double right) noexcept nogil:
-    cdef dd total = dd_add(pair(hi[0], lo[0]), dd_multiply(left, pair(right, 0)))
-    hi[0], lo[0] = total.hi, total.lo
-
-
 def add_sparse_rows(
     const index[::1] ends, const index[::1] columns, const double[::1] values, const double[:] y,
-    const double[::1] weights, double[:, :, ::1] sums, const unsigned char[::1] mine,
+    const double[::1] weights, const double[::1] origin, const int64_t[:, ::1] factors,
+    const int64_t[::1] filled, const uint8_t[::1] is_filled, double[:, :, ::1] sums,
+    const uint8_t[::1] mine, double[:, ::1] row, int64_t[::1] used,
 ):
-    """Add compressed sparse rows, with sorted columns, to the rows of `sums` marked in `mine`.
+    """Add compressed sparse rows, without duplicates, to the rows of `sums` marked in `mine`.
 
-    Threads with different marks can share `sums`, and each entry is still added in row order.
+    The `filled` columns are in every row: 1, y, the products, their factors and whatever has an
+    origin. Threads with different marks can share `sums`. `row` and `used` are scratch space.
     """
-    cdef Py_ssize_t last = sums.shape[1] - 1, row, a, b, i
-    cdef double *hi
-    cdef double *lo
-    cdef double value
-    cdef dd left
+    cdef Py_ssize_t last = sums.shape[1] - 1, first_product = last - factors.shape[0]
+    cdef Py_ssize_t r, count, a, b, i, j
+    cdef dd *terms = <dd *>&row[0, 0]
+    cdef dd left, total
     with nogil:
-        for row in range(y.shape[0]):
-            for a in range(ends[row] - 1, ends[row + 1] + 1):  # the constant, the entries, then y
-                if a < ends[row]:
-                    i, value = 0, 1
-                elif a < ends[row + 1]:
-                    i, value = 1 + columns[a], values[a]
-                else:
-                    i, value = last, y[row]
-                if not mine[i]:
-                    continue
-                left = dd_multiply(pair(weights[row], 0), pair(value, 0))
-                hi, lo = &sums[0, i, 0], &sums[1, i, 0]
-                if i:
-                    add_product(hi, lo, left, 1)
-                for b in range(ends[row], a):
-                    add_product(hi + 1 + columns[b], lo + 1 + columns[b], left, values[b])
-                add_product(hi + i, lo + i, left, value)
+        for r in range(y.shape[0]):
+            count = filled.shape[0]
+            for a in range(count):
+                used[a], terms[filled[a]] = filled[a], pair(-origin[filled[a]], 0)
+            for a in range(ends[r], ends[r + 1]):
+                i = 1 + columns[a]
+                terms[i], used[count] = dd_sum(values[a], -origin[i]), i
+                count += not is_filled[i]
+            terms[0], terms[last] = pair(1, 0), dd_sum(y[r], -origin[last])
+            for j in range(factors.shape[0]):
+                terms[first_product + j] = dd_multiply(terms[factors[j, 0]], terms[factors[j, 1]])
+
+            for a in range(count):
+                i = used[a]
+                if mine[i]:
+                    left = dd_multiply(pair(weights[r], 0), terms[i])
+                    for b in range(count):
+                        j = used[b]
+                        if j <= i:
+                            total = dd_multiply(left, terms[j])
+                            total = dd_add(pair(sums[0, i, j], sums[1, i, j]), total)
+                            sums[0, i, j], sums[1, i, j] = total.hi, total.lo

@@ -51,7 +51,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
-    check_plot(args.plot, args.files)
+    check_plot(args, args.files)
     fit = fit_table(
         args.files,
         args.formula,

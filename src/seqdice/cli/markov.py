@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
-    check_plot(args.plot, args.files)
+    check_plot(args, args.files)
     with options.reading(args) as reading:
         model = MarkovModel.fit(
             args.files,

@@ -107,8 +107,10 @@ def report(args: Namespace, result: Any, content: str | dict[str, Any]) -> None:
     write_text(text, args.output)
 
 
-def check_plot(path: str | None, inputs: Iterable[str]) -> None:
-    if path is not None:
+def check_plot(args: Namespace, inputs: Iterable[str]) -> None:
+    if (path := args.plot) is not None:
+        if args.output and Path(args.output).resolve() == Path(path).resolve():
+            raise InputError(f"{path} cannot hold both the plot and the output.")
         from seqdice.plot.figures import check_format
 
         check_format(path)

@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.files, saves=False)
-    check_plot(args.plot, args.files)
+    check_plot(args, args.files)
     with options.reading(args) as reading:
         table = exceptional_words(
             args.files, args.k, args.order, strand=args.strand, alphabet=args.alphabet, **reading

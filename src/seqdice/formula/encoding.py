@@ -29,7 +29,10 @@ def sorted_levels(labels: Iterable[str]) -> list[str]:
 
 def level_places(labels: Sequence[str], levels: Sequence[str]) -> NDArray[np.intp]:
     """The place of each label among the levels, by text or else by value; −1 if it has none."""
-    by_text = {level: place for place, level in enumerate(levels)}
+    truths = {
+        level.lower(): at for at, level in enumerate(levels) if level.lower() in ("true", "false")
+    }
+    by_text = truths | {level: place for place, level in enumerate(levels)}
     by_value = {_as_number(level): place for place, level in enumerate(levels)} | {None: -1}
     places = [by_text.get(label, by_value.get(_as_number(label), -1)) for label in labels]
     return np.array(places, np.intp)

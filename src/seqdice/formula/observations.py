@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from seqdice.errors import InputError
 from seqdice.formula.expression import Expression, Floats, Moments
 from seqdice.io.tables.base import Batch, Reader, find_column
-from seqdice.io.tables.cells import Cells, Labels
+from seqdice.io.tables.cells import Cells, Kind, Labels
 from seqdice.parallel import Workers
 
 
@@ -80,18 +80,15 @@ def observations(
     cells.check_marks()
 
 
-def first_words(reader: Reader, names: list[str]) -> dict[str, str]:
-    """For each of these columns that has a filled cell, `Cells.first_word`."""
-    cells, found = Cells(reader, None), dict[str, str]()
-    for batch in (
-        reader.batches([find_column(reader, name) for name in names], False) if names else ()
-    ):
+def column_kinds(reader: Reader, names: list[str]) -> dict[str, Kind]:
+    """Of those of the columns that have a filled cell."""
+    if not names:
+        return {}
+    cells, kinds = Cells(reader, None), dict[str, Kind]()
+    for batch in reader.batches([find_column(reader, name) for name in names], last_pass=False):
         for name, column in zip(names, batch.columns, strict=True):
-            if (
-                name not in found
-                and (word := cells.first_word(column, batch.numbers, name)) is not None
-            ):
-                found[name] = word
-        if len(found) == len(names):
+            if name not in kinds and (kind := cells.kind(column, batch.numbers, name)):
+                kinds[name] = kind
+        if len(kinds) == len(names):
             break
-    return found
+    return kinds

@@ -12,6 +12,7 @@ from seqdice.io.tables.base import folded
 
 LONGEST_FORMULA = 10_000
 _MOST_EXPANDED = 100_000
+_ONE_RESPONSE = "A formula has one response. Put arithmetic inside I(), as in I(y / x)."
 
 
 class Factor(NamedTuple):
@@ -30,6 +31,7 @@ class Formula(NamedTuple):
     response: Factor
     intercept: bool
     terms: list[tuple[Factor, ...]]
+    mentioned: list[str]  # bare names, even of terms that are taken out
 
     @property
     def factors(self) -> list[Factor]:
@@ -53,22 +55,23 @@ def parse(text: str, others: Sequence[str] = ()) -> Formula:
     if not re.fullmatch(r"[^~|]*~\s*[^~|\s][^~|]*", unquoted):
         raise InputError(f'A formula has one response and its terms, like "y ~ x"; got {text!r}.')
     try:
-        _expanded_size(formulaic.parser.DefaultFormulaParser().get_ast(names.hidden), len(others))
+        tree = formulaic.parser.DefaultFormulaParser().get_ast(names.hidden)
+        mentioned = list(map(names.name, _check_algebra(tree, len(others))))
         context = {"__formulaic_variables_available__": names.as_written(others)}
         parsed = formulaic.Formula(names.hidden, _context=context)
     except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
         cause = names.shown(str(error).splitlines()[0])
-        raise InputError(f"Cannot read the formula {text!r}: {cause}") from None
+        raise InputError(f"Cannot read the formula {text[:200]!r}: {cause}") from None
 
     responses = [term.factors for term in getattr(parsed, "lhs", [])]
     if len(responses) != 1 or len(responses[0]) != 1:
-        raise InputError("A formula has one response. Put arithmetic inside I(), as in I(y / x).")
+        raise InputError(_ONE_RESPONSE)
     response = _factor(responses[0][0], names)
     if response.declared_labels:
         raise InputError("The response must be a number, not C().")
     terms = [term.factors for term in parsed.rhs if not _is_intercept(term)]
     factors = [tuple(_factor(factor, names) for factor in term) for term in terms]
-    return Formula(response, len(terms) < len(parsed.rhs), factors)
+    return Formula(response, len(terms) < len(parsed.rhs), factors, mentioned)
 
 
 class _Names:
@@ -110,27 +113,37 @@ def _not_a_power(term: str) -> str:
     )
 
 
-def _expanded_size(node: Any, others: int) -> int:
-    """A bound on the number of terms. Refuses too many, and a product of a factor with itself."""
-    if not hasattr(node, "operator"):
-        return 1
-    symbol, sizes = node.operator.symbol, [_expanded_size(arg, others) for arg in node.args]
-    size = sum(sizes)
-    if symbol == ".":
-        size = max(others, 2)
-    elif symbol == "**":
-        if sizes[0] == 1:
+def _check_algebra(root: Any, others: int) -> list[str]:
+    """Refuse what formulaic would quietly turn into another model, or expand for ever.
+
+    Returns the names that are mentioned outside calls.
+    """
+    if len(root.args) != 2 or hasattr(root.args[0], "operator"):
+        raise InputError(_ONE_RESPONSE)
+    nodes = [root]
+    for node in nodes:
+        nodes += getattr(node, "args", [])
+    sizes: dict[int, int] = {}  # a bound on the number of terms
+    products: dict[int, set[str]] = {}  # the factors, if the node does nothing but multiply
+    for node in reversed(nodes):
+        if not hasattr(node, "operator"):
+            sizes[id(node)], products[id(node)] = 1, {str(node)}
+            continue
+        symbol, parts = node.operator.symbol, [sizes[id(arg)] for arg in node.args]
+        size = max(others, 2) if symbol == "." else sum(parts)
+        if symbol == "**" and parts[0] == 1:
             raise InputError(_not_a_power("x**2"))
-        size = (
-            sizes[0] ** min(int(str(node.args[1])), 64) if str(node.args[1]).isdecimal() else size
-        )
-    elif symbol in ("*", ":"):
-        if sizes == [1, 1] and str(node.args[0]) == str(node.args[1]):
-            raise InputError(_not_a_power(f"x{symbol}x"))
-        size = sizes[0] * sizes[1] + size * (symbol == "*")
-    if size > _MOST_EXPANDED:
-        raise InputError(f"The formula expands to more than {_MOST_EXPANDED:,} terms.")
-    return size
+        if symbol == "**" and str(node.args[1]).isdecimal():
+            size = parts[0] ** min(int(str(node.args[1])), 64)
+        elif symbol in ("*", ":"):
+            left, right = (products.get(id(arg), set()) for arg in node.args)
+            if left & right:
+                raise InputError(_not_a_power(f"x{symbol}x"))
+            size, products[id(node)] = parts[0] * parts[1] + size * (symbol == "*"), left | right
+        if size > _MOST_EXPANDED:
+            raise InputError(f"The formula expands to more than {_MOST_EXPANDED:,} terms.")
+        sizes[id(node)] = size
+    return [str(node) for node in nodes if hasattr(node, "kind") and node.kind.value == "name"]
 
 
 def _factor(factor: Any, names: _Names) -> Factor:

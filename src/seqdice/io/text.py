@@ -10,13 +10,13 @@ from charset_normalizer import from_bytes
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, InputStream, open_input
 
-_HEAD = 1 << 16
+_HEAD = 1 << 22
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
 
 
 @contextmanager
 def decoded(stream: InputStream) -> Iterator[TextIO]:
-    """UTF-8, UTF-16 or Windows-1252. A byte that does not fit is shown as an escape."""
+    """UTF-8, UTF-16 or Windows-1252. The start of the file decides."""
     buffered = io.BufferedReader(stream, _HEAD)
     head = buffered.peek(_HEAD)
     if len(head) == _HEAD:
@@ -26,8 +26,13 @@ def decoded(stream: InputStream) -> Iterator[TextIO]:
     if not possible:
         raise InputError(f"{stream.name} is not text in UTF-8, UTF-16 or Windows-1252.")
     encoding = next(codec for name, codec in _ENCODINGS.items() if name in possible)
-    with io.TextIOWrapper(buffered, encoding, errors="backslashreplace") as text:
-        yield text
+    try:
+        with io.TextIOWrapper(buffered, encoding) as text:
+            yield text
+    except UnicodeError as error:
+        raise InputError(
+            f"{stream.name} changes its encoding; save it as UTF-8. {error}."
+        ) from None
 
 
 def read_text(path: FilePath) -> str:

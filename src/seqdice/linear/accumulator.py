@@ -16,7 +16,7 @@ from seqdice.linear.summation import Chunk, add_sparse, sum_dense
 from seqdice.machine import usable_memory
 from seqdice.parallel import Workers, thread_count
 
-_DENSE_UP_TO = 32  # columns; so few are quicker filled in, and can then be centred
+_DENSE_UP_TO = 32  # columns; so few are quicker filled in
 
 
 class LeastSquares:
@@ -69,6 +69,8 @@ class LeastSquares:
         are inverse variances, and a row of weight 0 does not count.
         """
         design, inputs = self._statistic.design.read(X)
+        if inputs.unused:
+            raise InputError(f"X has a column {inputs.unused[0]!r} that the earlier rows lacked.")
         length = inputs.shape[0]
         chunk = Chunk(
             inputs,
@@ -86,10 +88,10 @@ class LeastSquares:
             if replicates is not None:
                 parts = chunk.parts(8 if inputs.sparse else 8 + inputs.shape[1])
                 replicates = sum(workers.map(chunk.replicates, parts), replicates)
-            if inputs.sparse and inputs.shape[1] > _DENSE_UP_TO and design.is_plain:
+            if inputs.sparse and inputs.shape[1] > _DENSE_UP_TO and not design.functions:
                 gram = add_sparse(gram, chunk, workers)
             else:
-                gram += sum_dense(chunk, monomials, design.functions, workers)
+                gram += sum_dense(chunk, gram, design.functions, workers)
         self._statistic = Statistic(design, gram, replicates)
 
     def __add__(self, other: Self) -> Self:

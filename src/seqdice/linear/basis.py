@@ -82,6 +82,13 @@ class Functions:
                 )
         return values
 
+    def differ(self, other: "Functions", inputs: int) -> bool:
+        """Lambdas have no names to go by, so try both on a few rows."""
+        if None in (self.functions, other.functions) or self.functions == other.functions:
+            return False
+        rows = np.geomspace(0.01, 100, 8 * inputs).reshape(inputs, 8).T
+        return not np.array_equal(self._evaluate(rows), other._evaluate(rows), equal_nan=True)
+
     def _evaluate(self, inputs: Floats) -> Floats:
         if self.functions is None:
             raise InputError("An archive holds no functions; supply them with .with_basis(basis).")

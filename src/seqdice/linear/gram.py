@@ -65,8 +65,8 @@ class Gram:
 
     def about(self, origin: Floats) -> Self:
         """The same data from another origin: T G Tᵀ, where T expands (u + δ)ᵉ."""
-        if np.array_equal(origin, self.origin):
-            return self
+        if not self.rows or np.array_equal(origin, self.origin):
+            return replace(self, origin=origin)
         sums = self.symmetric()
         _kernels.algebra.shear(sums, self.monomials.shears, self.origin, origin)
         sums = sums.transpose(0, 2, 1).copy()

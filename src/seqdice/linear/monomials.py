@@ -97,6 +97,12 @@ class Monomials:
             values[:, place] = values[:, left] * values[:, right]
         return values
 
+    def always_filled(self, origin: Floats) -> NDArray[np.bool_]:
+        """The columns that no row of a sparse matrix can leave out."""
+        filled = origin != 0
+        filled[[0, *(v + 1 for v in self.powered)]] = filled[self.inputs + 1 :] = True
+        return filled
+
     def rounding(self, norms: Floats, origin: Floats) -> Floats:
         """How far each column moves if the variables are off by a relative 1, to first order.
 

@@ -42,10 +42,12 @@ class Replicates:
         return cls((Groups(keys[used], weights[used], y[used], np.zeros(used.sum())),)).merged()
 
     def __add__(self, other: Self) -> Self:
-        total = type(self)(self.batches + other.batches, self.squares + other.squares)
-        # Merging once the rest outweigh the first keeps the whole cost linear.
-        sizes = [len(batch.keys) + 64 for batch in total.batches]
-        return total.merged() if sum(sizes[1:]) > sum(sizes[:1]) else total
+        # Merging batches of like size keeps them few, and the whole cost near linear.
+        batches, squares = self.batches + other.batches, self.squares + other.squares
+        while len(batches) > 1 and len(batches[-2].keys) <= 2 * len(batches[-1].keys):
+            last = type(self)(batches[-2:]).merged()
+            batches, squares = batches[:-2] + last.batches, squares + last.squares
+        return type(self)(batches, squares)
 
     def merged(self) -> Self:
         """With one batch of distinct groups. Joining groups adds Σ w (mean − joint mean)²."""

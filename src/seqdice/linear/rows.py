@@ -43,6 +43,7 @@ class Rows:
     def __init__(self, values: Any, what: str, wanted: Sequence[str] | None = None) -> None:
         self.what = what
         self.names: list[str] | None = None
+        self.unused: list[str] = []
         self.sparse = is_sparse(values)
         self._columns: list[NDArray[Any]] = []
         self._table: Any = None
@@ -61,7 +62,7 @@ class Rows:
         )
 
     def _take(self, frame: dict[str, Any], names: list[str]) -> None:
-        self.names = names
+        self.names, self.unused = names, list(frame.keys() - set(names))
         for name in names:
             if name not in frame:
                 raise InputError(f"{self.what} has no column {name!r}.")
@@ -87,6 +88,10 @@ class Rows:
     def entries_by_row(self) -> NDArray[np.int64]:
         return np.diff(self._table.indptr).astype(np.int64)
 
+    @property
+    def entries_by_column(self) -> NDArray[np.intp]:
+        return np.bincount(self._table.indices, minlength=self.shape[1])
+
     def check_finite(self, rows: slice) -> None:
         if self.sparse:
             part = self.sparse_part(rows)
@@ -110,6 +115,8 @@ class Rows:
             for at, cell in np.ndenumerate(cells):  # a slow path: the values are Python objects
                 if isinstance(cell, str | bytes) or not hasattr(cell, "__float__"):
                     raise InputError(f"{what}, {_place(at or (0,))}: {cell!r} is not a number.")
+                if abs(cell) > sys.float_info.max:
+                    cells[at] = np.inf  # reported as such, like a float
             array = cells.astype(float)
         cls._check_kind(array.dtype, what)
         return array

@@ -53,25 +53,30 @@ def solve(gram: Gram, intercept: bool, workers: Workers) -> Solution:
     # Without an intercept, the constant comes after the terms, to see if they add up to it.
     order = np.arange(size) if intercept else np.r_[1 : size - 1, 0, size - 1]
     place = np.argsort(order)
-    matrix = np.ascontiguousarray(gram.symmetric()[:, order][:, :, order])
+    matrix = _reordered(gram.symmetric(), order)
     kept = _factor(matrix, noise[order], passive=None if intercept else size - 2, workers=workers)
     has_constant = intercept or not kept[-2]
     kept = kept[place][:-1] & np.r_[intercept, np.ones(size - 2, bool)]
 
     pivots = matrix.diagonal(axis1=1, axis2=2)[:, place]
-    factor = np.tril(matrix, -1)
-    factor[0] += np.eye(size)
-    factor = factor[:, place][:, :, place]
-    residuals = factor[0]
     lengths = np.sqrt(np.maximum(pivots[0], 0))
-    if lengths[-1] <= SUM_NOISE * np.abs(residuals[-1]) @ gram.norms:
+    matrix *= np.tri(size, k=-1, dtype=bool)
+    np.fill_diagonal(matrix[0], 1)
+    matrix = _reordered(matrix, place)
+    residuals = matrix[0].copy()
+
+    cancelled = np.abs(residuals[-1]) @ gram.norms
+    if not intercept and lengths[-1] < 2**20 * SUM_NOISE * cancelled:
+        rss = _rss_through_the_origin(centred, has_constant, workers)
+        pivots[:, -1] = rss * (np.sqrt(rss) > DATA_NOISE / 4 * cancelled), 0
+    elif lengths[-1] <= SUM_NOISE * cancelled:
         pivots[:, -1] = 0  # an exact fit
 
     # The same combinations, of the columns as the user gave them.
-    raw = factor.transpose(0, 2, 1).copy()
+    matrix = matrix.transpose(0, 2, 1).copy()
     steps = np.ascontiguousarray(monomials.shears[::-1, [1, 0, 2]])
-    _kernels.algebra.shear(raw, steps, np.zeros(size), gram.origin)
-    raw = raw[0].T
+    _kernels.algebra.shear(matrix, steps, np.zeros(size), gram.origin)
+    raw = matrix[0].T
 
     total = _centred_squares(centred, workers) if has_constant else gram.sums[:, -1, -1]
     return Solution(
@@ -87,6 +92,18 @@ def solve(gram: Gram, intercept: bool, workers: Workers) -> Solution:
         explained=max(0.0, float((total - pivots[:, -1]).sum())),
         has_constant=has_constant,
     )
+
+
+def _reordered(matrix: Floats, order: NDArray[np.intp]) -> Floats:
+    if (np.diff(order) == 1).all():
+        return matrix
+    return np.ascontiguousarray(matrix[:, order[:, None], order])
+
+
+def _rss_through_the_origin(centred: Gram, has_constant: bool, workers: Workers) -> float:
+    """From the centred sums, which resolve more: holding the intercept a at 0 costs a² / C₀₀."""
+    free = solve(centred, True, workers)
+    return free.rss + (0 if has_constant else free.coef[0] ** 2 / np.square(free.root[:, 0]).sum())
 
 
 def _factor(

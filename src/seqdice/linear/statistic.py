@@ -37,11 +37,6 @@ class Design:
         return self.basis.monomials(self.inputs or ())
 
     @property
-    def is_plain(self) -> bool:
-        """Whether the terms are the inputs themselves."""
-        return not self.functions and not self.monomials.powered
-
-    @property
     def terms(self) -> list[str]:
         names = self.monomials.names(self.functions.names if self.functions else self.inputs or ())
         return ["Intercept"] * self.intercept + names
@@ -88,6 +83,12 @@ class Statistic:
             return filled.copy()
         if (ours.inputs, ours.terms) != (theirs.inputs, theirs.terms):
             raise InputError("Cannot add accumulators that differ in their inputs or terms.")
+        if (
+            ours.functions
+            and theirs.functions
+            and ours.functions.differ(theirs.functions, len(ours.inputs or ()))
+        ):
+            raise InputError("Cannot add accumulators that differ in their basis functions.")
         replicates = self.replicates and other.replicates and self.replicates + other.replicates
         return type(self)(ours, self.gram + other.gram, replicates)
 

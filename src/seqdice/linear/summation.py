@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Chunk(NamedTuple):
 
 class _Weighing(NamedTuple):
     rows: int
+    total: float
     log_weights: float
     heaviest: int
 
@@ -54,25 +55,27 @@ class _Weighing(NamedTuple):
 def _weigh(chunk: Chunk) -> _Weighing:
     """Check the weights, and count the rows that have any."""
     if chunk.weights is None:
-        return _Weighing(chunk.y.shape[0], 0.0, 0)
-    rows, log_weights, heaviest = 0, 0.0, (0.0, 0)
+        return _Weighing(chunk.y.shape[0], chunk.y.shape[0], 0.0, 0)
+    rows, total, log_weights, heaviest = 0, 0.0, 0.0, (0.0, 0)
     for part in chunk.parts(1):
         weights = chunk.weights_of(part)
         rows += int(np.count_nonzero(weights))
+        with np.errstate(over="ignore"):
+            total += float(weights.sum())
         log_weights += float(np.log(weights[weights > 0]).sum())
         heaviest = max(heaviest, (weights.max(), part.start + int(weights.argmax())))
-    return _Weighing(rows, log_weights, heaviest[1])
+    return _Weighing(rows, total, log_weights, heaviest[1])
 
 
-def sum_dense(
-    chunk: Chunk, monomials: Monomials, functions: Functions | None, workers: Workers
-) -> Gram:
-    """The statistic of this chunk alone."""
-    weighing = _weigh(chunk)
+def sum_dense(chunk: Chunk, earlier: Gram, functions: Functions | None, workers: Workers) -> Gram:
+    """The statistic of this chunk alone, to be added to `earlier`."""
+    weighing, monomials = _weigh(chunk), earlier.monomials
     gram = Gram.empty(monomials)
     size = monomials.size
     width = -(-size // 8) * 8
-    if weighing.rows:
+    if weighing.total < earlier.weight / 8:  # too light to move the means, so spare the shift
+        gram.origin[:] = earlier.origin
+    elif weighing.rows:
         gram.origin[monomials.variables] = _origin(chunk, monomials, functions, weighing.heaviest)
     origin = np.concatenate([gram.origin, np.zeros(width - size)])
     add_rows = _kernels.gram.add_rows
@@ -142,33 +145,51 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
     A job smaller than a copy of the sums is checked first and then done in place, in one call that
     nothing can interrupt. So `gram` is used up, unless this raises.
     """
-    weighing = _weigh(chunk)
-    size = gram.monomials.size
-    work = np.cumsum((chunk.inputs.entries_by_row + 3) ** 2 // 2)
+    weighing, monomials = _weigh(chunk), gram.monomials
+    size, variables = monomials.size, monomials.variables
+    if weighing.rows and weighing.total > gram.weight:
+        origin = np.zeros(size)
+        origin[variables] = _origin(chunk, monomials, None, weighing.heaviest)
+    else:
+        origin = gram.origin.copy()
+    # An origin fills a column in, so only those that are mostly filled anyway may have one.
+    scarce = 2 * chunk.inputs.entries_by_column < chunk.y.shape[0]
+    scarce[list(monomials.powered)] = False
+    origin[variables[:-1][scarce]] = 0
+    gram = gram.about(origin)
+
+    is_filled = monomials.always_filled(origin)
+    columns = origin, monomials.factors, np.flatnonzero(is_filled), is_filled.view(np.uint8)
+    work = np.cumsum((chunk.inputs.entries_by_row + is_filled.sum()) ** 2 // 2)
     in_place = work[-1] < max(size**2, 1 << 16)
-    cuts = np.flatnonzero(np.diff(work // _PRODUCTS_PER_PART)) + 1
-    cuts = cuts[:0] if in_place else cuts
-    gram = gram.about(np.zeros(size))  # any other origin would fill the rows in
+    cuts = np.flatnonzero(np.diff(work // (work[-1] + 1 if in_place else _PRODUCTS_PER_PART))) + 1
     sums = gram.sums if in_place else gram.sums.copy()
     threads = 1 if in_place else workers.threads
-    shares = [(np.arange(size) % threads == thread).view(np.uint8) for thread in range(threads)]
     nonzero = gram.nonzero.copy()
+
+    def add(rows: Any, y: Floats, weights: Floats, thread: int) -> None:
+        mine = (np.arange(size) % threads == thread).view(np.uint8)
+        scratch = np.empty((size, 2)), np.empty(size + 1, np.int64)
+        _kernels.gram.add_sparse_rows(
+            rows.indptr, rows.indices, rows.data, y, weights, *columns, sums, mine, *scratch
+        )
 
     for start, stop in zip([0, *cuts], [*cuts, len(work)], strict=True):
         part = slice(int(start), int(stop))
         chunk.check_finite(part)
-        rows, y = chunk.inputs.sparse_part(part), chunk.y[part][:, 0]
-        weights = chunk.weights_of(part)
-        entry_weights = np.repeat(weights, np.diff(rows.indptr))
-        with np.errstate(all="ignore"):
-            squares = np.bincount(rows.indices, entry_weights * rows.data**2, size - 2)
-            check_overflow(
-                sums[0].diagonal() + np.r_[weights.sum(), squares, (weights * y**2).sum()]
-            )
-        nonzero[1 + rows.indices[(entry_weights > 0) & (rows.data != 0)]] = 1
+        rows, y, weights = (
+            chunk.inputs.sparse_part(part),
+            chunk.y[part][:, 0],
+            chunk.weights_of(part),
+        )
+        with np.errstate(over="ignore"):
+            reach = np.abs(origin).max() + np.abs(rows.data).max(initial=1)
+            largest = max(reach**monomials.degree, np.abs(y).max() + abs(origin[-1]))
+            check_overflow(sums[0].diagonal() + max(weighing.total, 1) * largest**2)
+        counted = np.repeat(weights > 0, np.diff(rows.indptr)) & (rows.data != 0)
+        nonzero[1 + rows.indices[counted]] = 1
         nonzero[-1] = nonzero[-1] or y.any(where=weights > 0)
-        add = partial(_kernels.gram.add_sparse_rows, rows.indptr, rows.indices, rows.data)
-        workers.run(partial(add, y, weights, sums), shares)
+        workers.run(partial(add, rows, y, weights), list(range(threads)))
     return replace(
         gram,
         sums=sums,

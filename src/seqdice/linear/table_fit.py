@@ -10,12 +10,12 @@ import numpy as np
 
 from seqdice.errors import InputError, whole_number
 from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression, quoted, syntax_tree
+from seqdice.formula.expression import Expression, quoted
 from seqdice.formula.observations import observations
 from seqdice.formula.parsing import parse
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
-from seqdice.io.tables.base import Reader, find_column
+from seqdice.io.tables.base import Reader, find_column, folded
 from seqdice.io.tables.opening import open_table
 from seqdice.io.tables.typed import Frame
 from seqdice.linear.basis import Polynomial
@@ -81,10 +81,11 @@ class TableFit(LinearFit):
         A row with a missing value or an unknown level is NaN.
         """
         needs, columns = self._encoding.needs, self._columns_of(X)
-        parts = [np.empty((6, 0))]
-        weights, done = prediction_weights(weights, np.size(next(iter(columns.values())))), 0
+        frame, parts = Frame(columns), [np.empty((6, 0))]
+        first = columns[frame.header[find_column(frame, (self._input_names or frame.header)[0])]]
+        weights, done = prediction_weights(weights, np.size(first)), 0
         with Workers(1) as workers:
-            for data in observations(Frame(columns), needs, None, True, workers):
+            for data in observations(frame, needs, None, True, workers):
                 known = data.complete()
                 for codes in self._encoding.codes(data).values():
                     known &= codes >= 0
@@ -164,12 +165,15 @@ def fit_table(
     whole_number(max_distinct, "max_distinct", 0)
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
-    weighting = None if weights is None else _weighting(weights)
-    weight_columns = weighting.columns if weighting else []
     named = parse(formula)
 
-    with _open_all(table, named.columns + weight_columns, sheet) as readers:
-        taken = [*Expression(named.response.expression).columns, *weight_columns]
+    with _open_all(table, named.columns, sheet) as readers:
+        for name in named.mentioned:
+            find_column(readers[0], name)
+        weighting = None if weights is None else _weighting(weights, readers[0].header)
+        taken = Expression(named.response.expression).columns + (
+            weighting.columns if weighting else []
+        )
         places = {find_column(readers[0], name) for name in taken}
         others = [name for at, name in enumerate(readers[0].header) if name and at not in places]
         parsed = parse(formula, others)
@@ -181,12 +185,10 @@ def fit_table(
     return TableFit(totals.statistic, encoding, origin, totals.sample.kept, threads)
 
 
-def _weighting(text: str) -> Expression:
+def _weighting(text: str, header: Sequence[str]) -> Expression:
     if not isinstance(text, str):
         raise InputError("weights must be a column's name, or an expression of columns.")
-    try:
-        syntax_tree(text)
-    except InputError:  # a name with spaces, say
+    if folded(text) in map(folded, header):
         return Expression(quoted(text))
     expression = Expression(text)
     if list(expression.unknown_moments({})):

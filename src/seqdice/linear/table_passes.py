@@ -5,7 +5,7 @@ surveyed first, and no result depends on where batches fall.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ import numpy as np
 from seqdice.errors import InputError
 from seqdice.formula.encoding import Encoding, level_places, sorted_levels
 from seqdice.formula.expression import Expression, Floats, Moments
-from seqdice.formula.observations import Needs, Observations, first_words, observations
+from seqdice.formula.observations import Needs, Observations, column_kinds, observations
 from seqdice.formula.parsing import Factor, Formula, independent_parts
 from seqdice.io.tables.base import Reader
+from seqdice.io.tables.cells import Kind
 from seqdice.linear.accumulator import LeastSquares
 from seqdice.linear.basis import Polynomial
 from seqdice.linear.monomials import MOST_TERMS, check_term_count
@@ -42,7 +43,11 @@ class Passes:
     workers: Workers
 
     def survey(self) -> tuple[Encoding, Needs]:
-        needs, categorical = self._needs()
+        kinds = self._kinds()
+        categorical = [
+            f for f in self.formula.factors if f.declared_labels or kinds[f.column or ""].is_labels
+        ]
+        needs = self._needs(categorical, kinds)
         factors = [self.formula.response, *self.formula.factors]
         expressions = [Expression(factor.expression) for factor in factors]
         labels: dict[str, set[str]] | None = None if categorical else {}
@@ -53,24 +58,31 @@ class Passes:
                 break
             labels, measured = self._survey_once(needs, list(unknown.values()), moments)
             moments |= measured
-        levels = {factor: _levels(factor, labels[str(factor.column)]) for factor in categorical}
+        levels = {f: _levels(f, labels[str(f.column)], kinds[str(f.column)]) for f in categorical}
         encoding = Encoding(independent_parts(self.formula, categorical), levels, moments)
         check_term_count(sum(encoding.widths))
         return encoding, needs
 
-    def _needs(self) -> tuple[Needs, list[Factor]]:
+    def _kinds(self) -> Mapping[str, Kind]:
         """A bare column is categorical if it starts with a word. Reading checks the rest of it."""
-        factors = self.formula.factors
-        bare = [column for f in factors if not f.declared_labels and (column := f.column)]
-        words: dict[str, str] = {}
+        names = list(dict.fromkeys(filter(None, (f.column for f in self.formula.factors))))
+        kinds: dict[str, Kind] = {}
         for reader in self.readers:
-            words |= first_words(reader, [name for name in bare if name not in words])
-        categorical = [f for f in factors if f.declared_labels or words.get(f.column or "")]
-        numeric = [self.formula.response, *(f for f in factors if f not in categorical)]
+            kinds |= column_kinds(reader, [name for name in names if name not in kinds])
+        return defaultdict(lambda: Kind(False), kinds)
+
+    def _needs(self, categorical: list[Factor], kinds: Mapping[str, Kind]) -> Needs:
+        numeric = [
+            self.formula.response,
+            *(f for f in self.formula.factors if f not in categorical),
+        ]
         numbers = [column for f in numeric for column in Expression(f.expression).columns]
         numbers += self.weights.columns if self.weights else []
-        labels = {str(f.column): words.get(str(f.column), "") for f in categorical}
-        return Needs(list(dict.fromkeys(numbers)), labels), categorical
+        labels = {
+            str(f.column): "" if f.declared_labels else kinds[str(f.column)].first_word
+            for f in categorical
+        }
+        return Needs(list(dict.fromkeys(numbers)), labels)
 
     def _rows(
         self, needs: Needs, last_pass: bool
@@ -140,8 +152,9 @@ class Passes:
         return Totals(replace(stream._statistic, replicates=replicates), dropped_rows, sample)
 
 
-def _levels(factor: Factor, labels: set[str]) -> list[str]:
-    levels = sorted_levels(labels)
+def _levels(factor: Factor, labels: set[str], kind: Kind) -> list[str]:
+    levels = [level for level in kind.declared_levels if level in labels]
+    levels += sorted_levels(labels - set(levels))
     if factor.reference is not None:
         if (place := int(level_places([factor.reference], levels)[0])) < 0:
             raise InputError(f"{factor.label} has no level {factor.reference!r}.")

@@ -91,6 +91,8 @@ class MarkovModel:
         """
         if pseudocount != "auto":
             pseudocount = non_negative(pseudocount, 'A pseudocount other than "auto"')
+            if pseudocount > 1e100:
+                raise InputError(f"The pseudocount {pseudocount:g} is too large.")
         if interpolated and pseudocount == 0:
             raise InputError("An interpolated model needs a pseudocount above 0.")
         k = None if order == "auto" else whole_number(order, 'An order other than "auto"', 0) + 1

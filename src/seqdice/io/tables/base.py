@@ -31,7 +31,7 @@ class Reader(Protocol):
 
 
 def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def find_column(reader: Reader, name: str) -> int:
@@ -47,9 +47,10 @@ def find_column(reader: Reader, name: str) -> int:
 
 
 def header_score(cells: Iterable[str], wanted: Sequence[str]) -> tuple[int, int]:
-    """The header is the first row with the most of the wanted names, and then the most cells."""
+    """The header is the first row with the most of the wanted names; failing any, the widest."""
     names = [folded(cell) for cell in cells if cell.strip()]
-    return len({*map(folded, wanted)} & {*names}), len(names)
+    found = len({*map(folded, wanted)} & {*names})
+    return found, 0 if found else len(names)
 
 
 def is_blank(column: Any) -> NDArray[np.bool_]:

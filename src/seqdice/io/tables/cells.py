@@ -1,5 +1,6 @@
 """Cells as numbers or as labels, with an error for whatever could be either."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,26 @@ from seqdice.io.tables.base import Reader, pa, pc
 Numbers = NDArray[np.int64]
 
 _NO_LABEL = ["", "NA", "N/A", "#N/A", "NaN"]
-_NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "."]
+_NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none", "."]
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_HAS_A_QUANTITY = r"^[-+−(<>~$€£ ]*[.,]?\d"
+_QUANTITY = r"(?i)^[-+−(<>~$€£ ]*([.,]?\d|inf$|infinity$)"
 _MARKS = {".": "point", ",": "comma"}
 
 
 class Labels(NamedTuple):
     codes: NDArray[np.int32]  # places in `names`, or −1 where the cell is missing
     names: list[str]
+
+
+class Kind(NamedTuple):
+    is_labels: bool
+    first_word: str = ""  # and its place, if that is all that says so
+    declared_levels: Sequence[str] = ()
+
+
+def _encoded(column: Any) -> Any:
+    encoded = pc.dictionary_encode(column)
+    return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
 
 
 def _is_typed_number(column: Any) -> bool:
@@ -63,30 +75,32 @@ class Cells:
         text = self._text(column, name)
         return _without(text, pc.is_in(pc.utf8_lower(text), pa.array(_NO_NUMBER)))
 
-    def first_word(self, column: Any, rows: Numbers, name: str) -> str | None:
-        """Where the first filled cell is, if it is a word; "" if it is a quantity; else None."""
+    def kind(self, column: Any, rows: Numbers, name: str) -> Kind | None:
+        """What a column starts as; None if these cells are all missing."""
+        if pa.types.is_dictionary(column.type):
+            levels = _encoded(column).dictionary
+            return Kind(True, declared_levels=self._text(levels, name).to_pylist())
         if _is_typed_number(column):
-            return ""
+            return Kind(False)
         text = self._number_text(column, name)
         if (at := _first(pc.is_valid(text))) is None:
             return None
-        if pc.match_substring_regex(text[at], f"{_HAS_A_QUANTITY}|{_NUMBER}").as_py():
-            return ""
-        return f"{self.place(rows[at], name)}: {text[at].as_py()!r}"
+        if pc.match_substring_regex(text[at], _QUANTITY).as_py():
+            return Kind(False)
+        return Kind(True, first_word=f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
 
     def labels(self, column: Any, name: str, first_word: str = "") -> Labels:
-        """With a `first_word`, nobody said that these are labels, so none may be a number."""
+        """With a `first_word`, nobody said that these are labels, so none may be a quantity."""
         text = self._text(column, name)
         missing = pc.is_in(text, pa.array(_NO_LABEL))
         if pa.types.is_floating(column.type):
             missing = pc.is_nan(column)
-        encoded = pc.dictionary_encode(_without(text, missing))
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        points = pc.replace_substring(encoded.dictionary, ",", ".")
-        if first_word and pc.any(pc.match_substring_regex(points, _NUMBER)).as_py():
+        encoded = _encoded(_without(text, missing))
+        if first_word and pc.any(pc.match_substring_regex(encoded.dictionary, _QUANTITY)).as_py():
             raise InputError(_stray_word(first_word, name))
-        return Labels(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.to_pylist())
+        # Arrow leaves the quotation marks on a cell that has a space before them.
+        names = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
+        return Labels(np.asarray(encoded.indices.fill_null(-1)), names.to_pylist())
 
     def numbers(self, column: Any, rows: Numbers, name: str) -> NDArray[np.float64]:
         """NaN where the cell is missing."""

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, TextIO
@@ -10,7 +11,7 @@ import numpy as np
 
 from seqdice.errors import InputError, import_extra
 from seqdice.io.replay import Replayable
-from seqdice.io.tables.base import HEADER_ROWS, Batch, header_score, pa, without_blank_rows
+from seqdice.io.tables.base import HEADER_ROWS, Batch, header_score, pa, pc, without_blank_rows
 from seqdice.io.text import decoded
 
 CHUNK_SIZE = 1 << 22  # characters
@@ -31,13 +32,15 @@ class Delimited:
 
         def rank(candidate: tuple[str, int]) -> tuple[int, ...]:
             separator, row = candidate
-            found, cells = header_score(_split(lines[row], separator), wanted)
+            cells, _ = _record(lines[row:], separator)
+            found, width = header_score(cells, wanted)
             # A title can have the wanted words between spaces, so spaces come last.
-            return found, separator != " ", cells, -row
+            return found, separator != " ", width, -row, len(cells)
 
         candidates = [(separator, row) for separator in "\t,;| " for row in range(len(lines))]
         self._separator, self._header_row = max(candidates, key=rank)
-        self.header = [cell.strip() for cell in _split(lines[self._header_row], self._separator)]
+        cells, self._header_lines = _record(lines[self._header_row :], self._separator)
+        self.header = [cell.strip() for cell in cells]
         self.usual_mark = "," if self._separator == ";" else "."
 
     def _lines(self, text: TextIO) -> Iterator[str]:
@@ -49,7 +52,8 @@ class Delimited:
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
         with self._source.open(last_pass) as stream, decoded(stream) as text:
             lines = self._lines(text)
-            first_row = len(list(islice(lines, self._header_row + 1))) + 1
+            deque(islice(lines, self._header_row + self._header_lines), maxlen=0)
+            first_row = self._header_row + 2
             chunk = ""
             while more := text.read(max(CHUNK_SIZE, len(chunk))):
                 chunk += more + next(lines, "")
@@ -99,16 +103,36 @@ class Delimited:
                     f"{row.text[:60]!r}."
                 )
         numbers = np.delete(np.arange(rows), [row.number - 1 for row in odd]) + first_row
-        return [column.combine_chunks() for column in table.columns], numbers, first_row + rows - 1
+        cells = [column.combine_chunks() for column in table.columns]
+        if '"' in chunk and data.count(b"\n") >= rows:
+            self._check_long_cells(cells, numbers)
+        return cells, numbers, first_row + rows - 1
+
+    def _check_long_cells(self, columns: list[Any], numbers: Any) -> None:
+        """Two stray quotation marks make one cell of all the rows between them."""
+        cell = rf"[^\n{self._separator}]*"
+        row_inside = rf"\n(({cell})[{self._separator}]){{{min(len(columns) - 1, 999)}}}"
+        number_inside = rf"[\n{self._separator}][-+]?[\d.]+[{self._separator}]"
+        for column in columns:
+            both = pc.and_(
+                *(pc.match_substring_regex(column, p) for p in (row_inside, number_inside))
+            )
+            if (at := pc.index(both, True).as_py()) >= 0:
+                raise InputError(
+                    f"{self.name}, row {numbers[at]}: a quoted cell runs on over lines that look "
+                    "like rows. Is there a stray quotation mark?"
+                )
 
 
 def _single_spaced(text: str) -> str:
     return re.sub(r"(?m)^ | $", "", re.sub("[ \t]+", " ", text))
 
 
-def _split(line: str, separator: str) -> list[str]:
-    line = _single_spaced(line) if separator == " " else line
+def _record(lines: list[str], separator: str) -> tuple[list[str], int]:
+    """The cells of the first row, and how many lines it takes."""
+    spaced = map(_single_spaced, lines) if separator == " " else lines
+    reader = csv.reader(spaced, delimiter=separator, skipinitialspace=True)
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return next(reader, []), reader.line_num
     except csv.Error:
-        return []
+        return [], 1

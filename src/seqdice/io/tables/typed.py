@@ -30,19 +30,24 @@ def _reading(name: str, errors: Any) -> Iterator[None]:
 class Parquet:
     usual_mark = "."
 
-    def __init__(self, name: str, file: Any) -> None:
-        self.name = name
+    def __init__(self, name: str, path: str) -> None:
+        self.name, self._path = name, path
+        with self._open() as file:
+            self.header: list[str] = file.schema_arrow.names
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
         parquet = import_extra("pyarrow.parquet", "tables")
-        with _reading(name, (pa.ArrowException, OSError)):
-            self._file = parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-        self.header: list[str] = self._file.schema_arrow.names
+        with (
+            _reading(self.name, (pa.ArrowException, OSError)),
+            parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file,
+        ):
+            yield file
 
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
         names, first_row = [self.header[place] for place in columns], 1
-        with _reading(self.name, (pa.ArrowException, OSError)):
-            for batch in self._file.iter_batches(
-                BATCH_ROWS, columns=[*{*names}], use_threads=False
-            ):
+        with self._open() as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=[*{*names}], use_threads=False):
                 yield Batch([batch[name] for name in names], np.arange(len(batch)) + first_row)
                 first_row += len(batch)
 
@@ -66,10 +71,13 @@ class Frame:
 def _as_arrow(column: Any) -> Any:
     if np.isscalar(column):
         column = [column]
+    if hasattr(column, "cat") and column.cat.categories.dtype.kind not in "iuf":
+        column = column.cat.rename_categories(str)
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # mixed types: read them as a text file's
-        return pa.array([None if cell is None else str(cell) for cell in column])
+        is_missing = import_extra("pandas", "tables").isna
+        return pa.array([None if is_missing(cell) else str(cell) for cell in column])
 
 
 class Workbook:
@@ -79,7 +87,9 @@ class Workbook:
 
     def __init__(self, name: str, data: bytes, wanted: Sequence[str], sheet: str | None) -> None:
         fastexcel = import_extra("fastexcel", "tables")
-        with _reading(name, fastexcel.FastExcelError):
+        with _reading(
+            f"{name}, a zip or Office file taken for a workbook,", fastexcel.FastExcelError
+        ):
             book = fastexcel.read_excel(data)
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{name} has the sheets {book.sheet_names}, and no {sheet!r}.")
