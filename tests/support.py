@@ -58,8 +58,11 @@ def plain_count(sequences, k, letters="ACGT", strand="forward", skip_masked=Fals
 
 
 def as_dict(counts):
-    table = counts.to_numpy()
-    return {counts.alphabet.word(int(i), counts.k): int(table[i]) for i in np.flatnonzero(table)}
+    return {
+        counts.alphabet.word(word, counts.k): count
+        for words, own in counts.blocks()
+        for word, count in zip(words.tolist(), own.tolist(), strict=True)
+    }
 
 
 def random_text(length, letters="ACGT", seed=0, p=None):

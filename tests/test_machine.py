@@ -23,7 +23,7 @@ def test_a_parent_group_limits_memory_and_cores(cgroups):
     cgroups("0::/job/step\n", limits | {"job/step/memory.max": "max\n"})
     assert (machine.usable_memory(), machine.usable_cores()) == (5_000_000, 1)
     with pytest.raises(sd.InputError, match="5 MB may be used"):
-        sd.count_kmers(b"ACGT", 12)
+        sd.MarkovModel.fit(b"ACGT", 11)
 
 
 def test_version_1_groups(cgroups):

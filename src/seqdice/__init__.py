@@ -8,6 +8,7 @@ _MODULES = {
     "alphabet": ["Alphabet"],
     "counts.counting": ["count_kmers"],
     "counts.kmers": ["KmerCounts"],
+    "counts.matrix": ["KmerMatrix", "kmer_matrix"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
     "linear.accumulator": ["LeastSquares", "least_squares"],
     "linear.basis": ["Polynomial"],
@@ -27,10 +28,13 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __version__: str
 
 if TYPE_CHECKING:
+    from seqdice import features as features
     from seqdice import plot as plot
     from seqdice.alphabet import Alphabet as Alphabet
     from seqdice.counts.counting import count_kmers as count_kmers
     from seqdice.counts.kmers import KmerCounts as KmerCounts
+    from seqdice.counts.matrix import KmerMatrix as KmerMatrix
+    from seqdice.counts.matrix import kmer_matrix as kmer_matrix
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
@@ -58,11 +62,11 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
-        if name == "plot":
-            return import_module(f"{__name__}.plot")
+        if name in ("features", "plot"):
+            return import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*_HOMES, "plot", "__version__"]
+        return [*_HOMES, "features", "plot", "__version__"]

@@ -14,6 +14,10 @@ class MissingFileError(InputError, FileNotFoundError):
     """An input file does not exist."""
 
 
+class DiskError(OSError):
+    """Temporary files cannot be written."""
+
+
 class NotUniqueError(InputError):
     """A chain has several closed classes, and so several stationary states."""
 

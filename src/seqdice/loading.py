@@ -7,7 +7,7 @@ from seqdice.errors import InputError
 from seqdice.io.archive import read_archive
 from seqdice.io.streams import FilePath
 
-_KINDS = ("KmerCounts", "LeastSquares", "LinearFit", "MarkovModel", "TableFit")
+_KINDS = ("KmerCounts", "KmerMatrix", "LeastSquares", "LinearFit", "MarkovModel", "TableFit")
 
 
 def load(path: FilePath) -> Any:

@@ -6,7 +6,7 @@ in the order of the parts. That is why floating-point results are identical acro
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from seqdice.errors import whole_number
@@ -60,3 +60,17 @@ class Workers:
     def run(self, kernel: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """`map`, for a kernel that writes its result in place."""
         deque(self.map(kernel, parts), maxlen=0)
+
+
+def remote_map(
+    executor: Executor, task: Callable[[Part], Result], parts: Iterable[Part]
+) -> Iterator[Result]:
+    """`Workers.map` on someone else's workers. Both `task` and the parts must pickle."""
+    pending = deque(executor.submit(task, part) for part in parts)
+    try:
+        while pending:
+            yield pending[0].result()
+            pending.popleft()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -110,16 +110,17 @@ def test_rna_spells_with_u():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"k": 15}, "up to 14"),
-        ({"k": 10**12}, "up to 14"),
-        ({"k": 7, "alphabet": "protein"}, "up to 6"),
+        ({"k": 33}, "up to 32"),
+        ({"k": 10**12}, "up to 32"),
+        ({"k": 15, "alphabet": "protein"}, "up to 14"),
         ({"k": 0}, "whole number"),
         ({"k": 2.0}, "whole number"),
         ({"k": 2, "threads": 0}, "threads"),
         ({"k": 2, "strand": "minus"}, "strand must be"),
         ({"k": 2, "strand": "both", "alphabet": "protein"}, "needs DNA or RNA"),
         ({"k": 2, "alphabet": "HT"}, "sd.Alphabet"),
-        ({"k": 14, "max_memory": 10**9}, "needs 3.2 GB"),
+        ({"k": 2, "max_memory": 0}, "max_memory"),
+        ({"k": 2, "temp_dir": "no/such"}, "no such folder"),
     ],
 )
 def test_refusals(arguments, message):

@@ -24,7 +24,7 @@ def test_sums_neither_wrap_nor_saturate(tmp_path):
     assert counts["AA"] == 3_000_000_000
     (counts + counts).save(tmp_path / "sum")
     assert list(sd.load(tmp_path / "sum").lines()) == [b"AA\t6000000000\n"]
-    for _ in range(31):
+    for _ in range(30):
         counts += counts
     with pytest.raises(sd.InputError, match="64 bits"):
         counts + counts

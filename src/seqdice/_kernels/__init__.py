@@ -20,6 +20,7 @@ __all__ = [
     "gth",
     "level",
     "scoring",
+    "sorting",
     "supported_levels",
     "tally",
 ]
@@ -35,7 +36,7 @@ def level() -> str:
 
 
 if TYPE_CHECKING:
-    from seqdice._kernels import algebra, chain, decode, gram, gth, scoring, tally
+    from seqdice._kernels import algebra, chain, decode, gram, gth, scoring, sorting, tally
 else:
 
     def __getattr__(kernel: str) -> ModuleType:

@@ -277,3 +277,13 @@ def decode_sequences(
             codes[written] = BREAK
             written += 1
     return written, at
+
+
+def count_letters(const uint8_t[::1] codes):
+    cdef Py_ssize_t at = 0, n = codes.shape[0], letters = 0, run
+    with nogil:
+        while at < n:
+            run = span(&codes[at], n - at, 0, BREAK - 1)
+            letters += run
+            at += run + span(&codes[at] + run, n - at - run, BREAK, 0xFF)
+    return letters

@@ -2,7 +2,7 @@ fs = import('fs')
 
 plain_kernels = ['cpu', 'drawing', 'graph', 'groups', 'rising', 'text', 'word_moments', 'words']
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
-vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'scoring', 'tally']
+vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'scoring', 'sorting', 'tally']
 headers = [
   'double_double.h',
   'double_double.pxd',

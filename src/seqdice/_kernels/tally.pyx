@@ -6,7 +6,7 @@ counter for each word of 0 to `width` letters, shortest first: pieces go in the 
 in the others. counts/dense.py turns these into words.
 """
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from simd cimport BREAK, load_big_endian, pack, prefetch, span, unlikely
 from slots cimport slot_of
@@ -108,3 +108,37 @@ def count_pieces(
             out = bump(&counters[0], slot_of(letters + at, end - at, size), out)
             at = end + span(letters + end, n - end, BREAK, 0xFF)
     return out - &wrapped[0], repeated
+
+
+def count_rows(
+    const uint8_t[::1] codes, const int64_t[::1] starts, const int64_t[::1] stops, int k,
+    uint64_t size, const int64_t[:, ::1] columns, int64_t[::1] scratch, int64_t[:, ::1] rows,
+):
+    """Add each word inside each span to its row, in each of the word's `columns`.
+
+    `scratch` has a zero for every word, and is left so.
+    """
+    cdef const uint8_t *text = &codes[0]
+    cdef uint64_t words = scratch.shape[0], leading = words // size, word
+    cdef Py_ssize_t row, at, end, i
+    with nogil:
+        for row in range(starts.shape[0]):
+            at = starts[row]
+            while at < stops[row]:
+                end, word = at + span(text + at, stops[row] - at, 0, BREAK - 1), 0
+                for i in range(at, min(at + k - 1, end)):
+                    word = word * size + text[i]
+                if size == 4:
+                    for i in range(at + k - 1, end):
+                        word = 4 * word + text[i]
+                        scratch[word & words - 1] += 1
+                else:
+                    for i in range(at + k - 1, end):
+                        word = word * size + text[i]
+                        scratch[word] += 1
+                        word -= text[i - k + 1] * leading
+                at = end + span(text + end, stops[row] - end, BREAK, 0xFF)
+            for word in range(words):
+                for i in range(columns.shape[1]):
+                    rows[row, columns[word, i]] += scratch[word]
+                scratch[word] = 0

@@ -36,19 +36,19 @@ cdef inline uint8_t *decimal(uint64_t value, uint8_t *out) noexcept nogil:
 
 
 def count_lines(
-    const uint64_t[::1] counts, uint64_t first, int k, const uint8_t[::1] letters, uint8_t[::1] out
+    const uint64_t[::1] words, const uint64_t[::1] counts, int k, const uint8_t[::1] letters,
+    uint8_t[::1] out,
 ):
-    """`word<TAB>count` for the words from `first` on, zeros left out; k + 22 bytes at most each."""
+    """`word<TAB>count`; k + 22 bytes at most each."""
     cdef uint8_t *at = &out[0]
     cdef Py_ssize_t i
     with nogil:
         for i in range(counts.shape[0]):
-            if counts[i]:
-                at = spell(first + i, k, &letters[0], letters.shape[0], at)
-                at[0] = b"\t"
-                at = decimal(counts[i], at + 1)
-                at[0] = b"\n"
-                at += 1
+            at = spell(words[i], k, &letters[0], letters.shape[0], at)
+            at[0] = b"\t"
+            at = decimal(counts[i], at + 1)
+            at[0] = b"\n"
+            at += 1
     return at - &out[0]
 
 

@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -13,6 +14,7 @@ from seqdice.errors import ConvergenceError, InputError, MissingExtraError
 
 COMMANDS = {
     "count": "count the words of k letters",
+    "matrix": "count the words of each record, file or window",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",
     "stationary": "solve a transition matrix, or a saved model, for its stationary state",
@@ -39,7 +41,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,
         )
         command.configure(parser)
-        parser.set_defaults(run=command.run)
+        parser.set_defaults(run=command.run, parser=parser)
         return parser.parse_intermixed_args(argv[1:])
 
     parser = _Parser(
@@ -55,6 +57,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Leave as on Ctrl-C when a scheduler ends the job, so that temporary files are removed.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)

@@ -45,6 +45,7 @@ def configure(parser: ArgumentParser) -> None:
         help=f"test lack of fit up to so many distinct inputs (default: {MAX_DISTINCT})",
     )
     options.add_threads(parser)
+    options.add_scheduler(parser)
     options.add_output(parser, saves="the fit")
     options.add_plot(parser, "the data, the curve, its bands and the residuals")
 
@@ -52,16 +53,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
     check_plot(args, args.files)
-    fit = fit_table(
-        args.files,
-        args.formula,
-        weights=args.weights,
-        degree=args.degree,
-        decimal=args.decimal,
-        sheet=args.sheet,
-        max_distinct=args.max_distinct,
-        threads=args.threads,
-    )
+    names = ("weights", "degree", "decimal", "sheet", "max_distinct", "threads")
+    settings = {name: getattr(args, name) for name in names}
+    with options.executor(args) as executor:
+        fit = fit_table(args.files, args.formula, executor=executor, **settings)
     write_plot(args.plot, "least_squares", fit, level=args.level)
     report(args, fit, _facts(fit, args.level) if args.json else fit.summary(args.level))
 

@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
     options.add_sequences(parser, also=", or saved counts")
+    options.add_scheduler(parser, temp_dir=True)
     options.add_output(parser, saves="the model")
     options.add_plot(parser, "the evidence by order and the transitions")
 
@@ -40,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
     check_plot(args, args.files)
-    with options.reading(args) as reading:
+    with options.reading(args) as reading, options.executor(args) as executor:
         model = MarkovModel.fit(
             args.files,
             args.order,
@@ -48,6 +49,8 @@ def run(args: Namespace) -> None:
             args.interpolated,
             strand=args.strand,
             alphabet=args.alphabet,
+            executor=executor,
+            temp_dir=args.temp_dir,
             **reading,
         )
     model.stationary(threads=args.threads)

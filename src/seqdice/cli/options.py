@@ -1,13 +1,15 @@
 """Options that mean the same in every command."""
 
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from seqdice.alphabet import NAMED, Alphabet
-from seqdice.errors import InputError, fraction, non_negative
+from seqdice.errors import InputError, fraction, import_extra, non_negative
 from seqdice.parallel import Progress
 
 Value = TypeVar("Value")
@@ -34,6 +36,15 @@ def probability(text: str) -> float:
         return fraction(float(text), "")
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not a number between 0 and 1") from None
+
+
+def memory(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d+\.?\d*(?:e\d\d?)?) ?([kmgt]?)(i?)b?", text.lower())):
+        raise ArgumentTypeError(f"{text!r} is not a size such as 500M or 8G")
+    number, unit, binary = match.groups()
+    if not unit and float(number) < 1e6:
+        raise ArgumentTypeError(f"{text!r} bytes is very little; give a unit, as in {number}M")
+    return max(1, int(float(number) * (1024 if binary else 1000) ** " kmgt".index(unit or " ")))
 
 
 def auto_or(parse: Callable[[str], Value]) -> Callable[[str], Value | Literal["auto"]]:
@@ -73,6 +84,29 @@ def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> No
     parser.add_argument("-o", "--output", metavar="FILE", help=f"write to FILE{archive}")
     if json:
         parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def add_scheduler(parser: ArgumentParser, temp_dir: bool = False) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files"
+    )
+    if temp_dir:
+        parser.add_argument(
+            "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
+        )
+
+
+@contextmanager
+def executor(args: Namespace) -> Iterator[Executor | None]:
+    if args.scheduler is None:
+        yield None
+        return
+    try:
+        client = import_extra("distributed", "dask").Client(args.scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {args.scheduler}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
 
 
 def add_seed(parser: ArgumentParser) -> None:

@@ -1,13 +1,19 @@
 """From a source to its counts."""
 
+from concurrent.futures import Executor
+from dataclasses import replace
+
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.counts.dense import DenseCounter, Layout
-from seqdice.counts.kmers import KmerCounts, Strand, check_length, check_strand, pool_in_place
+from seqdice.counts.dense import DenseCounts
+from seqdice.counts.job import Job
+from seqdice.counts.kmers import KmerCounts
+from seqdice.counts.sorted import SortedCounts
+from seqdice.counts.spelling import Strand
+from seqdice.counts.storage import Budget, Folder
 from seqdice.errors import InputError, whole_number
-from seqdice.io.blocks import Block, Coding
-from seqdice.io.sequences import Source, describe, map_blocks
-from seqdice.machine import require_memory, usable_memory
-from seqdice.parallel import Progress, Workers, thread_count
+from seqdice.io.sequences import Source, describe
+from seqdice.io.streams import FilePath
+from seqdice.parallel import Progress
 
 
 def count_kmers(
@@ -17,66 +23,50 @@ def count_kmers(
     strand: Strand = "forward",
     max_memory: int | None = None,
     *,
+    min_count: int = 1,
     skip_masked: bool = False,
+    temp_dir: FilePath | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> KmerCounts:
-    """Count every word of k letters, and of every shorter length, in one pass.
+    """Count every word of k letters in one pass: DNA to k = 32, or as far as a word fits 64 bits.
 
     `strand` is "forward"; "canonical", where a word and its reverse complement count under the
-    smaller; or "both", where each gets their sum. Tables that would take more than `max_memory`
-    bytes are refused. Input without a single word of k letters is an error.
+    smaller; or "both", where each gets their sum. Past `max_memory` bytes, by default half of what
+    the process may use, the counts go to `temp_dir`. Input without a single word is an error.
 
     >>> count_kmers(b"GATCC", 4, strand="both")["GATC"]
     2
     """
-    counts = count_words(
-        source, k, as_alphabet(alphabet), strand, skip_masked, threads, progress, max_memory
-    )
+    whole_number(min_count, "min_count", 1)
+    budget = Budget.of(max_memory, temp_dir, shared=executor is not None)
+    job = Job(k, as_alphabet(alphabet), strand, skip_masked, threads, budget)
+    counts = run_job(job, source, executor, progress)
     require_words(counts, source)
-    return counts
+    return counts.at_least(min_count)
 
 
-def count_words(
-    source: Source,
-    k: int,
-    alphabet: Alphabet,
-    strand: Strand,
-    skip_masked: bool,
-    threads: int | None,
-    progress: Progress | None,
-    max_memory: int | None = None,
+def run_job(
+    job: Job, source: Source, executor: Executor | None, progress: Progress | None
 ) -> KmerCounts:
-    """`count_kmers` for callers that can fall back on shorter words."""
-    check_strand(strand, alphabet)
-    layout = Layout(alphabet.size, check_length(k, alphabet))
-    budget = usable_memory() // 2
-    if max_memory is not None:
-        budget = whole_number(max_memory, "max_memory", 1)
-    require_memory(layout.bytes_needed(1), f"Counting words of {k} letters", max_memory)
-    threads = thread_count(threads)
-    while threads > 1 and layout.bytes_needed(threads) > budget:
-        threads -= 1
+    store: DenseCounts | SortedCounts
+    with Folder(job.budget.temp_dir) as folder:
+        if executor is not None:
+            from seqdice.counts.cluster import count_remotely
 
-    counter = DenseCounter(layout)
-
-    def add(block: Block) -> tuple[int, int]:
-        counter.add(block)
-        return block.records, len(block.codes) - block.lead - block.records
-
-    records = positions = 0
-    coding = Coding(alphabet, skip_masked, overlap=layout.k - 1)
-    with Workers(threads) as workers:
-        for new_records, new_positions in map_blocks(add, source, coding, workers, progress):
-            records += new_records
-            positions += new_positions
-        tables = counter.finish(workers)
-    pool_in_place(tables, strand)
-    return KmerCounts(tables, alphabet, strand, records, positions)
+            store, seen = count_remotely(job, source, executor, folder, progress)
+        elif job.is_dense:
+            store, seen = job.count_dense(source, progress)
+        else:
+            store, seen = job.count_sorted(source, progress, lambda: folder.path)
+    if isinstance(store, SortedCounts):
+        store = replace(store, folder=folder)
+    return KmerCounts(job.k, job.alphabet, job.strand, store, seen, job.budget)
 
 
 def require_words(counts: KmerCounts, source: object) -> None:
-    if counts.to_numpy().any():
+    if next(counts.blocks(), None) is not None or counts.min_count > 1:
         return
     if counts.records == 0:
         raise InputError(f"{describe(source)}: there are no sequences.")

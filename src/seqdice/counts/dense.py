@@ -1,6 +1,7 @@
 """Counting into dense tables, for every word length up to k at once."""
 
 import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice._kernels.words import add_prefixes
-from seqdice.io.blocks import Block
+from seqdice._kernels.words import add_prefixes, pool_strands
+from seqdice.counts.sorted import Counted, Keys
+from seqdice.counts.spelling import Strand
+from seqdice.io.blocks import Block, Seen
 from seqdice.parallel import Workers, slices
 
 Table = NDArray[np.uint64]
@@ -17,9 +20,43 @@ Table = NDArray[np.uint64]
 LARGEST_TABLE = 4**14
 
 
-def longest_word(size: int, table: int = LARGEST_TABLE) -> int:
-    """The largest k for which the words over `size` letters fit a table."""
-    return max(k for k in range(table.bit_length()) if size**k <= table)
+@dataclass(frozen=True, eq=False)
+class DenseCounts:
+    """A count for every word of each length from 1."""
+
+    tables: Sequence[Table]
+
+    def __post_init__(self) -> None:
+        for table in self.tables:
+            table.flags.writeable = False
+
+    def __reduce__(self) -> tuple[type["DenseCounts"], tuple[Sequence[Table]]]:
+        return DenseCounts, (self.tables,)
+
+    @property
+    def total(self) -> int:
+        return int(self.tables[-1].sum())
+
+    @property
+    def distinct(self) -> int:
+        return int(np.count_nonzero(self.tables[-1]))
+
+    def lookup(self, words: Table) -> Table:
+        return self.tables[-1][words]
+
+    def partition(self, prefix: int) -> Iterator[Counted]:
+        shift = Keys.of(len(self.tables[-1])).shift
+        counts = self.tables[-1][prefix << shift : prefix + 1 << shift]
+        if len(words := np.flatnonzero(counts)):
+            yield (words + (prefix << shift)).view(np.uint64), counts[words]
+
+
+def pooled(tables: Sequence[Table], strand: Strand) -> DenseCounts:
+    """Turn forward tables into those of `strand`, in place."""
+    if strand != "forward":
+        for length, table in enumerate(tables, 1):
+            pool_strands(table, length, strand == "canonical")
+    return DenseCounts(tables)
 
 
 @dataclass(frozen=True)
@@ -62,7 +99,7 @@ class DenseCounter:
         self._own = threading.local()
         self._lock = threading.Lock()
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block) -> Seen:
         """Count the words that end in this block. Its lead is k − 1 codes."""
         own, length = self._own, len(block.codes)
         if not hasattr(own, "counters"):
@@ -77,6 +114,7 @@ class DenseCounter:
         with self._lock:
             np.add.at(self._totals, own.wrapped[:wraps], 256)
             self._totals[repeated] -= 1
+        return block.seen
 
     def finish(self, workers: Workers) -> list[Table]:
         """The counts of the words of 1 to k letters."""

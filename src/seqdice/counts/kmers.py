@@ -1,51 +1,44 @@
 """The table of k-mer counts."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self, get_args
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 
 from seqdice._kernels.text import count_lines
-from seqdice._kernels.words import pool_strands
 from seqdice.alphabet import Alphabet
-from seqdice.counts.dense import Table, longest_word
+from seqdice.counts import saving
+from seqdice.counts.dense import DenseCounts, pooled
+from seqdice.counts.sorted import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
+from seqdice.counts.spelling import (
+    Strand,
+    Words,
+    check_length,
+    check_strand,
+    other_strand,
+    spelled,
+    word_indices,
+)
+from seqdice.counts.storage import Budget, Folder
 from seqdice.errors import InputError, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.blocks import Seen
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import Workers
+from seqdice.table import Table
 
-Strand = Literal["forward", "canonical", "both"]
-
-
-def check_strand(strand: str, alphabet: Alphabet) -> None:
-    if strand not in get_args(Strand):
-        raise InputError(f'strand must be "forward", "canonical" or "both"; got {strand!r}.')
-    if strand != "forward" and not alphabet.has_strands:
-        raise InputError(f"strand {strand!r} needs DNA or RNA; the alphabet is {alphabet}.")
+_LINES_AT_ONCE = 1 << 14
 
 
-def check_length(k: object, alphabet: Alphabet) -> int:
-    k = whole_number(k, "k", 1)
-    if k > (longest := longest_word(alphabet.size)):
-        raise InputError(
-            f"Words of {k} letters are too long: with {alphabet.size} letters in the alphabet, "
-            f"seqdice counts words of up to {longest}."
-        )
-    return k
-
-
-def pool_in_place(tables: Sequence[Table], strand: Strand) -> None:
-    """Turn the forward counts of each length from 1 into those of `strand`."""
-    if strand != "forward":
-        for length, table in enumerate(tables, 1):
-            pool_strands(table, length, strand == "canonical")
-
-
+@dataclass(frozen=True, eq=False, repr=False)
 class KmerCounts:
-    """Exact 64-bit counts of the words of k letters, and of every shorter length.
+    """Exact 64-bit counts of the words of k letters, made by `count_kmers` or `load`.
 
-    Made by `count_kmers` or `load`. `records` and `positions` say how much was read.
+    Small k has a dense table, which also holds every shorter length. Large k has a sorted list,
+    which may be on disk. Words seen fewer than `min_count` times count as 0.
 
     >>> from seqdice import count_kmers
     >>> counts = count_kmers(b"GATTACANGAT", 3)
@@ -55,53 +48,39 @@ class KmerCounts:
     array([4, 1, 2, 3], dtype=uint64)
     """
 
-    def __init__(
-        self,
-        tables: Sequence[Table],
-        alphabet: Alphabet,
-        strand: Strand,
-        records: int,
-        positions: int,
-    ) -> None:
-        for table in tables:
-            table.flags.writeable = False
-        self._tables = tuple(tables)
-        self._alphabet, self._strand = alphabet, strand
-        self._records, self._positions = records, positions
-
-    @property
-    def k(self) -> int:
-        return len(self._tables)
-
-    @property
-    def alphabet(self) -> Alphabet:
-        return self._alphabet
-
-    @property
-    def strand(self) -> Strand:
-        return self._strand
+    k: int
+    alphabet: Alphabet
+    strand: Strand
+    _store: DenseCounts | SortedCounts
+    _seen: Seen
+    _budget: Budget = field(default_factory=Budget.of)
+    min_count: int = 1
 
     @property
     def records(self) -> int:
-        return self._records
+        return self._seen.records
 
     @property
     def letters(self) -> int:
         """The valid letters that were read."""
-        return int(self._tables[0].sum()) // (2 if self.strand == "both" else 1)
+        return self._seen.letters
 
     @property
     def skipped(self) -> int:
         """The positions that broke words: ambiguity letters, gaps and skipped lower case."""
-        return self._positions - self.letters
+        return self._seen.positions - self._seen.letters
 
-    @property
+    @cached_property
     def total(self) -> int:
-        return int(self._tables[-1].sum())
+        if self.min_count == 1:
+            return self._store.total
+        return sum(int(counts.sum()) for _, counts in self.blocks())
 
-    @property
+    @cached_property
     def distinct(self) -> int:
-        return int(np.count_nonzero(self._tables[-1]))
+        if self.min_count == 1:
+            return self._store.distinct
+        return sum(len(words) for words, _ in self.blocks())
 
     def __repr__(self) -> str:
         return (
@@ -109,57 +88,149 @@ class KmerCounts:
             f"{self.total:,} words, {self.distinct:,} distinct>"
         )
 
-    def __getitem__(self, word: str) -> int:
-        """The count of a word. In canonical counts, either orientation finds it."""
-        if not isinstance(word, str) or len(word) != self.k:
-            raise InputError(f"Look up a str of {self.k} letters; got {word!r}.")
-        index = self.alphabet.index(word)
+    @overload
+    def __getitem__(self, words: str) -> int: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, words: Iterable[str]) -> Words: ...
+    def __getitem__(self, words: str | Iterable[str]) -> int | Words:
+        """The count of a word, or an array for many. Either orientation finds a canonical word."""
+        if isinstance(words, str):
+            return int(self.lookup([words])[0])
+        if not isinstance(words, Iterable) or isinstance(words, bytes):
+            raise InputError(f"Look up a str of {self.k} letters, or many; got {words!r}.")
+        return self.lookup(words)
+
+    def lookup(self, words: Iterable[Any]) -> Words:
+        """The counts of many words, given as text or as the numbers that `blocks` yields."""
+        given = words if isinstance(words, np.ndarray) else np.array(list(words), object)
+        if given.dtype.kind in "iu" or (given.size and isinstance(given.flat[0], int | np.integer)):
+            if given.size and not 0 <= int(given.min()) <= int(given.max()) < self._words:
+                raise InputError(f"Words of {self.k} letters are numbered 0 to {self._words - 1}.")
+            indices = given.astype(np.uint64).ravel()
+        else:
+            indices = word_indices(given.astype(str).ravel(), self.k, self.alphabet)
         if self.strand == "canonical":
-            index = min(index, 4**self.k - 1 - self.alphabet.index(word[::-1]))
-        return int(self._tables[-1][index])
+            indices = np.minimum(indices, other_strand(indices, self.k))
+        counts = self._store.lookup(indices).reshape(given.shape)
+        return counts * (counts >= self.min_count)
 
     def __contains__(self, word: str) -> bool:
         return self[word] > 0
 
     __iter__ = None  # or Python would try counts[0], counts[1], ...
 
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, KmerCounts)
-            and (self.k, self.alphabet, self.strand) == (other.k, other.alphabet, other.strand)
-            and all(map(np.array_equal, self._tables, other._tables))
+    @property
+    def _words(self) -> int:
+        return int(self.alphabet.size**self.k)
+
+    def partition(self, prefix: int) -> Iterator[Counted]:
+        """`blocks`, for one of 1,024 consecutive ranges of words."""
+        for words, counts in self._store.partition(prefix):
+            if self.min_count == 1:
+                yield words, counts
+            elif (often := counts >= self.min_count).any():
+                yield words[often], counts[often]
+
+    def blocks(self) -> Iterator[Counted]:
+        """Arrays of word numbers, in alphabet order, and of their counts; zeros are left out."""
+        for prefix in range(min(PARTITIONS, self._words)):
+            yield from self.partition(prefix)
+
+    def spell(self, words: Words) -> Any:
+        """Word numbers as an array of str."""
+        return spelled(words, self.k, self.alphabet)
+
+    def to_numpy(self) -> Words:
+        """All Aᵏ counts in alphabet order, read-only. A word that is not canonical has 0."""
+        if isinstance(self._store, DenseCounts) and self.min_count == 1:
+            return self._store.tables[-1]
+        require_memory(
+            8 * self._words, f"An array of all words of {self.k} letters, unlike .blocks(),"
         )
+        table = np.zeros(self._words, np.uint64)
+        for words, counts in self.blocks():
+            table[words] = counts
+        table.flags.writeable = False
+        return table
+
+    def histogram(self) -> Table:
+        """For each `count` that occurs, how many `words` have it."""
+        cap = 1 << 12
+        small, large = np.zeros(cap, np.int64), [np.empty(0, np.int64)]
+        for _, unsigned in self.blocks():
+            counts = unsigned.view(np.int64)
+            small += np.bincount(np.minimum(counts, cap), minlength=cap)[:cap]
+            large.append(counts[counts >= cap])
+        values, times = np.unique(np.concatenate(large), return_counts=True)
+        return Table(
+            count=np.r_[np.flatnonzero(small), values], words=np.r_[small[small > 0], times]
+        )
+
+    def at_least(self, min_count: int) -> "KmerCounts":
+        """Without the words that were seen fewer times."""
+        return replace(self, min_count=max(self.min_count, whole_number(min_count, "min_count", 1)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, KmerCounts) or self._difference(other):
+            return False
+        return self.distinct == other.distinct and all(
+            np.array_equal(other.lookup(words), counts) for words, counts in self.blocks()
+        )
+
+    def _difference(self, other: "KmerCounts") -> str | None:
+        for setting in ("k", "alphabet", "strand"):
+            if (ours := getattr(self, setting)) != (theirs := getattr(other, setting)):
+                return f"{setting}: {ours}, {theirs}"
+        return None
 
     def __add__(self, other: "KmerCounts") -> "KmerCounts":
         if not isinstance(other, KmerCounts):
             return NotImplemented
-        for setting in ("k", "alphabet", "strand"):
-            if (ours := getattr(self, setting)) != (theirs := getattr(other, setting)):
-                raise InputError(f"Cannot add counts that differ in {setting}: {ours}, {theirs}.")
-        if (positions := self._positions + other._positions) >= 2**63:
+        if difference := self._difference(other):
+            raise InputError(f"Cannot add counts that differ in {difference}.")
+        if self.min_count > 1 or other.min_count > 1:
+            raise InputError("Counts that have lost their rare words do not add. Add, then filter.")
+        if (seen := self._seen + other._seen).positions >= 2**62:
             raise InputError("The sum of these counts does not fit in 64 bits.")
-        tables = list(map(np.add, self._tables, other._tables))
-        return KmerCounts(
-            tables, self.alphabet, self.strand, self.records + other.records, positions
-        )
+        ours, theirs = self._store, other._store
+        budget = min(self._budget, other._budget, key=lambda own: own.memory)
+        if isinstance(ours, DenseCounts) and isinstance(theirs, DenseCounts):
+            return replace(
+                self, _store=DenseCounts([*map(np.add, ours.tables, theirs.tables)]), _seen=seen
+            )
+        keys = Keys.of(self._words)
+        with Folder(budget.temp_dir) as folder, Workers(None) as workers:
+            sink = sink_for(self.distinct + other.distinct, keys, budget, folder)
+            store = replace(sum_of([self, other], keys, sink, workers), folder=folder)
+        return replace(self, _store=store, _seen=seen, _budget=budget)
 
     def __radd__(self, zero: Literal[0]) -> Self:
         """Lets the built-in `sum` start."""
         return self if zero == 0 else NotImplemented
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self._tables, self.alphabet, self.strand, self.records, self._positions)
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the counts themselves, even if they are on disk."""
+        store = self._store
+        return self.__dict__ | {
+            "_store": store.in_memory() if isinstance(store, SortedCounts) else store
+        }
 
-    def to_numpy(self) -> Table:
-        """All Aᵏ counts in alphabet order, read-only. A word that is not canonical has 0."""
-        return self._tables[-1]
+    def _tables(self) -> DenseCounts:
+        if not isinstance(self._store, DenseCounts) or self.min_count > 1:
+            raise InputError(
+                "Only a dense table with all its words holds shorter words and both strands. "
+                "Count again with a smaller k, no minimum count, and enough memory."
+            )
+        return self._store
 
     def shorter(self, k: int) -> "KmerCounts":
         """What counting the same input with this smaller k gives."""
         if whole_number(k, "k", 1) > self.k:
             raise InputError(f"These counts have words of up to {self.k} letters; {k} are needed.")
-        return KmerCounts(
-            self._tables[:k], self.alphabet, self.strand, self.records, self._positions
+        return (
+            self
+            if k == self.k
+            else replace(self, k=k, _store=DenseCounts(self._tables().tables[:k]))
         )
 
     def with_strand(self, strand: Strand) -> "KmerCounts":
@@ -169,46 +240,36 @@ class KmerCounts:
             return self
         if self.strand != "forward":
             raise InputError(f"Cannot turn counts of strand {self.strand!r} into {strand!r}.")
-        tables = [table.copy() for table in self._tables]
-        pool_in_place(tables, strand)
-        return KmerCounts(tables, self.alphabet, strand, self.records, self._positions)
+        tables = [table.copy() for table in self._tables().tables]
+        return replace(self, strand=strand, _store=pooled(tables, strand))
 
     def lines(self, threads: int | None = None) -> Iterator[bytes]:
         """``word<TAB>count`` lines in alphabet order, many at a time, with zeros left out."""
         letters = self.alphabet.letters.encode()
 
-        def spell(part: slice) -> bytes:
-            counts = self._tables[-1][part]
-            text = np.empty(len(counts) * (self.k + 22), np.uint8)
-            return text[: count_lines(counts, part.start, self.k, letters, text)].tobytes()
+        def spell(block: Counted) -> bytes:
+            text = np.empty(len(block[0]) * (self.k + 22), np.uint8)
+            return text[: count_lines(*block, self.k, letters, text)].tobytes()
 
-        with Workers(threads) as workers:
-            yield from filter(None, workers.map(spell, slices(len(self._tables[-1]), 1 << 16)))
+        with Workers(1 if self.distinct < _LINES_AT_ONCE else threads) as workers:
+            yield from workers.map(spell, self.blocks())
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""
-        arrays: dict[str, Any] = {}
-        for length, table in enumerate(self._tables, 1):
-            if 4 * np.count_nonzero(table) < len(table):
-                words = np.flatnonzero(table)
-                arrays[f"words_{length}"], table = words.astype(np.uint32), table[words]
-            arrays[f"counts_{length}"] = table.astype(np.min_scalar_type(table.max(initial=0)))
-        meta: dict[str, Any] = {"k": self.k, "strand": self.strand, "records": self.records}
-        meta |= {"positions": self._positions, **alphabet_meta(self.alphabet)}
-        write_archive(path, "KmerCounts", meta, arrays)
+        meta = {"k": self.k, "strand": self.strand, "min_count": self.min_count}
+        meta |= {"records": self.records, "positions": self._seen.positions, "valid": self.letters}
+        if isinstance(self._store, DenseCounts) and self.min_count == 1:
+            arrays = saving.dense_arrays(self._store)
+        else:
+            arrays = saving.sorted_arrays(self, Keys.of(self._words))
+        write_archive(path, "KmerCounts", meta | alphabet_meta(self.alphabet), arrays)
 
     @classmethod
-    def _from_archive(cls, archive: Archive) -> Self:
-        alphabet, meta = archive.alphabet, archive.meta
+    def _from_archive(cls, archive: Archive, budget: Budget | None = None) -> Self:
+        alphabet, meta, budget = archive.alphabet, archive.meta, budget or Budget.of()
         check_strand(meta["strand"], alphabet)
-        sizes = [alphabet.size**n for n in range(1, check_length(meta["k"], alphabet) + 1)]
-        require_memory(8 * sum(sizes), "The table")
-        tables = []
-        for length, size in enumerate(sizes, 1):
-            counts = archive.arrays[f"counts_{length}"].astype(np.uint64, casting="safe")
-            if (words := archive.arrays.get(f"words_{length}")) is None:
-                tables.append(counts.reshape(size))
-            else:
-                tables.append(np.zeros(size, np.uint64))
-                tables[-1][words] = counts
-        return cls(tables, alphabet, meta["strand"], int(meta["records"]), int(meta["positions"]))
+        k = check_length(meta["k"], alphabet)
+        read = saving.read_sorted if "suffixes" in archive.arrays else saving.read_dense
+        seen = Seen(*(int(meta[key]) for key in ("records", "positions", "valid")))
+        store = read(archive, alphabet.size, k, budget)
+        return cls(k, alphabet, meta["strand"], store, seen, budget, int(meta["min_count"]))

@@ -1,9 +1,13 @@
-"""Counts for a model, from sequences or from counts that were made earlier."""
+"""Counts from sequences, or from counts that were made earlier."""
+
+from concurrent.futures import Executor
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.counts.counting import count_words, require_words
-from seqdice.counts.dense import longest_word
-from seqdice.counts.kmers import KmerCounts, Strand
+from seqdice.counts.counting import require_words, run_job
+from seqdice.counts.job import Job
+from seqdice.counts.kmers import KmerCounts
+from seqdice.counts.spelling import Strand, longest_word
+from seqdice.counts.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
 from seqdice.io.sequences import Source, source_files
@@ -22,47 +26,55 @@ def counts_from(
     skip_masked: bool,
     threads: int | None,
     progress: Progress | None,
+    executor: Executor | None = None,
+    budget: Budget | None = None,
+    for_model: bool = True,
 ) -> KmerCounts:
     """Count `source`, unless it is counts or names their archives.
 
-    An alphabet or strand of None is the counts' own, or else DNA and forward. With a k of None,
-    the longest words may be absent.
+    An alphabet or strand of None is the counts' own, or else DNA and forward. A model gets a dense
+    table; with a k of None, its longest words may be absent.
     """
-    counts = source if isinstance(source, KmerCounts) else _saved_counts(source)
+    budget = budget or Budget.of()
+    counts = source if isinstance(source, KmerCounts) else _saved_counts(source, budget)
     if counts is None:
         assert not isinstance(source, KmerCounts)
         alphabet = as_alphabet(alphabet or "dna")
         length = _auto_length(alphabet) if k is None else k
-        counts = count_words(
-            source, length, alphabet, strand or "forward", skip_masked, threads, progress
-        )
+        job = Job(length, alphabet, strand or "forward", skip_masked, threads, budget, for_model)
+        counts = run_job(job, source, executor, progress)
     elif skip_masked:
         raise InputError("Counts do not remember case: skip masked letters when counting.")
     elif alphabet is not None and as_alphabet(alphabet) != counts.alphabet:
         raise InputError(f"These counts are over {counts.alphabet}, not {alphabet}.")
     else:
-        length = min(counts.k, _auto_length(counts.alphabet)) if k is None else k
-        counts = counts.shorter(length).with_strand(strand or counts.strand)
-    require_words(counts.shorter(k or 1), source)
+        if for_model:
+            counts._tables()
+        longest = min(counts.k, _auto_length(counts.alphabet)) if for_model else counts.k
+        counts = counts.shorter(k or longest).with_strand(strand or counts.strand)
+    require_words(counts.shorter(1) if for_model and k is None else counts, source)
     return counts
 
 
-def _saved_counts(source: Source) -> KmerCounts | None:
+def _saved_counts(source: Source, budget: Budget) -> KmerCounts | None:
     """The sum of the archives that a source names, if it names any."""
     files = source_files(source)
     if not any(map(is_archive, files)):
         return None
     if isinstance(source, list | tuple) and len(files) < len(source):
         raise InputError("Pass either saved counts or sequences, not both.")
-    return sum(map(_load, files[1:]), _load(files[0]))
+
+    def total(some: list[FilePath], depth: int) -> KmerCounts:
+        """By halves, so that the time is not quadratic. Each level in hand gets its own share."""
+        if len(some) > 1:
+            return total(some[: len(some) // 2], depth) + total(some[len(some) // 2 :], depth)
+        with read_archive(some[0]) as archive:
+            if archive.kind != "KmerCounts":
+                raise InputError(f"it holds a {archive.kind}, not counts.")
+            return KmerCounts._from_archive(archive, budget._replace(memory=budget.memory // depth))
+
+    return total(files, max(1, len(files).bit_length() - 1))
 
 
 def _auto_length(alphabet: Alphabet) -> int:
     return min(_AUTO_LENGTH, longest_word(alphabet.size, 4**_AUTO_LENGTH))
-
-
-def _load(path: FilePath) -> KmerCounts:
-    with read_archive(path) as archive:
-        if archive.kind != "KmerCounts":
-            raise InputError(f"it holds a {archive.kind}, not counts.")
-        return KmerCounts._from_archive(archive)

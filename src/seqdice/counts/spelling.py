@@ -1,6 +1,6 @@
-"""Many words at once, between their text and their places in alphabet order."""
+"""Words as numbers, their places in alphabet order: spelling them, and their two strands."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,32 @@ from numpy.typing import NDArray
 from seqdice._kernels.text import spell_words
 from seqdice._kernels.words import reverse_complements
 from seqdice.alphabet import Alphabet
-from seqdice.errors import InputError
+from seqdice.errors import InputError, whole_number
 
 Words = NDArray[np.uint64]
+Strand = Literal["forward", "canonical", "both"]
+
+
+def check_strand(strand: str, alphabet: Alphabet) -> None:
+    if strand not in get_args(Strand):
+        raise InputError(f'strand must be "forward", "canonical" or "both"; got {strand!r}.')
+    if strand != "forward" and not alphabet.has_strands:
+        raise InputError(f"strand {strand!r} needs DNA or RNA; the alphabet is {alphabet}.")
+
+
+def longest_word(size: int, most_words: int) -> int:
+    """The largest k for which there are at most so many words over `size` letters."""
+    return max(k for k in range(most_words.bit_length()) if size**k <= most_words)
+
+
+def check_length(k: object, alphabet: Alphabet, most_words: int = 2**64) -> int:
+    k = whole_number(k, "k", 1)
+    if k > (longest := longest_word(alphabet.size, most_words)):
+        raise InputError(
+            f"Words of {k} letters are too long: with {alphabet.size} letters in the alphabet, "
+            f"this takes words of up to {longest}."
+        )
+    return k
 
 
 def spelled(words: Words, k: int, alphabet: Alphabet) -> NDArray[np.str_]:
@@ -21,17 +44,31 @@ def spelled(words: Words, k: int, alphabet: Alphabet) -> NDArray[np.str_]:
     return letters.astype(np.uint32).view(f"U{k}").ravel()
 
 
-def word_indices(words: Any, k: int, alphabet: Alphabet) -> Words:
-    """The inverse of `spelled`, for an array of str."""
+def letter_codes(words: Any, k: int, alphabet: Alphabet) -> NDArray[np.uint8]:
+    """A row of codes for each of an array of str, which must all have k letters."""
     if (wrong := np.strings.str_len(words) != k).any():
-        raise InputError(f"{str(words[wrong.argmax()])!r} is not a word of {k} letters.")
-    points = np.ascontiguousarray(words.astype(f"U{k}")).view(np.uint32).reshape(-1, k)
+        at = wrong.argmax()
+        raise InputError(f"{str(words[at])[:60]!r} (item {at}) is not a word of {k} letters.")
+    points = (
+        np.ascontiguousarray(words.astype(f"U{k}"))
+        .view(np.uint32)
+        .reshape(len(words), -1 if len(words) else k)
+    )
     table = np.array([alphabet.codes.get(chr(point), 255) for point in range(129)], np.uint8)
     codes = table[np.minimum(points, 128)]
     if (codes == 255).any():
-        alphabet.index(str(words[(codes == 255).any(axis=1).argmax()]))  # raises, and says why
+        at, place = np.argwhere(codes == 255)[0]
+        raise InputError(
+            f"{chr(points[at, place])!r} in {str(words[at])[:60]!r} (item {at}) is not one of the "
+            f"letters {alphabet.letters}."
+        )
+    return codes
+
+
+def word_indices(words: Any, k: int, alphabet: Alphabet) -> Words:
+    """The inverse of `spelled`."""
     indices = np.zeros(len(words), np.uint64)
-    for column in codes.T:
+    for column in letter_codes(words, k, alphabet).T:
         indices = indices * np.uint64(alphabet.size) + column
     return indices
 

@@ -1,16 +1,17 @@
 """Saved statistics and models: a NumPy ``.npz`` file whose ``meta`` array is a line of JSON."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet
-from seqdice.errors import InputError
+from seqdice.errors import DiskError, InputError
 from seqdice.io.output import open_output
 from seqdice.io.streams import FilePath, display_name, file_size, open_input
 
@@ -23,7 +24,20 @@ class Archive:
 
     kind: str
     meta: Mapping[str, Any]
-    arrays: Mapping[str, NDArray[Any]]
+    arrays: Any  # np.load's mapping of names to arrays
+
+    @contextmanager
+    def streamed(
+        self, name: str, dtype: type[np.generic]
+    ) -> Iterator[Callable[[int], NDArray[Any]]]:
+        """A function that reads so many more items of a vector, which must be read to its end."""
+        with self.arrays.zip.open(f"{name}.npy") as member:
+            npy.read_magic(member)
+            if (stored := npy.read_array_header_1_0(member)[2]).newbyteorder("=") != dtype:
+                raise ValueError(f"{name} has the type {stored}")
+            yield lambda count: np.frombuffer(member.read(count * stored.itemsize), stored, count)
+            if member.read(1):
+                raise ValueError(f"{name} is too long")
 
     @property
     def alphabet(self) -> Alphabet:
@@ -34,12 +48,30 @@ def alphabet_meta(alphabet: Alphabet) -> dict[str, str]:
     return {"letters": alphabet.letters, "ambiguous": alphabet.ambiguous}
 
 
+class Streamed(NamedTuple):
+    """A vector that is too large to hold, as its consecutive pieces."""
+
+    dtype: type[np.generic]
+    length: int
+    pieces: Iterable[NDArray[Any]]
+
+
 def write_archive(
     path: FilePath, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
+    from zipfile import ZipFile
+
     header = json.dumps({"format": "seqdice", "version": VERSION, "kind": kind, **meta})
-    with open_output(path) as file:
-        np.savez(file, meta=header, **arrays)
+    with open_output(path) as file, ZipFile(file, "w") as members:
+        for name, array in {"meta": header, **arrays}.items():
+            with members.open(f"{name}.npy", "w", force_zip64=True) as member:
+                if isinstance(array, Streamed):
+                    layout = {"descr": np.dtype(array.dtype).str, "shape": (array.length,)}
+                    npy.write_array_header_1_0(member, layout | {"fortran_order": False})
+                    for piece in array.pieces:
+                        member.write(np.ascontiguousarray(piece, array.dtype).data)
+                else:
+                    npy.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def is_archive(path: FilePath) -> bool:
@@ -84,6 +116,8 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
             yield Archive(meta["kind"], meta, arrays)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    except DiskError:
+        raise
     except (
         BadZipFile,
         DeflateError,

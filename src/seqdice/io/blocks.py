@@ -8,12 +8,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice import _kernels
 from seqdice.alphabet import PROTEIN, Alphabet
 
 Codes = NDArray[np.uint8]
 
 # As in _kernels/simd.h.
 IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
+
+
+@dataclass(frozen=True)
+class Seen:
+    """How much input there was."""
+
+    records: int = 0
+    positions: int = 0
+    letters: int = 0  # the positions that hold valid letters
+
+    def __add__(self, other: "Seen") -> "Seen":
+        return Seen(
+            self.records + other.records,
+            self.positions + other.positions,
+            self.letters + other.letters,
+        )
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,11 @@ class Block:
     def records(self) -> int:
         """How many records open in this block."""
         return int(np.count_nonzero(np.frombuffer(self.name_lines, np.uint8) == ord("\n")))
+
+    @property
+    def seen(self) -> Seen:
+        new = self.codes[self.lead :]
+        return Seen(self.records, len(new) - self.records, _kernels.decode.count_letters(new))
 
     @property
     def names(self) -> list[str]:

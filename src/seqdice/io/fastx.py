@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import BinaryIO
 
@@ -20,17 +21,35 @@ LONGEST_LINE = 1 << 20  # of a header or comment; sequence lines have no limit
 _FASTA_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:[;#!][^\r\n]*+|\s)*+>")
 
 
-def file_parts(path: FilePath, coding: Coding) -> Iterator[Part]:
+@dataclass(frozen=True)
+class FileRange:
+    """Part of a plain FASTA file. Ranges that cover the file have each of its words once."""
+
+    path: FilePath
+    start: int
+    stop: int
+
+
+def divisible_size(path: FilePath) -> int:
+    """The size of a plain FASTA file that is worth dividing, and otherwise 0."""
     size = file_size(path)
-    if size is not None and size > PART_SIZE:
-        with open_input(path) as stream:
-            divisible = not stream.compressed and _FASTA_START.match(stream.read(4096) or b"")
-        if divisible:
-            for start, stop in pairwise([*range(0, size, PART_SIZE), size]):
-                yield Part(_range_blocks(path, start, stop, size, coding), stop - start)
-            return
+    if size is None or size <= PART_SIZE:
+        return 0
     with open_input(path) as stream:
-        yield from _stream_parts(stream, coding)
+        return size if not stream.compressed and _FASTA_START.match(stream.read(4096) or b"") else 0
+
+
+def file_parts(source: FilePath | FileRange, coding: Coding) -> Iterator[Part]:
+    if not isinstance(source, FileRange):
+        source = FileRange(source, 0, divisible_size(source))
+    path = source.path
+    if source.stop:
+        size = max(file_size(path) or 0, source.stop)
+        for start, stop in pairwise([*range(source.start, source.stop, PART_SIZE), source.stop]):
+            yield Part(_range_blocks(path, start, stop, size, coding), stop - start)
+    else:
+        with open_input(path) as stream:
+            yield from _stream_parts(stream, coding)
 
 
 class _Parser:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from seqdice.errors import InputError
 from seqdice.io.blocks import Block, Coding, Part
-from seqdice.io.fastx import file_parts
+from seqdice.io.fastx import FileRange, file_parts
 from seqdice.io.in_memory import Record, Text, as_record, memory_parts
 from seqdice.io.streams import FilePath, display_name, file_size
 from seqdice.parallel import Progress, Workers
@@ -49,6 +49,15 @@ def source_files(source: object) -> list[FilePath]:
     return [item for item in items if isinstance(item, str | os.PathLike)]
 
 
+def files_only(source: object, reason: str) -> list[str]:
+    """The absolute paths of a source that must be nothing but regular files."""
+    files = source_files(source)
+    items = len(source) if isinstance(source, list | tuple) else 1
+    if not files or len(files) < items or None in map(file_size, files):
+        raise InputError(f"{reason} needs files, not pipes or data in memory.")
+    return [os.path.abspath(path) for path in files]
+
+
 def describe(source: object) -> str:
     """A source's name in a message."""
     files = source_files(source)
@@ -67,7 +76,7 @@ def _parts(source: Source, coding: Coding) -> Iterator[Part]:
                 yield from file_parts(path, coding)
 
 
-def _inputs(source: Any) -> Iterator[FilePath | Record]:
+def _inputs(source: Any) -> Iterator[FilePath | FileRange | Record]:
     if hasattr(source, "readline"):  # iterating over it would give lines, taken for sequences
         raise InputError("Pass a file's name, not the open file.")
     is_sequence = isinstance(source, Text) or any(
@@ -75,7 +84,7 @@ def _inputs(source: Any) -> Iterator[FilePath | Record]:
     )
     single = is_sequence or isinstance(source, Mapping) or not isinstance(source, Iterable)
     for number, item in enumerate([source] if single else source, 1):
-        if isinstance(item, str | os.PathLike):
+        if isinstance(item, str | os.PathLike | FileRange):
             yield item
         elif isinstance(item, Mapping):
             for name, sequence in item.items():

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,21 @@ def frame_columns(values: Any) -> dict[str, Any] | None:
     return columns
 
 
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Sparse rows with named columns, to pass as X. ``a | b`` has the columns of both."""
+
+    matrix: Any
+    names: list[str]
+
+    def __or__(self, other: "Features") -> "Features":
+        from scipy.sparse import hstack
+
+        if self.matrix.shape[0] != other.matrix.shape[0] or {*self.names} & {*other.names}:
+            raise InputError("Features side by side need the same rows and different names.")
+        return Features(hstack([self.matrix, other.matrix], "csr"), self.names + other.names)
+
+
 class Rows:
     """A table of real numbers. A vector is one column.
 
@@ -44,6 +60,10 @@ class Rows:
         self.what = what
         self.names: list[str] | None = None
         self.unused: list[str] = []
+        if isinstance(values, Features):
+            values, self.names = values.matrix, values.names
+            if wanted is not None and list(wanted) != self.names:
+                raise InputError(f"{what} has other features than the model's.")
         self.sparse = is_sparse(values)
         self._columns: list[NDArray[Any]] = []
         self._table: Any = None

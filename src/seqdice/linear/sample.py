@@ -23,14 +23,21 @@ class Sample:
     kept: Floats | None = None
     seen: int = 0
 
+    def __add__(self, other: "Sample") -> "Sample":
+        kept, seen = (
+            [own.kept for own in (self, other) if own.kept is not None],
+            self.seen + other.seen,
+        )
+        if not kept:
+            return self
+        rows = np.vstack(kept)
+        return Sample(rows[_chosen(rows[:, 0], rows[:, 1:-2], rows[:, -2], seen)], seen)
+
     def with_rows(self, inputs: Floats, y: Floats, weights: Floats) -> "Sample":
         priorities: Any = np.arange(self.seen, self.seen + len(y)) * _GOLDEN % 1
-        seen = self.seen + len(y)
-        chosen = _chosen(priorities, inputs, y, seen)
+        chosen = _chosen(priorities, inputs, y, self.seen + len(y))
         rows = np.column_stack([priorities[chosen], inputs[chosen], y[chosen], weights[chosen]])
-        if self.kept is not None:
-            rows = np.vstack([self.kept, rows])
-        return Sample(rows[_chosen(rows[:, 0], rows[:, 1:-2], rows[:, -2], seen)], seen)
+        return self + Sample(rows, len(y))
 
 
 def _chosen(priorities: Floats, inputs: Floats, y: Floats, seen: int) -> NDArray[np.bool_]:

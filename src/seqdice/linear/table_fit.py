@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from seqdice.formula.expression import Expression, quoted
 from seqdice.formula.observations import observations
 from seqdice.formula.parsing import parse
 from seqdice.io.archive import Archive, write_archive
+from seqdice.io.sequences import files_only
 from seqdice.io.streams import FilePath
 from seqdice.io.tables.base import Reader, find_column, folded
 from seqdice.io.tables.opening import open_table
@@ -26,6 +28,7 @@ from seqdice.linear.rows import frame_columns, prediction_weights
 from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
 from seqdice.linear.table_passes import Passes
+from seqdice.linear.table_reading import Reading
 from seqdice.parallel import Workers
 from seqdice.table import Table, printable
 
@@ -151,11 +154,13 @@ def fit_table(
     sheet: str | None = None,
     max_distinct: int = MAX_DISTINCT,
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> TableFit:
     """Fit a formula such as ``"y ~ x + C(group)"`` to a file, a list of files or a data frame.
 
     `weights` is a column or an expression such as ``"1 / sd**2"``. `degree` makes the numeric terms
     a polynomial. Lack of fit is tested if inputs repeat and at most `max_distinct` of them differ.
+    An `executor` reads each file in a task of its own.
 
     >>> fit = fit_table({"g": list("aabbcc"), "y": [0, 2, 10, 12, 100, 102]}, "y ~ g")
     >>> fit.terms, fit.coef
@@ -166,6 +171,8 @@ def fit_table(
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
     named = parse(formula)
+    if executor is not None:
+        table = files_only(table, "An executor")
 
     with _open_all(table, named.columns, sheet) as readers:
         for name in named.mentioned:
@@ -177,12 +184,15 @@ def fit_table(
         places = {find_column(readers[0], name) for name in taken}
         others = [name for at, name in enumerate(readers[0].header) if name and at not in places]
         parsed = parse(formula, others)
-        with Workers(threads) as workers:
-            passes = Passes(readers, parsed, weighting, decimal, workers)
-            encoding, needs = passes.survey()
-            totals = passes.accumulate(encoding, needs, degree, max_distinct)
+        reading = Reading(
+            weighting.text if weighting else None, decimal, threads or (1 if executor else None)
+        )
+        passes = Passes(readers, parsed, reading, executor)
+        encoding, needs = passes.survey()
+        totals = passes.accumulate(encoding, needs, degree, max_distinct)
     origin = _Origin(formula, parsed.response.label, totals.dropped_rows, max_distinct)
-    return TableFit(totals.statistic, encoding, origin, totals.sample.kept, threads)
+    statistic = replace(totals.stream._statistic, replicates=totals.replicates)
+    return TableFit(statistic, encoding, origin, totals.sample.kept, threads)
 
 
 def _weighting(text: str, header: Sequence[str]) -> Expression:

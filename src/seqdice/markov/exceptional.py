@@ -5,9 +5,9 @@ from scipy.special import betainc, gammainc, gammaincc
 
 from seqdice._kernels.word_moments import moments
 from seqdice.alphabet import Alphabet
-from seqdice.counts.kmers import KmerCounts, Strand
+from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.counts.spelling import other_strand, spelled
+from seqdice.counts.spelling import Strand, other_strand, spelled
 from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, whole_number
 from seqdice.fdr import benjamini_hochberg

@@ -1,6 +1,7 @@
 """Markov models of sequences."""
 
 import math
+from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any, Literal, Self
 
@@ -9,8 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.counts.kmers import KmerCounts, Strand
+from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
+from seqdice.counts.spelling import Strand
+from seqdice.counts.storage import Budget
 from seqdice.dice.evidence import Floats, row_totals
 from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
@@ -77,6 +80,8 @@ class MarkovModel:
         alphabet: str | Alphabet | None = None,
         skip_masked: bool = False,
         threads: int | None = None,
+        executor: Executor | None = None,
+        temp_dir: FilePath | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Fit to sequences, in one pass, or to their counts.
@@ -98,7 +103,8 @@ class MarkovModel:
         k = None if order == "auto" else whole_number(order, 'An order other than "auto"', 0) + 1
         if "canonical" in (strand, getattr(source, "strand", None)):
             raise InputError(_CANONICAL)
-        counts = counts_from(source, k, alphabet, strand, skip_masked, threads, progress)
+        reading = skip_masked, threads, progress, executor, Budget.of(None, temp_dir)
+        counts = counts_from(source, k, alphabet, strand, *reading)
         if counts.strand == "canonical":
             raise InputError(_CANONICAL)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from seqdice._kernels.drawing import shuffle_runs
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.counts.dense import longest_word
-from seqdice.errors import InputError, whole_number
+from seqdice.counts.dense import LARGEST_TABLE
+from seqdice.counts.spelling import check_length
+from seqdice.errors import InputError
 from seqdice.io.blocks import Block, Coding
 from seqdice.io.fasta_output import spell
 from seqdice.io.records import located_blocks, whole_records
@@ -26,8 +27,7 @@ def shuffled_blocks(
     threads: int | None,
     progress: Progress | None,
 ) -> Iterator[Block]:
-    if (k := whole_number(k, "k", 1)) > (longest := longest_word(alphabet.size)):
-        raise InputError(f"Over {alphabet}, a shuffle keeps words of up to {longest} letters.")
+    k = check_length(k, alphabet, LARGEST_TABLE)
     vertices = alphabet.size ** (k - 1)
     require_memory((4 * alphabet.size + 1) * vertices, f"A shuffle that keeps {k}-mers")
     state = np.array([kernel_seed(rng)], np.uint64)

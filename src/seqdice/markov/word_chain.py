@@ -8,7 +8,7 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
-from seqdice.counts.dense import longest_word
+from seqdice.counts.spelling import longest_word
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
 from seqdice.markov.power import Floats, power_iteration, starting_pair

@@ -1,0 +1,119 @@
+"""One counting job on an executor's workers, which share a file system with this process.
+
+Tasks carry paths and byte ranges. Large results go to a shared folder, and come back as paths. A
+task that is run again writes to a new file, so a lost worker changes nothing.
+"""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from seqdice.counts.dense import DenseCounts
+from seqdice.counts.job import Job
+from seqdice.counts.sorted import PARTITIONS, SortedCounts, merge_width, sum_of
+from seqdice.counts.storage import Folder, InMemory, OnDisk, SpillFile, Stored
+from seqdice.io import fastx
+from seqdice.io.blocks import Seen
+from seqdice.io.sequences import Source, files_only
+from seqdice.io.streams import FilePath
+from seqdice.parallel import Progress, Result, Workers, remote_map, slices
+
+Task = FilePath | fastx.FileRange
+
+_RANGES = 32  # to aim for; each costs a table or a run
+_LARGEST_RANGE = 1 << 30
+_LARGEST_RETURNED = 1 << 18  # words
+_MERGE_TASKS = 32
+
+
+def count_remotely(
+    job: Job, source: Source, executor: Executor, folder: Folder, progress: Progress | None
+) -> tuple[DenseCounts | SortedCounts, Seen]:
+    tasks, sizes = _tasks(source)
+    job = replace(job, threads=job.threads or 1)
+    done = np.cumsum(sizes).tolist()
+
+    def reported(results: Iterator[Result]) -> Iterator[Result]:
+        for size, result in zip(done, results, strict=True):
+            yield result
+            if progress is not None:
+                progress(size, done[-1])
+
+    if not job.is_dense:
+        counted = list(reported(remote_map(executor, partial(_sort, job, folder.path), tasks)))
+        runs = [run for run, _ in counted]
+        return _merge_remotely(job, runs, executor, folder), sum(
+            (seen for _, seen in counted), Seen()
+        )
+
+    shared = folder.path if job.alphabet.size**job.k > _LARGEST_RETURNED else None
+    tables = [np.zeros(job.alphabet.size**length, np.uint64) for length in range(1, job.k + 1)]
+    total = Seen()
+    for stored, seen in reported(remote_map(executor, partial(_tally, job, shared), tasks)):
+        for table, (own, kind) in zip(tables, stored, strict=True):
+            table += own.read().view(kind)
+        if isinstance(own, OnDisk):
+            os.unlink(own.path)
+        total += seen
+    return DenseCounts(tables), total
+
+
+def _tasks(source: Source) -> tuple[list[Task], list[int]]:
+    files = files_only(source, "An executor")
+    sizes = [os.path.getsize(path) for path in files]
+    share = min(sum(sizes) // _RANGES, _LARGEST_RANGE)
+    step = (share // fastx.PART_SIZE + 1) * fastx.PART_SIZE
+    tasks: list[tuple[Task, int]] = []
+    for path, size in zip(files, sizes, strict=True):
+        if fastx.divisible_size(path):
+            cuts = pairwise([*range(0, size, step), size])
+            tasks += [(fastx.FileRange(path, start, stop), stop - start) for start, stop in cuts]
+        else:
+            tasks.append((path, size))
+    return [task for task, _ in tasks], [size for _, size in tasks]
+
+
+def _tally(job: Job, folder: str | None, task: Task) -> tuple[list[tuple[Stored, str]], Seen]:
+    """Each table in its narrowest type."""
+    counts, seen = job.count_dense([task], None)
+    keep = InMemory if folder is None else SpillFile(folder).keep
+    narrow = (table.astype(np.min_scalar_type(table.max())) for table in counts.tables)
+    return [(keep(table.view(np.uint8)), table.dtype.str) for table in narrow], seen
+
+
+def _sort(job: Job, folder: str, task: Task) -> tuple[SortedCounts, Seen]:
+    return job.count_sorted([task], None, lambda: folder, to_disk=True)
+
+
+def _merge_remotely(
+    job: Job, runs: list[SortedCounts], executor: Executor, folder: Folder
+) -> SortedCounts:
+    """Each task adds up its own range of prefixes, so no process has the whole table."""
+    width, ranges = (
+        merge_width(job.budget, job.sorting_threads()),
+        slices(PARTITIONS, PARTITIONS // _MERGE_TASKS),
+    )
+    while len(runs) > 1:
+        some, runs = runs[:width], runs[width:]
+        tasks = [[run.only(prefixes) for run in some] for prefixes in ranges]
+        parts = remote_map(executor, partial(_merge, job, folder.path), tasks)
+        segments = [
+            own
+            for part, prefixes in zip(parts, ranges, strict=True)
+            for own in part.segments[prefixes]
+        ]
+        runs.append(SortedCounts(some[0].keys, segments))
+        for run in some:
+            run.delete_files()
+    return runs[0]
+
+
+def _merge(job: Job, folder: str, runs: list[SortedCounts]) -> SortedCounts:
+    prefixes = [prefix for prefix in range(PARTITIONS) if any(run.segments[prefix] for run in runs)]
+    with Workers(job.sorting_threads()) as workers:
+        return sum_of(runs, runs[0].keys, SpillFile(folder), workers, prefixes)

@@ -1,0 +1,207 @@
+"""Count matrices: a row for each record, file or window, and a column for each word."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.counts.counting import run_job
+from seqdice.counts.job import Job
+from seqdice.counts.matrix_rows import RowCounter, SparseRows
+from seqdice.counts.spelling import Strand, Words, check_length, check_strand, spelled
+from seqdice.counts.storage import Budget
+from seqdice.errors import InputError, import_extra, whole_number
+from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.blocks import Coding
+from seqdice.io.records import located_blocks
+from seqdice.io.sequences import Source, source_files
+from seqdice.io.streams import FilePath
+from seqdice.machine import require_memory
+from seqdice.parallel import Progress, Workers
+
+DENSE_UP_TO = 4**5  # words
+ALL_COLUMNS_UP_TO = 4**12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KmerMatrix:
+    """`counts` is an array or a SciPy sparse array, with a row for each of `names`.
+
+    `columns` are the word numbers of its columns, and `words` their text.
+    """
+
+    k: int
+    alphabet: Alphabet
+    strand: Strand
+    names: list[str]
+    columns: Words
+    counts: Any
+
+    @property
+    def words(self) -> NDArray[np.str_]:
+        return spelled(self.columns, self.k, self.alphabet)
+
+    def __repr__(self) -> str:
+        kind = "dense" if isinstance(self.counts, np.ndarray) else "sparse"
+        shape = f"{len(self.names):,} × {len(self.columns):,}"
+        return f"<KmerMatrix k={self.k}, {self.alphabet}, {self.strand}: {shape}, {kind}>"
+
+    def to_pandas(self) -> Any:
+        frames = import_extra("pandas", "tables").DataFrame
+        if isinstance(self.counts, np.ndarray):
+            return frames(self.counts, self.names, self.words)
+        return frames.sparse.from_spmatrix(self.counts, self.names, self.words)
+
+    def save(self, path: FilePath) -> None:
+        """Write an archive that `seqdice.load` reads."""
+        arrays = {"columns": self.columns, "counts": self.counts}
+        if not isinstance(self.counts, np.ndarray):
+            rows = self.counts
+            arrays |= {"counts": rows.data, "indices": rows.indices, "indptr": rows.indptr}
+        arrays["counts"] = arrays["counts"].astype(
+            np.min_scalar_type(arrays["counts"].max(initial=0))
+        )
+        meta = {"k": self.k, "strand": self.strand, "names": self.names}
+        write_archive(path, "KmerMatrix", meta | alphabet_meta(self.alphabet), arrays)
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        meta, arrays = archive.meta, archive.arrays
+        columns, counts = (
+            arrays["columns"].astype(np.uint64).ravel(),
+            arrays["counts"].astype(np.int64),
+        )
+        shape = len(meta["names"]), len(columns)
+        if "indptr" in arrays:
+            counts = _csr(counts, arrays["indices"], arrays["indptr"], shape)
+            counts.check_format()
+        k = check_length(meta["k"], archive.alphabet)
+        return cls(
+            k, archive.alphabet, meta["strand"], meta["names"], columns, counts.reshape(shape)
+        )
+
+
+def _csr(counts: Any, indices: Any, ends: Any, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array((counts, indices, ends), shape=shape)
+
+
+def row_counter(
+    k: int, alphabet: Alphabet, strand: Strand, window: int | None, step: int | None, sparse: bool
+) -> RowCounter:
+    check_strand(strand, alphabet)
+    k = check_length(k, alphabet, 2**64 if sparse else ALL_COLUMNS_UP_TO)
+    if window is None and step is not None:
+        raise InputError("A step needs a window.")
+    window = None if window is None else whole_number(window, "window", k)
+    step = None if step is None else whole_number(step, "step", 1)
+    return RowCounter(k, alphabet, strand, window, step, sparse)
+
+
+def named_rows(
+    counter: RowCounter,
+    source: Source,
+    by_file: bool,
+    skip_masked: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> Iterator[tuple[Any, Any]]:
+    """Batches of row names, and of their dense or sparse counts."""
+    if by_file:
+        yield from _file_rows(counter, source, skip_masked, threads, progress)
+        return
+    coding = Coding(counter.alphabet, skip_masked, counter.k - 1)
+    with Workers(threads) as workers:
+        blocks = located_blocks(source, coding, workers, progress)
+        for names, starts, stops, counts in counter.rows(blocks, workers):
+            if counter.window:
+                names = (
+                    names
+                    + ":"
+                    + starts.astype(str).astype(object)
+                    + "-"
+                    + stops.astype(str).astype(object)
+                )
+            yield names, counts
+
+
+def _file_rows(
+    counter: RowCounter,
+    source: Source,
+    skip_masked: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> Iterator[tuple[Any, Any]]:
+    files = source_files(source)
+    if counter.window or len(files) != (len(source) if isinstance(source, list | tuple) else 1):
+        raise InputError("Rows by file need files, and no window.")
+    job = Job(counter.k, counter.alphabet, counter.strand, skip_masked, threads, Budget.of())
+    for path in files:
+        counts, name = run_job(job, path, None, progress), np.array([os.fspath(path)], object)
+        if counts.records == 0:
+            raise InputError(f"{name[0]}: there are no sequences.")
+        if counter.sparse:
+            require_memory(32 * counts.distinct, f"The row of {name[0]}")
+            blocks = [np.empty((2, 0), np.uint64), *map(np.array, counts.blocks())]
+            yield name, SparseRows(np.array([0, counts.distinct]), *np.hstack(blocks))
+        else:
+            yield name, counts.lookup(counter.columns).view(np.int64)[None]
+
+
+def kmer_matrix(
+    source: Source,
+    k: int,
+    window: int | None = None,
+    step: int | None = None,
+    *,
+    by_file: bool = False,
+    alphabet: str | Alphabet = "dna",
+    strand: Strand = "forward",
+    sparse: bool | None = None,
+    skip_masked: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> KmerMatrix:
+    """The word counts of each record; or of each file; or of each `window`, `step` apart.
+
+    The matrix is sparse if there are more than 1,024 words, unless `sparse` says otherwise. Beyond
+    4¹² words, only those that occur have columns. A word and its reverse complement share a
+    canonical column.
+
+    >>> matrix = kmer_matrix({"a": "AACGTT"}, 1, window=4, step=2)
+    >>> matrix.names, matrix.counts.tolist()
+    (['a:0-4', 'a:2-6'], [[2, 1, 1, 0], [0, 1, 1, 2]])
+    """
+    alphabet = as_alphabet(alphabet)
+    words = alphabet.size ** check_length(k, alphabet)
+    counter = row_counter(
+        k, alphabet, strand, window, step, words > DENSE_UP_TO if sparse is None else sparse
+    )
+    names: list[str] = []
+    parts, size = [], 0
+    for own_names, counts in named_rows(counter, source, by_file, skip_masked, threads, progress):
+        names += own_names.tolist()
+        parts.append(counts)
+        size += 3 * counts.words.nbytes if counter.sparse else counts.nbytes
+        require_memory(2 * size, f"A matrix of {len(names):,} rows or more")
+    if not counter.sparse:
+        return KmerMatrix(
+            counter.k, alphabet, strand, names, counter.columns, np.concatenate(parts)
+        )
+
+    ends = np.r_[0, np.concatenate([np.diff(part.ends) for part in parts]).cumsum()]
+    found = np.concatenate([part.words for part in parts])
+    if words > ALL_COLUMNS_UP_TO:
+        columns, indices = np.unique(found, return_inverse=True)
+    else:
+        columns, places = counter.columns, np.zeros(words, np.int32)
+        places[columns] = np.arange(len(columns))
+        indices = places[found]
+    values = np.concatenate([part.counts for part in parts]).view(np.int64)
+    rows = _csr(values, indices, ends, (len(names), len(columns)))
+    return KmerMatrix(counter.k, alphabet, strand, names, columns, rows)

@@ -1,0 +1,163 @@
+"""Where long words' counts are kept: in memory that is really given back, or in temporary files."""
+
+import mmap
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice.errors import DiskError, InputError, whole_number
+from seqdice.io.streams import FilePath
+from seqdice.machine import usable_cores, usable_memory
+
+Bytes = NDArray[np.uint8]
+
+_LARGEST_SLAB = 1 << 23
+
+
+class Budget(NamedTuple):
+    """The memory that a job may use, and where the rest goes."""
+
+    memory: int
+    temp_dir: FilePath | None
+
+    @classmethod
+    def of(
+        cls, max_memory: int | None = None, temp_dir: FilePath | None = None, shared: bool = False
+    ) -> "Budget":
+        """With `shared`, it is for each of an executor's tasks, of which every core may run one."""
+        if temp_dir is not None and not os.path.isdir(temp_dir):
+            raise InputError(f"{os.fspath(temp_dir)}: there is no such folder for temporary files.")
+        if isinstance(max_memory, float) and max_memory.is_integer():
+            max_memory = int(max_memory)  # such as 2e9
+        if max_memory is None:
+            return cls(usable_memory() // 2 // (usable_cores() if shared else 1), temp_dir)
+        return cls(
+            min(whole_number(max_memory, "max_memory", 1), usable_memory() * 3 // 4), temp_dir
+        )
+
+
+class Stored(Protocol):
+    def read(self) -> Bytes: ...
+
+
+class Sink(Protocol):
+    """Threads may share one."""
+
+    def reserve(self, size: int) -> Bytes: ...
+    def keep(self, data: Bytes) -> Stored:
+        """`data` came from `reserve`, and is now filled in."""
+
+
+class InMemory(NamedTuple):
+    data: Bytes
+
+    def read(self) -> Bytes:
+        return self.data
+
+
+class Arena:
+    """Hands out pieces of mapped slabs, which leave the process when nothing refers to them."""
+
+    def __init__(self) -> None:
+        self._free: Bytes = np.empty(0, np.uint8)
+        self._slab_size = 1 << 16
+        self._lock = threading.Lock()
+
+    def reserve(self, size: int) -> Bytes:
+        with self._lock:
+            if len(self._free) < size:
+                self._slab_size = min(4 * self._slab_size, _LARGEST_SLAB)
+                slab = mmap.mmap(-1, max(self._slab_size, 8 * size), mmap.MAP_PRIVATE)
+                with suppress(AttributeError, OSError):
+                    slab.madvise(mmap.MADV_HUGEPAGE)
+                self._free = np.frombuffer(slab, np.uint8)
+            piece, self._free = self._free[:size], self._free[-(-size // 8) * 8 :]
+        return piece
+
+    def keep(self, data: Bytes) -> InMemory:
+        return InMemory(data)
+
+
+@contextmanager
+def _writing(folder: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        advice = "Choose another folder with --temp-dir (temp_dir=)"
+        if isinstance(error, FileNotFoundError):
+            advice += ", one that all workers share"
+        cause = f"cannot write temporary files: {error.strerror}. {advice}"
+        raise DiskError(error.errno, cause, os.fspath(folder)) from None
+
+
+class Folder:
+    """A temporary folder, made on first use. It goes when nothing refers to it, or on an error."""
+
+    def __init__(self, parent: FilePath | None) -> None:
+        self._parent = os.path.abspath(tempfile.gettempdir() if parent is None else parent)
+        self._path: str | None = None
+
+    @property
+    def path(self) -> str:
+        if self._path is None:
+            with _writing(self._parent):
+                self._path = tempfile.mkdtemp(prefix="seqdice-", dir=self._parent)
+            self._remove = weakref.finalize(self, _remove_folder, self._path, os.getpid())
+        return self._path
+
+    def __enter__(self) -> "Folder":
+        return self
+
+    def __exit__(self, kind: Any, *_: object) -> None:
+        if kind is not None and self._path is not None:
+            self._remove()
+
+
+def _remove_folder(path: str, owner: int) -> None:
+    if os.getpid() == owner:  # not a forked child
+        for _ in range(3):  # a remote task may still be adding a file
+            shutil.rmtree(path, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    path: str
+    offset: int
+    size: int
+
+    def read(self) -> Bytes:
+        data = np.empty(self.size, np.uint8)
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+            if file.readinto(data.data) < self.size:
+                raise InputError(f"The temporary file {self.path} has been cut short.")
+        return data
+
+
+class SpillFile:
+    def __init__(self, folder: str) -> None:
+        with _writing(folder):
+            descriptor, self.path = tempfile.mkstemp(dir=folder)
+        os.close(descriptor)
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def reserve(self, size: int) -> Bytes:
+        return np.empty(size, np.uint8)
+
+    def keep(self, data: Bytes) -> OnDisk:
+        with self._lock:
+            offset, self._size = self._size, self._size + len(data)
+        with _writing(os.path.dirname(self.path)), open(self.path, "r+b") as file:
+            file.seek(offset)
+            file.write(data.data)
+        return OnDisk(self.path, offset, len(data))

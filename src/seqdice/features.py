@@ -1,0 +1,79 @@
+"""Sparse features of short sequences, to regress a measured activity on.
+
+Sequences here are text, not file names: a list, array or series of str or bytes.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.counts.matrix import kmer_matrix
+from seqdice.counts.spelling import Strand, check_length, letter_codes, longest_word
+from seqdice.errors import InputError, whole_number
+from seqdice.linear.monomials import MOST_TERMS, check_term_count
+from seqdice.linear.rows import Features
+
+__all__ = ["Features", "kmers", "pairs", "positions"]
+
+
+def kmers(
+    sequences: Iterable[Any], k: int, alphabet: str | Alphabet = "dna", strand: Strand = "forward"
+) -> Features:
+    """How often each word occurs. The sequences may differ in length."""
+    alphabet = as_alphabet(alphabet)
+    check_length(k, alphabet, alphabet.size ** longest_word(alphabet.size, 2 * MOST_TERMS))
+    source = dict(enumerate(_listed(sequences)))
+    matrix = kmer_matrix(source, k, alphabet=alphabet, strand=strand, sparse=True)
+    return Features(matrix.counts, matrix.words.tolist())
+
+
+def positions(sequences: Iterable[Any], alphabet: str | Alphabet = "dna") -> Features:
+    """An indicator for each position, from 0, and letter.
+
+    >>> positions(["AC", "GC"]).names[:5]
+    ['0A', '0C', '0G', '0T', '1A']
+    """
+    alphabet = as_alphabet(alphabet)
+    codes = _codes(sequences, alphabet)
+    check_term_count(codes.shape[1] * alphabet.size)
+    names = [f"{at}{letter}" for at in range(codes.shape[1]) for letter in alphabet.letters]
+    return _indicators(codes, alphabet.size, names)
+
+
+def pairs(
+    sequences: Iterable[Any], alphabet: str | Alphabet = "dna", max_distance: int | None = None
+) -> Features:
+    """An indicator for each pair of positions and pair of letters, named like "0A:3G"."""
+    alphabet = as_alphabet(alphabet)
+    codes, size, letters = _codes(sequences, alphabet), alphabet.size, alphabet.letters
+    length = codes.shape[1]
+    reach = length if max_distance is None else whole_number(max_distance, "max_distance", 1)
+    check_term_count(size**2 * sum(length - gap for gap in range(1, min(reach + 1, length))))
+    places = [(i, j) for i in range(length) for j in range(i + 1, min(i + reach + 1, length))]
+    first, second = np.array(places, np.intp).reshape(-1, 2).T
+    names = [f"{i}{a}:{j}{b}" for i, j in places for a in letters for b in letters]
+    return _indicators(codes[:, first].astype(np.int32) * size + codes[:, second], size**2, names)
+
+
+def _listed(sequences: Iterable[Any]) -> list[Any]:
+    listed = [sequences] if isinstance(sequences, str | bytes) else list(sequences)
+    if not listed:
+        raise InputError("There are no sequences.")
+    return listed
+
+
+def _codes(sequences: Iterable[Any], alphabet: Alphabet) -> NDArray[np.uint8]:
+    words = np.array(_listed(sequences), str)
+    return letter_codes(words, len(words[0]), alphabet)
+
+
+def _indicators(values: NDArray[Any], choices: int, names: list[str]) -> Features:
+    rows, groups = values.shape
+    columns = values + choices * np.arange(groups, dtype=np.int32)
+    ends = np.arange(rows + 1) * groups
+    entries = np.ones(columns.size, np.uint8), columns.ravel(), ends
+    return Features(csr_array(entries, shape=(rows, len(names))), names)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from support import LAMBDA, plain_count, random_text, tiny_blocks
+
+import seqdice as sd
+
+
+def rows_of(matrix):
+    words, dense = matrix.words, sparse.csr_array(matrix.counts).toarray()
+    return [{words[column]: row[column] for column in np.flatnonzero(row)} for row in dense]
+
+
+def plain_windows(length, window, step):
+    for start in range(0, length, step):
+        yield start, min(start + window, length)
+        if start + window >= length:
+            return
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@given(
+    lengths=st.lists(st.integers(0, 150), min_size=1, max_size=4),
+    k=st.integers(1, 4),
+    strand=st.sampled_from(["forward", "canonical", "both"]),
+    shape=st.sampled_from([(None, None), (4, None), (10, 3), (10, 25), (60, 20), (500, 1)]),
+    cuts=st.tuples(*[st.sampled_from([3, 10, 64, 5000])] * 2),
+)
+def test_against_a_plain_count(write, is_sparse, lengths, k, strand, shape, cuts):
+    sequences = {f"r{i}": random_text(n, "ACGT" * 8 + "N", n) for i, n in enumerate(lengths)}
+    path, (window, step) = write("".join(f">{n}\n{s}\n" for n, s in sequences.items())), shape
+    with tiny_blocks(*cuts):
+        matrix = sd.kmer_matrix(path, k, window, step, strand=strand, sparse=is_sparse)
+    if window:
+        sequences = {
+            f"{name}:{start}-{stop}": text[start:stop]
+            for name, text in sequences.items()
+            for start, stop in plain_windows(len(text), window, step or window)
+        }
+    assert matrix.names == list(sequences)
+    assert rows_of(matrix) == [plain_count([text], k, strand=strand) for text in sequences.values()]
+
+
+@pytest.mark.parametrize(("k", "columns"), [(4, 136), (7, 8192), (32, 48471)])
+def test_files_and_saving(write, tmp_path, k, columns):
+    matrix = sd.kmer_matrix([LAMBDA, write(">a\nNN")], k, by_file=True, strand="canonical")
+    assert (matrix.counts.shape, sparse.issparse(matrix.counts)) == ((2, columns), k > 4)
+    assert rows_of(matrix) == [*rows_of(sd.kmer_matrix(LAMBDA, k, strand="canonical")), {}]
+    matrix.save(tmp_path / "matrix.npz")
+    loaded = sd.load(tmp_path / "matrix.npz")
+    assert (loaded.names, rows_of(loaded)) == (matrix.names, rows_of(matrix))
+
+
+def test_protein():
+    frame = sd.kmer_matrix({"p": "MKMKX"}, 2, alphabet="protein").to_pandas()
+    assert (frame.shape, frame.loc["p", "MK"], frame.loc["p"].sum()) == ((1, 400), 2, 3)
+
+
+def test_command(cli, write, tmp_path):
+    path = write(">a\nAAC\n>b\n")
+    assert cli("matrix", path, "-k1").stdout == "name\tA\tC\tG\tT\na\t2\t1\t0\t0\nb\t0\t0\t0\t0\n"
+    assert (
+        cli("matrix", path, "-k2", "--sparse").stdout == "name\tword\tcount\na\tAA\t1\na\tAC\t1\n"
+    )
+    cli("matrix", path, "-k1", "--window", 2, "-o", tmp_path / "m.npz")
+    assert sd.load(tmp_path / "m.npz").names == ["a:0-2", "a:2-3"]
