@@ -55,6 +55,24 @@ def write_genome(
     file.writelines(chunks(length, records, width, seed))
 
 
+def write_reads(file: BinaryIO, length: int, depth: int, seed: int = 0) -> None:
+    """FASTQ reads of 150 bases from both strands of a genome, with 0.5% of the bases redrawn."""
+    rng, width = np.random.default_rng(seed), 150
+    text = b"".join(list(chunks(length, 1, 0, seed))[1:]).upper().strip()
+    strands = np.frombuffer(
+        text + text[::-1].translate(bytes.maketrans(b"ACGT", b"TGCA")), np.uint8
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(strands, width)
+    record = np.frombuffer(b"@read\n" + b"N" * width + b"\n+\n" + b"I" * width + b"\n", np.uint8)
+    for _ in range(depth):
+        reads = windows[rng.integers(len(windows), size=length // width)]
+        errors = rng.integers(reads.size, size=reads.size // 200)
+        reads.flat[errors] = rng.choice(LETTERS, len(errors))
+        records = np.tile(record, (len(reads), 1))
+        records[:, 6 : 6 + width] = reads
+        file.write(records.data)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("length", type=float, help="bases in all, such as 3e9")

@@ -1,51 +1,70 @@
 """Each benchmark alternates seqdice with its peer, so that both see the same machine."""
 
+import os
 import statistics
-import time
+from unittest import mock
 
 import pytest
-from support import real_data
+from harness import THREADS, added_megabytes, seconds, tenth_of
+from report import Race, Results
+from support import ROOT, real_data
 
 from bench_data.generate import write_genome
 
-RESULTS = []
+RESULTS = Results()
 
 
 @pytest.fixture
 def race(benchmark):
-    """Time `ours` and `peer` in turn, record the medians, and give both results."""
+    """Time `ours(threads)` and `peer()` in turn, record the medians, and give both results.
 
-    def race(job, ours, peer_name, peer, rounds=7):
-        times, answers = [], {}
+    `tenth` is `ours` on a tenth of the input. A `peer` of None is one that is not installed. With
+    `alone` off, our side is not also measured on one thread, at the portable level and for memory.
+    """
+
+    def race(job, ours, peer_name, peer, tenth=None, rounds=7, alone=True):
+        times, answers = [], [None]
 
         def run_peer():
-            start = time.perf_counter()
-            answers["peer"] = peer()
-            times.append(time.perf_counter() - start)
+            if peer is not None:
+                times.append(seconds(lambda: answers.append(peer()), rounds=1))
+            del answers[:-1]
 
-        result = benchmark.pedantic(ours, setup=run_peer, rounds=rounds, warmup_rounds=1)
-        seconds, peer_seconds = benchmark.stats["median"], statistics.median(times[1:])
-        benchmark.extra_info.update(peer=peer_name, peer_median=peer_seconds)
-        RESULTS.append(
-            f"| {job} | {seconds:.3f} s | {peer_name} | {peer_seconds:.3f} s "
-            f"| {peer_seconds / seconds:.1f}× |"
-        )
-        return result, answers["peer"]
+        def run_ours():
+            return ours(THREADS)
+
+        result = benchmark.pedantic(run_ours, setup=run_peer, rounds=rounds, warmup_rounds=1)
+        row = Race(job, benchmark.stats["median"], peer_name)
+        row.peer_seconds = statistics.median(times[1:]) if times else None
+        if alone:
+            row.one_thread = seconds(lambda: ours(1))
+            with mock.patch.dict(os.environ, SEQDICE_SIMD="portable"):
+                row.portable = seconds(run_ours)
+            row.megabytes = added_megabytes(run_ours)
+        if tenth is not None:
+            row.growth = row.seconds / seconds(lambda: tenth(THREADS), rounds=5)
+        RESULTS.races.append(row)
+        if peer is None:
+            pytest.skip(f"{peer_name} is not installed")
+        return result, answers[-1]
 
     return race
 
 
 @pytest.fixture
 def note():
-    """Record a figure that has no peer."""
-    return lambda job, figure: RESULTS.append(f"| {job} | {figure} | | | |")
+    """Record a figure that is no race."""
+    return lambda job, figure: RESULTS.notes.append((job, figure))
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.write_line(
-        "\n| Job | seqdice | Peer | Its time | Ratio |\n|---|---|---|---|---|"
-    )
-    terminalreporter.write_line("\n".join(RESULTS))
+    terminalreporter.write_line("\n" + RESULTS.write(ROOT / "build/benchmarks"))
+
+
+def _generated(factory, name, length, **shape):
+    with open(path := factory.mktemp("genome") / name, "wb") as file:
+        write_genome(file, length, **shape)
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -54,15 +73,16 @@ def genome(tmp_path_factory):
     try:
         return real_data("real250.fa")
     except pytest.skip.Exception:
-        with open(path := tmp_path_factory.mktemp("genome") / "generated250.fa", "wb") as file:
-            write_genome(file, 250_000_000, records=3)
-        return path
+        return _generated(tmp_path_factory, "generated250.fa", 250_000_000, records=3)
+
+
+@pytest.fixture(scope="session")
+def genome_tenth(genome, tmp_path_factory):
+    return tenth_of(genome, tmp_path_factory.mktemp("tenth"))
 
 
 @pytest.fixture(scope="session")
 def huge_record(tmp_path_factory):
     """One record of 3 Gb on one line."""
-    with open(path := tmp_path_factory.mktemp("huge") / "generated3000.fa", "wb") as file:
-        write_genome(file, 3_000_000_000, width=0)
-    yield path
+    yield (path := _generated(tmp_path_factory, "generated3000.fa", 3_000_000_000, width=0))
     path.unlink()

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -21,12 +23,14 @@ def test_fit(race, shape, peer):
     design = rng.normal(size=shape)
     y = design @ rng.normal(size=shape[1]) + rng.normal(size=shape[0])
 
-    def ours():
-        fit = sd.least_squares(design, y, intercept=False, threads=THREADS)
+    def ours(threads, rows=None):
+        fit = sd.least_squares(design[:rows], y[:rows], intercept=False, threads=threads)
         return fit.coef, fit.stderr
 
     job = f"Fit with standard errors, {shape[0]:,} × {shape[1]}"
-    (coef, _), theirs = race(job, ours, peer, lambda: PEERS[peer](design, y), rounds=5)
+    alone = peer == next(iter(PEERS))
+    tenth = partial(ours, rows=len(y) // 10) if alone else None
+    (coef, _), theirs = race(job, ours, peer, partial(PEERS[peer], design, y), tenth, 5, alone)
     np.testing.assert_allclose(coef, theirs, rtol=1e-9)
 
 

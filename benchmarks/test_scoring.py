@@ -4,13 +4,14 @@ from support import ECOLI
 import seqdice as sd
 
 
-def test_order_5(race, genome):
+def test_order_5(race, genome, genome_tenth):
     model = sd.MarkovModel.fit(ECOLI, 5)
     scores, counts = race(
         f"`log_likelihood`, `{genome.name}`, order 5",
-        lambda: model.log_likelihood(genome, threads=THREADS),
+        lambda threads: model.log_likelihood(genome, threads=threads),
         "our own 6-mer count",
         lambda: sd.count_kmers(genome, 6, threads=THREADS),
+        lambda threads: model.log_likelihood(genome_tenth, threads=threads),
     )
     assert len(scores) == counts.records
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from harness import THREADS
 from scipy.sparse import csr_array
 from support import ECOLI
 
@@ -21,7 +20,7 @@ def test_order_10(race):
     transposed = csr_array((model.transitions.ravel(), (cells % 4**10, cells // 4)))
     ours, theirs = race(
         "Stationary state, *E. coli*, order 10",
-        lambda: model.solve_stationary(threads=THREADS).distribution,
+        lambda threads: model.solve_stationary(threads=threads).distribution,
         "SciPy CSR power iteration",
         lambda: scipy_power_iteration(transposed),
     )
@@ -41,7 +40,7 @@ def test_a_million_sparse_states(race, graph):
     matrix.sum_duplicates()
     ours, theirs = race(
         f"`sd.stationary`, a million states, {graph} graph",
-        lambda: sd.stationary(matrix, threads=THREADS),
+        lambda threads: sd.stationary(matrix, threads=threads),
         "SciPy CSR power iteration",
         lambda: scipy_power_iteration(matrix.T.tocsr()),
         rounds=5,

@@ -62,9 +62,7 @@ class KmerMatrix:
         if not isinstance(self.counts, np.ndarray):
             rows = self.counts
             arrays |= {"counts": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-        arrays["counts"] = arrays["counts"].astype(
-            np.min_scalar_type(arrays["counts"].max(initial=0))
-        )
+        arrays["counts"] = _narrowed(arrays["counts"])
         meta = {"k": self.k, "strand": self.strand, "names": self.names}
         write_archive(path, "KmerMatrix", meta | alphabet_meta(self.alphabet), arrays)
 
@@ -83,6 +81,10 @@ class KmerMatrix:
         return cls(
             k, archive.alphabet, meta["strand"], meta["names"], columns, counts.reshape(shape)
         )
+
+
+def _narrowed(counts: NDArray[np.int64]) -> NDArray[Any]:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def _csr(counts: Any, indices: Any, ends: Any, shape: tuple[int, int]) -> Any:
@@ -120,13 +122,7 @@ def named_rows(
         blocks = located_blocks(source, coding, workers, progress)
         for names, starts, stops, counts in counter.rows(blocks, workers):
             if counter.window:
-                names = (
-                    names
-                    + ":"
-                    + starts.astype(str).astype(object)
-                    + "-"
-                    + stops.astype(str).astype(object)
-                )
+                names = names + (":" + starts.astype(str) + "-" + stops.astype(str)).astype(object)
             yield names, counts
 
 
@@ -186,13 +182,12 @@ def kmer_matrix(
     parts, size = [], 0
     for own_names, counts in named_rows(counter, source, by_file, skip_masked, threads, progress):
         names += own_names.tolist()
-        parts.append(counts)
-        size += 3 * counts.words.nbytes if counter.sparse else counts.nbytes
-        require_memory(2 * size, f"A matrix of {len(names):,} rows or more")
+        parts.append(counts if counter.sparse else _narrowed(counts))
+        size += 6 * counts.words.nbytes if counter.sparse else counts.nbytes + parts[-1].nbytes
+        require_memory(size, f"A matrix of {len(names):,} rows or more")
     if not counter.sparse:
-        return KmerMatrix(
-            counter.k, alphabet, strand, names, counter.columns, np.concatenate(parts)
-        )
+        dense = np.concatenate(parts, dtype=np.int64)
+        return KmerMatrix(counter.k, alphabet, strand, names, counter.columns, dense)
 
     ends = np.r_[0, np.concatenate([np.diff(part.ends) for part in parts]).cumsum()]
     found = np.concatenate([part.words for part in parts])
