@@ -24,7 +24,7 @@ lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/cython-lint src/seqdice/_kernels/*.pyx src/seqdice/_kernels/*.pxd
 	PYTHONPATH=src .venv/bin/lint-imports --no-logo
 
-bench: .venv/installed .venv/extras .venv/test-tools
+bench: .venv/installed .venv/extras .venv/test-tools .venv/bench-tools
 	.venv/bin/pytest benchmarks --benchmark-quiet $(ARGS)
 
 clean:

@@ -1,5 +1,6 @@
 """Each benchmark alternates seqdice with its peer, so that both see the same machine."""
 
+import gzip
 import os
 import statistics
 from unittest import mock
@@ -86,3 +87,10 @@ def huge_record(tmp_path_factory):
     """One record of 3 Gb on one line."""
     yield (path := _generated(tmp_path_factory, "generated3000.fa", 3_000_000_000, width=0))
     path.unlink()
+
+
+@pytest.fixture(scope="session")
+def chr20(tmp_path_factory):
+    path = tmp_path_factory.mktemp("chr20") / "chr20.fa"
+    path.write_bytes(gzip.decompress(real_data("chr20.fa.gz").read_bytes()))
+    return path

@@ -9,6 +9,12 @@ _MODULES = {
     "counts.counting": ["count_kmers"],
     "counts.kmers": ["KmerCounts"],
     "counts.matrix": ["KmerMatrix", "kmer_matrix"],
+    "dice.alignment": ["Alignment", "read_alignment"],
+    "dice.die": ["Die"],
+    "dice.dirichlet": ["Dirichlet"],
+    "dice.entropic": ["EntropicPrior"],
+    "dice.mixture": ["DirichletMixture"],
+    "dice.profile": ["Profile", "read_motifs", "write_motifs"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
     "linear.accumulator": ["LeastSquares", "least_squares"],
     "linear.basis": ["Polynomial"],
@@ -19,8 +25,9 @@ _MODULES = {
     "markov.comparing": ["classify", "log_odds"],
     "markov.exceptional": ["exceptional_words"],
     "markov.matrix": ["solve_stationary", "stationary", "stationary_distributions"],
-    "markov.shuffling": ["shuffle"],
     "markov.model": ["MarkovModel"],
+    "markov.shuffling": ["shuffle"],
+    "scanning.search": ["scan"],
     "table": ["Table"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -35,6 +42,15 @@ if TYPE_CHECKING:
     from seqdice.counts.kmers import KmerCounts as KmerCounts
     from seqdice.counts.matrix import KmerMatrix as KmerMatrix
     from seqdice.counts.matrix import kmer_matrix as kmer_matrix
+    from seqdice.dice.alignment import Alignment as Alignment
+    from seqdice.dice.alignment import read_alignment as read_alignment
+    from seqdice.dice.die import Die as Die
+    from seqdice.dice.dirichlet import Dirichlet as Dirichlet
+    from seqdice.dice.entropic import EntropicPrior as EntropicPrior
+    from seqdice.dice.mixture import DirichletMixture as DirichletMixture
+    from seqdice.dice.profile import Profile as Profile
+    from seqdice.dice.profile import read_motifs as read_motifs
+    from seqdice.dice.profile import write_motifs as write_motifs
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
@@ -54,6 +70,7 @@ if TYPE_CHECKING:
     from seqdice.markov.matrix import stationary_distributions as stationary_distributions
     from seqdice.markov.model import MarkovModel as MarkovModel
     from seqdice.markov.shuffling import shuffle as shuffle
+    from seqdice.scanning.search import scan as scan
     from seqdice.table import Table as Table
 else:
     # `import *` must not need an extra.

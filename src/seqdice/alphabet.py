@@ -49,6 +49,10 @@ class Alphabet:
         """True for DNA and RNA, where the complement of code c is 3 − c."""
         return self in (DNA, RNA)
 
+    def reads_like(self, other: "Alphabet") -> bool:
+        """Whether both give the same codes, as DNA and RNA do."""
+        return self == other or (self.has_strands and other.has_strands)
+
     @cached_property
     def codes(self) -> dict[str, int]:
         """The code of each way to write a letter: either case, and U or T in DNA and RNA."""

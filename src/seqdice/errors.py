@@ -23,7 +23,11 @@ class NotUniqueError(InputError):
 
 
 class ConvergenceError(RuntimeError):
-    """An iteration did not reach its answer."""
+    """An iteration did not reach its answer. `unfinished` is the model so far, if there is one."""
+
+    def __init__(self, message: str, unfinished: Any = None) -> None:
+        super().__init__(message)
+        self.unfinished = unfinished
 
 
 class MissingExtraError(ImportError):

@@ -7,7 +7,19 @@ from seqdice.errors import InputError
 from seqdice.io.archive import read_archive
 from seqdice.io.streams import FilePath
 
-_KINDS = ("KmerCounts", "KmerMatrix", "LeastSquares", "LinearFit", "MarkovModel", "TableFit")
+_KINDS = (
+    "Die",
+    "Dirichlet",
+    "DirichletMixture",
+    "EntropicPrior",
+    "KmerCounts",
+    "KmerMatrix",
+    "LeastSquares",
+    "LinearFit",
+    "MarkovModel",
+    "Profile",
+    "TableFit",
+)
 
 
 def load(path: FilePath) -> Any:

@@ -18,8 +18,10 @@ __all__ = [
     "decode",
     "gram",
     "gth",
+    "identity",
     "level",
     "scoring",
+    "sieve",
     "sorting",
     "supported_levels",
     "tally",
@@ -36,7 +38,18 @@ def level() -> str:
 
 
 if TYPE_CHECKING:
-    from seqdice._kernels import algebra, chain, decode, gram, gth, scoring, sorting, tally
+    from seqdice._kernels import (
+        algebra,
+        chain,
+        decode,
+        gram,
+        gth,
+        identity,
+        scoring,
+        sieve,
+        sorting,
+        tally,
+    )
 else:
 
     def __getattr__(kernel: str) -> ModuleType:

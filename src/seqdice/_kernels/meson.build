@@ -2,11 +2,23 @@ fs = import('fs')
 
 plain_kernels = ['cpu', 'drawing', 'graph', 'groups', 'rising', 'text', 'word_moments', 'words']
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
-vector_kernels = ['algebra', 'chain', 'decode', 'gram', 'gth', 'scoring', 'sorting', 'tally']
+vector_kernels = [
+  'algebra',
+  'chain',
+  'decode',
+  'gram',
+  'gth',
+  'identity',
+  'scoring',
+  'sieve',
+  'sorting',
+  'tally',
+]
 headers = [
   'double_double.h',
   'double_double.pxd',
   'products.h',
+  'sieve.h',
   'simd.h',
   'simd.pxd',
   'slots.pxd',
@@ -30,7 +42,12 @@ cython_args = [
 # Floating-point kernels rely on rounding exactly as written.
 c_args = ['-ffp-contract=off', '-fno-math-errno']
 
-modules = []
+# Cython's memoryview support is compiled once, and not into every kernel.
+cython = find_program(meson.get_compiler('cython').cmd_array()[0])
+shared = custom_target(output: '_shared.c', command: [cython, '-3', '--generate-shared=@OUTPUT@'])
+cython_args += '--shared=seqdice._kernels._shared'
+
+modules = [['_shared', shared, []]]
 foreach kernel : plain_kernels
   modules += [[kernel, kernel + '.pyx', []]]
 endforeach

@@ -1,6 +1,8 @@
-"""Operations on tables that hold a count for every word of one length, in alphabet order."""
+"""Words as numbers, and tables that hold a count for every word of one length."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from simd cimport BREAK
 
 
 def add_prefixes(const uint64_t[::1] longer, uint64_t[::1] shorter):
@@ -52,3 +54,23 @@ def pool_strands(uint64_t[::1] counts, int k, bint canonical):
                     total = counts[word] + counts[other]
                     counts[max(word, other)] = 0 if canonical else total
                     counts[min(word, other)] = total
+
+
+def frame_words(
+    const uint8_t[::1] codes, const int64_t[::1] starts, const int64_t[::1] stops, int k,
+    int64_t size, int64_t[::1] sizes, int64_t[::1] words,
+):
+    """List the valid words at every k-th place of each span, and how many each span has."""
+    cdef Py_ssize_t row, at, i, n = 0
+    cdef uint64_t word
+    cdef uint8_t seen
+    with nogil:
+        for row in range(starts.shape[0]):
+            at, sizes[row] = starts[row], 0
+            while at + k <= stops[row]:
+                word = seen = 0
+                for i in range(at, at + k):
+                    word, seen = word * size + codes[i], seen | codes[i]
+                words[n] = word
+                n, at = n + (seen < BREAK), at + k
+                sizes[row] += seen < BREAK

@@ -22,6 +22,8 @@ COMMANDS = {
     "words": "find words that are more or less frequent than a Markov model expects",
     "sample": "simulate sequences from a Markov model",
     "shuffle": "shuffle sequences, keeping their k-mer counts",
+    "profile": "fit a profile to an alignment or to sites",
+    "scan": "find motifs, with p-values under a Markov background",
     "fit": "fit a formula to a table by least squares",
 }
 

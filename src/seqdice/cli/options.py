@@ -73,6 +73,42 @@ def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = 
     add_threads(parser)
 
 
+def add_alignment(parser: ArgumentParser, weights: str) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="Stockholm, A2M, Clustal, aligned FASTA, or a site a line"
+    )
+    add_auto_alphabet(parser)
+    parser.add_argument(
+        "--occupancy",
+        type=amount,
+        metavar="SHARE",
+        help="keep the columns this full (default: those that the file marks, or else 0.5)",
+    )
+    parser.add_argument(
+        "--weights",
+        choices=["auto", "none", "position", "identity"],
+        default=weights,
+        help=f"of the sequences; auto is by position if there are gaps (default: {weights})",
+    )
+    parser.add_argument(
+        "--identity",
+        type=amount,
+        default=0.8,
+        metavar="SHARE",
+        help="for --weights identity (default: 0.8)",
+    )
+    add_threads(parser)
+
+
+def add_auto_alphabet(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--alphabet",
+        type=auto_or(alphabet),
+        default="auto",
+        help="auto (default), dna, rna, protein, or letters such as HT",
+    )
+
+
 def add_threads(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-t", "--threads", type=at_least(1), metavar="N", help="default: the usable cores"

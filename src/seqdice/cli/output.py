@@ -64,10 +64,12 @@ def _held_back(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield from iter(lambda: spool.read(1 << 20), b"")
 
 
-def write_table(args: Namespace, batches: Iterable[Table], bed: bool = False) -> None:
+def write_table(
+    args: Namespace, batches: Iterable[Table], bed: bool = False, whole: bool = True
+) -> None:
     """Tab-separated rows under a header, or bare if `bed`; or a JSON array of an object a row."""
     chunks = _json_rows(batches) if getattr(args, "json", False) else tsv_chunks(batches, bed)
-    write_chunks(chunks, args.output, whole=True)
+    write_chunks(chunks, args.output, whole)
 
 
 def _json_rows(batches: Iterable[Table]) -> Iterator[bytes]:

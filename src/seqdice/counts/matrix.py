@@ -179,7 +179,7 @@ def kmer_matrix(
         k, alphabet, strand, window, step, words > DENSE_UP_TO if sparse is None else sparse
     )
     names: list[str] = []
-    parts, size = [], 0
+    parts, size = list[Any](), 0
     for own_names, counts in named_rows(counter, source, by_file, skip_masked, threads, progress):
         names += own_names.tolist()
         parts.append(counts if counter.sparse else _narrowed(counts))

@@ -88,15 +88,15 @@ class Arena:
 
 
 @contextmanager
-def _writing(folder: FilePath) -> Iterator[None]:
+def writing_temporary(folder: FilePath | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        advice = "Choose another folder with --temp-dir (temp_dir=)"
+        advice = f"Choose another folder with {'--temp-dir (temp_dir=)' if folder else 'TMPDIR'}"
         if isinstance(error, FileNotFoundError):
             advice += ", one that all workers share"
         cause = f"cannot write temporary files: {error.strerror}. {advice}"
-        raise DiskError(error.errno, cause, os.fspath(folder)) from None
+        raise DiskError(error.errno, cause, os.fspath(folder or tempfile.gettempdir())) from None
 
 
 class Folder:
@@ -109,7 +109,7 @@ class Folder:
     @property
     def path(self) -> str:
         if self._path is None:
-            with _writing(self._parent):
+            with writing_temporary(self._parent):
                 self._path = tempfile.mkdtemp(prefix="seqdice-", dir=self._parent)
             self._remove = weakref.finalize(self, _remove_folder, self._path, os.getpid())
         return self._path
@@ -145,7 +145,7 @@ class OnDisk:
 
 class SpillFile:
     def __init__(self, folder: str) -> None:
-        with _writing(folder):
+        with writing_temporary(folder):
             descriptor, self.path = tempfile.mkstemp(dir=folder)
         os.close(descriptor)
         self._size = 0
@@ -157,7 +157,7 @@ class SpillFile:
     def keep(self, data: Bytes) -> OnDisk:
         with self._lock:
             offset, self._size = self._size, self._size + len(data)
-        with _writing(os.path.dirname(self.path)), open(self.path, "r+b") as file:
+        with writing_temporary(os.path.dirname(self.path)), open(self.path, "r+b") as file:
             file.seek(offset)
             file.write(data.data)
         return OnDisk(self.path, offset, len(data))

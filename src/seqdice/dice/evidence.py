@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import xlogy
+from scipy.special import gammaln, xlogy
 
 from seqdice._kernels import rising
 from seqdice.parallel import Workers, slices
@@ -29,6 +29,38 @@ def log_rising(x: ArrayLike, n: ArrayLike) -> Floats:
     result = np.empty(x.shape)
     rising.log_rising(x.reshape(-1), n.reshape(-1), result.reshape(-1))
     return result
+
+
+def others(values: Floats) -> Floats:
+    """For each entry, the sum of the rest of its row, with no subtraction to lose digits."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(1, 1)])
+    return padded.cumsum(axis=-1)[..., :-2] + padded[..., ::-1].cumsum(axis=-1)[..., -3::-1]
+
+
+def log_evidence(alpha: Floats, counts: Floats) -> Floats:
+    """For each row. Arguments broadcast."""
+    alpha, counts = np.broadcast_arrays(alpha, counts)
+    after, strength, total = alpha + counts, alpha.sum(axis=-1), counts.sum(axis=-1)
+    letters = log_rising(alpha, counts)
+    # Where one letter m has nearly everything, its factor and the divisor all but cancel. Their
+    # ratio is also αₘ⁽ᵃ⁾ / (αₘ + nₘ)⁽ᵃ⁺ʳ⁾, where a and r are the sums of the other α and n.
+    is_top = np.arange(after.shape[-1]) == after.argmax(axis=-1)[..., None]
+    ratio = log_rising(alpha.sum(axis=-1, where=is_top), alpha.sum(axis=-1, where=~is_top))
+    ratio -= log_rising(after.max(axis=-1), rest := after.sum(axis=-1, where=~is_top))
+    plain = letters.sum(axis=-1, where=is_top) - log_rising(strength, total)
+    return letters.sum(axis=-1, where=~is_top) + np.where(rest < total, ratio, plain)
+
+
+def log_multisets(x: Floats, n: Floats) -> Floats:
+    """ln (x⁽ⁿ⁾ / n!), which stays small when only one of the two is large."""
+    smaller = np.minimum(x, n + 1)
+    return log_rising(np.maximum(x, n + 1), smaller) - gammaln(smaller) - np.log(x + n)
+
+
+def log_count_probability(alpha: Floats, counts: Floats) -> Floats:
+    """The evidence times the number of orders of the counts. Priors compare better by this."""
+    whole = log_multisets(alpha.sum(axis=-1), counts.sum(axis=-1))
+    return log_multisets(alpha, counts).sum(axis=-1) - whole
 
 
 def best_pseudocount(log_evidence: Callable[[float], float]) -> float:

@@ -43,6 +43,13 @@ class Archive:
     def alphabet(self) -> Alphabet:
         return Alphabet(self.meta["letters"], ambiguous=self.meta["ambiguous"])
 
+    def columns(self, count: int) -> NDArray[np.intp]:
+        """A model's columns in its alignment."""
+        columns = self.arrays["columns"].astype(np.intp, casting="same_kind").reshape(count)
+        if not 0 <= columns.min() <= columns.max() < self.meta["width"]:
+            raise ValueError("its columns lie outside its alignment")
+        return columns
+
 
 def alphabet_meta(alphabet: Alphabet) -> dict[str, str]:
     return {"letters": alphabet.letters, "ambiguous": alphabet.ambiguous}
@@ -128,3 +135,12 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
         ValueError,
     ) as error:
         raise InputError(f"{name}: the archive is damaged ({error}).") from error
+
+
+def load_kind(path: FilePath, *classes: Any) -> Any:
+    """A saved object that must be of one of these classes."""
+    with read_archive(path) as archive:
+        for own in classes:
+            if archive.kind == own.__name__:
+                return own._from_archive(archive)
+        raise InputError(f"it holds a {archive.kind}, not a {classes[0].__name__}.")

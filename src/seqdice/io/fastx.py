@@ -107,6 +107,14 @@ class _Parser:
         raise InputError(f"{self._name}, line {decoder.line}{record}: {cause}")
 
 
+def text_block(name: str, text: bytes, coding: Coding) -> Block:
+    """A whole file that is already in memory."""
+    parser = _Parser(name, coding)
+    block = parser.parse(memoryview(text + b"\n"))
+    parser.finish()
+    return block
+
+
 def _stream_parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
     """Read and decode in the calling thread, and leave each block's kernel to a worker."""
     parser = _Parser(stream.name, coding)

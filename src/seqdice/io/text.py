@@ -1,6 +1,7 @@
 """Text files as people save them, with any line end and in any of Excel's encodings."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -10,6 +11,8 @@ from charset_normalizer import from_bytes
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, InputStream, open_input
 
+_FIELD = re.compile(r'[^\s;"]+')
+_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _HEAD = 1 << 22
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
 
@@ -39,3 +42,35 @@ def read_text(path: FilePath) -> str:
     """A small file, whole, with its line ends as newlines."""
     with open_input(path) as stream, decoded(stream) as text:
         return text.read()
+
+
+def numbered_lines(path: FilePath) -> list[tuple[int, str]]:
+    """The lines of a small file that are not empty, stripped, and numbered from 1."""
+    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    return [(number, line) for number, line in lines if line.strip(",; \t")]
+
+
+def fields(line: str) -> list[str]:
+    """Split at spaces, tabs or semicolons; at commas only if those are not decimal commas."""
+    spaced = _FIELD.findall(line)
+    if len(spaced) > 1 and not any(cell.endswith(",") for cell in spaced):
+        return [cell.replace(",", ".") for cell in spaced]
+    return _FIELD.findall(line.replace(",", " "))
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def numbers(cells: list[str], place: str, expected: int | None = None) -> list[float]:
+    """Counts or probabilities."""
+    for cell in cells:
+        if not is_number(cell) or not abs(float(cell)) < 1e100:
+            raise InputError(f"{place}: {cell[:40]!r} is not a number.")
+        if float(cell) < 0:
+            raise InputError(f"{place}: {cell} is negative.")
+    if expected is not None and len(cells) != expected:
+        raise InputError(
+            f"{place}: there are {len(cells)} numbers, and there should be {expected}."
+        )
+    return list(map(float, cells))

@@ -13,7 +13,7 @@ from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import word_indices
 from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError
-from seqdice.io.archive import is_archive, read_archive
+from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import read_text
 from seqdice.markov.model import MarkovModel
@@ -82,9 +82,4 @@ def _conditional(words: Any, frequencies: Floats, length: int, alphabet: Alphabe
 
 def read_model(path: FilePath) -> MarkovModel:
     """A saved model, or a background file."""
-    if not is_archive(path):
-        return read_background(path)
-    with read_archive(path) as archive:
-        if archive.kind != "MarkovModel":
-            raise InputError(f"it holds a {archive.kind}, not a MarkovModel.")
-        return MarkovModel._from_archive(archive)
+    return load_kind(path, MarkovModel) if is_archive(path) else read_background(path)

@@ -2,5 +2,13 @@
 
 from seqdice.plot.chains import evidence, markov, transitions, words
 from seqdice.plot.linear import least_squares
+from seqdice.plot.profiles import logo
 
-__all__ = ["evidence", "least_squares", "markov", "transitions", "words"]
+__all__ = [
+    "evidence",
+    "least_squares",
+    "logo",
+    "markov",
+    "transitions",
+    "words",
+]

@@ -1,0 +1,74 @@
+"""Find motifs on both strands, with p-values under a background of any order, in FIMO's columns.
+
+Examples:
+  seqdice scan motifs.meme genome.fa.gz -p 1e-5 --background genome.npz
+  seqdice scan motifs.jaspar promoters.fa --bed > hits.bed
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+from seqdice.cli import options
+from seqdice.cli.output import check_output, write_table
+from seqdice.parallel import Workers
+from seqdice.scanning.search import scanner_for, spooled
+from seqdice.table import Table
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "motifs", metavar="MOTIFS", help="a MEME or JASPAR file, or a saved profile"
+    )
+    parser.add_argument(
+        "-p", type=options.amount, default=1e-4, help="the largest p-value (default: 1e-4)"
+    )
+    parser.add_argument(
+        "--background",
+        metavar="MODEL",
+        help="a saved Markov model or a MEME background file (default: uniform)",
+    )
+    parser.add_argument(
+        "--strand", choices=["forward", "both"], help="default: both, for DNA and RNA"
+    )
+    parser.add_argument(
+        "--pseudocount",
+        type=options.amount,
+        default=0,
+        metavar="C",
+        help="sites of background to add to each motif (default: 0; FIMO adds 0.1)",
+    )
+    parser.add_argument("--bed", action="store_true", help="write BED; implied by -o FILE.bed")
+    options.add_sequences(parser, with_alphabet=False)
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, [args.motifs, *args.files, args.background or ""], saves=False)
+    bed = args.bed or (args.output or "").lower().endswith((".bed", ".bed.gz"))
+    with options.progress_bar() as progress, Workers(args.threads) as workers:
+        scanner = scanner_for(
+            args.motifs, args.p, args.background, args.strand, args.pseudocount, workers
+        )
+        batches = spooled(scanner, scanner.hits(args.files, args.skip_masked, workers, progress))
+        write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
+
+
+def _bed(hits: Table) -> Table:
+    score = np.round(-10 * np.log10(hits["p"].clip(1e-100))).astype(np.int64)
+    columns = {name: hits[name] for name in ("record", "start", "stop", "motif")}
+    return Table(**columns, score=score, strand=hits["strand"])
+
+
+def _fimo(hits: Table) -> Table:
+    return Table(
+        motif_id=hits["motif"],
+        motif_alt_id=hits["alt_name"],
+        sequence_name=hits["record"],
+        start=hits["start"] + 1,
+        stop=hits["stop"],
+        strand=hits["strand"],
+        score=hits["score_bits"],
+        **{"p-value": hits["p"], "q-value": hits["q"]},
+        matched_sequence=hits["match"],
+    )

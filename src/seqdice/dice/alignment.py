@@ -1,0 +1,194 @@
+"""Aligned sequences as codes, with their match columns and sequence weights."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from seqdice import _kernels
+from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
+from seqdice.dice.checks import as_counts, frozen
+from seqdice.dice.evidence import Floats
+from seqdice.errors import InputError, non_negative
+from seqdice.io.alignments import GAPS, Characters, read_grid
+from seqdice.io.blocks import Codes, Coding
+from seqdice.io.sequences import Source, describe
+from seqdice.parallel import Workers, slices
+
+Weighting = Literal["auto", "none", "position", "identity"] | ArrayLike
+
+_INVALID = 255
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Alignment:
+    """`codes` has a row for each of `names`. A gap is A, and an ambiguous letter A + 1.
+
+    `columns` are the match columns, from 0; `annotated` says whether the file chose them.
+    """
+
+    names: list[str]
+    codes: Codes
+    alphabet: Alphabet
+    columns: NDArray[np.intp]
+    annotated: bool
+
+    def __repr__(self) -> str:
+        return f"<Alignment: {self.summary()}>"
+
+    def summary(self) -> str:
+        (rows, width), how = self.codes.shape, "annotation" if self.annotated else "occupancy"
+        columns = f"{len(self.columns):,} of {width:,} columns, by {how}"
+        return f"{rows:,} {self.alphabet} sequences; {columns}"
+
+    @property
+    def matches(self) -> Codes:
+        return np.ascontiguousarray(self.codes[:, self.columns])
+
+    def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
+        """With the columns in which at least this share of the rows have a letter as matches."""
+        filled = (self.codes != self.alphabet.size).mean(axis=0)
+        chosen = np.flatnonzero(filled >= non_negative(occupancy, "occupancy"))
+        return replace(self, columns=chosen, annotated=False)
+
+    def focused(self, name: str) -> "Alignment":
+        """Without the match columns in which the named sequence has a gap."""
+        filled = self.codes[self.row(name), self.columns] != self.alphabet.size
+        return replace(self, columns=self.columns[filled])
+
+    def row(self, name: str) -> int:
+        """The first row of this name, with or without its "/start-stop"."""
+        for names in (self.names, [own.partition("/")[0] for own in self.names]):
+            if name in names:
+                return names.index(name)
+        raise InputError(f"No sequence is named {name!r}; the first is {self.names[0]!r}.")
+
+    def counts(self, weights: Floats | None = None) -> Floats:
+        """For each match column: of each letter, of gaps, and of ambiguous letters."""
+        states = self.alphabet.size + 2
+        return np.array([np.bincount(own, weights, states) for own in self.matches.T], float)
+
+    def weights(
+        self, method: Weighting = "position", identity: float = 0.8, threads: int | None = None
+    ) -> Floats:
+        """A weight for each row, from the match columns.
+
+        "position" is Henikoff and Henikoff's (1994), for each letter and with a mean of 1.
+        "identity" is 1 / the rows that agree with it in that share of the columns, gaps included.
+        """
+        if not isinstance(method, str):
+            given = as_counts(method, len(self.names), "Sequence weights")
+            if given.ndim > 1 or not given.any():
+                raise InputError("Sequence weights are one number for each row, and not all 0.")
+            return given
+        if method == "none" or (method == "auto" and self.alphabet.size not in self.codes):
+            return np.ones(len(self.names))
+        if method in ("position", "auto"):
+            return self._position_weights()
+        if method == "identity":
+            return self._identity_weights(non_negative(identity, "identity"), threads)
+        raise InputError(
+            f'weights must be "auto", "none", "position" or "identity"; got {method!r}.'
+        )
+
+    def _position_weights(self) -> Floats:
+        size, counts, matches = self.alphabet.size, self.counts(), self.matches
+        counts[:, size:] = 0
+        shared_by = counts * np.count_nonzero(counts, axis=1, keepdims=True)
+        shares = np.divide(1, shared_by, np.zeros_like(counts), where=counts > 0)
+        weights = sum(map(np.take, shares, matches.T)) / (matches < size).sum(axis=1).clip(1)
+        return weights / weights.mean() if weights.any() else weights + 1
+
+    def _identity_weights(self, identity: float, threads: int | None) -> Floats:
+        if identity > 1:
+            raise InputError(f"identity is a share of the columns, at most 1; got {identity:g}.")
+        matches = self.matches
+        width = matches.shape[1]
+        padded = np.pad(matches, [(0, 0), (0, -width % 64)])
+        keys = padded.view(f"V{padded.shape[1]}").ravel()
+        _, first, places, copies = np.unique(keys, True, True, True)
+        rows, neighbours = padded[first], np.empty(len(first), np.int64)
+        allowed = int((1 - identity) * width + 1e-9)
+
+        def count(part: slice) -> None:
+            _kernels.identity.count_neighbours(rows[part], rows, copies, allowed, neighbours[part])
+
+        with Workers(threads) as workers:
+            workers.run(count, slices(len(rows), 1 + (1 << 28) // rows.size))
+        return 1 / neighbours[places]
+
+
+def read_alignment(source: Source | Alignment, alphabet: str | Alphabet = "auto") -> Alignment:
+    """Stockholm, A2M, Clustal, aligned FASTA, a site a line; or sequences of one length in memory.
+
+    The match columns are those that the file marks, or else those at least half filled.
+
+    >>> read_alignment([b"AC-U", b"AC.U", b"GCAU"]).weights("identity", 0.8)
+    array([0.5, 0.5, 1. ])
+    """
+    known = None if alphabet == "auto" else as_alphabet(alphabet)
+    if isinstance(source, Alignment):
+        if known and not known.reads_like(source.alphabet):
+            raise InputError(f"The alignment was read as {source.alphabet}, not {known}.")
+        return source
+    names, rows, match = read_grid(source, known.letters + known.ambiguous if known else "")
+    chosen = known or _guess_alphabet(rows)
+    codes = frozen(_code_table(chosen)[rows])
+    if (codes == _INVALID).any():
+        row, column = np.argwhere(codes == _INVALID)[0]
+        cause = Coding(chosen, False, 0).not_a_letter(rows[row, column])
+        raise InputError(f"{describe(source)}, {names[row]!r}, column {column + 1}: {cause}")
+    if match is None:
+        return Alignment(names, codes, chosen, np.arange(0), False).by_occupancy()
+    return Alignment(names, codes, chosen, np.flatnonzero(match), True)
+
+
+def matched(
+    source: Source | Alignment, alphabet: str | Alphabet, occupancy: float | None
+) -> Alignment:
+    """An alignment to fit a model to."""
+    alignment = read_alignment(source, alphabet)
+    if occupancy is not None:
+        alignment = alignment.by_occupancy(occupancy)
+    if not (alignment.matches < alignment.alphabet.size).any():
+        raise InputError(f"{describe(source)}: no match column has letters. Try a lower occupancy.")
+    return alignment
+
+
+def rows_for(source: Source | Alignment, alphabet: Alphabet, columns: Any, width: int) -> Codes:
+    """Rows to score, cut to a model's `columns` of an alignment that was `width` wide."""
+    alignment = read_alignment(source, alphabet)
+    if alignment.codes.shape[1] == len(columns):
+        return alignment.codes
+    if alignment.annotated and len(alignment.columns) == len(columns):
+        return alignment.matches
+    if alignment.codes.shape[1] == width:
+        return np.ascontiguousarray(alignment.codes[:, columns])
+    whole = f", or the {width:,} of its alignment" * (width != len(columns))
+    raise InputError(
+        f"{describe(source)}: the sequences have {alignment.codes.shape[1]:,} columns, and the "
+        f"model needs {len(columns):,}{whole}."
+    )
+
+
+def spell_rows(codes: Codes, alphabet: Alphabet) -> list[str]:
+    symbols = np.frombuffer((alphabet.letters + "-X").encode(), np.uint8)
+    return (
+        np.ascontiguousarray(symbols[codes]).view(f"S{codes.shape[1]}").ravel().astype(str).tolist()
+    )
+
+
+def _guess_alphabet(rows: Characters) -> Alphabet:
+    counts = np.bincount(rows.ravel() & 0xDF, minlength=256)[ord("A") : ord("Z") + 1]
+    seen = {chr(ord("A") + place): count for place, count in enumerate(counts)}
+    if sum(seen[letter] for letter in "ACGTUN") < 0.75 * counts.sum():
+        return PROTEIN
+    return RNA if seen["U"] > seen["T"] else DNA
+
+
+def _code_table(alphabet: Alphabet) -> Codes:
+    unknown = alphabet.ambiguous + alphabet.ambiguous.swapcase() + "*?"
+    codes = dict.fromkeys(GAPS, alphabet.size) | dict.fromkeys(unknown, alphabet.size + 1)
+    codes |= alphabet.codes
+    return np.array([codes.get(chr(byte), _INVALID) for byte in range(256)], np.uint8)

@@ -1,0 +1,59 @@
+"""The entropic prior on a die's probabilities."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import wrightomega, xlogy
+
+from seqdice.dice.checks import as_counts
+from seqdice.dice.evidence import Floats
+from seqdice.errors import InputError, non_negative
+from seqdice.io.archive import Archive, write_archive
+from seqdice.io.streams import FilePath
+
+
+class EntropicPrior:
+    """The density ∝ exp(λ · H(p)), for a `strength` λ > 0. It draws a die towards a fair one.
+
+    Its posterior has no closed form, so it gives the MAP estimate, and no mean or evidence.
+
+    >>> EntropicPrior(2).map_estimate([3, 0]).round(3)
+    array([0.853, 0.147])
+    """
+
+    def __init__(self, strength: float) -> None:
+        self.strength = non_negative(strength, "The entropic prior's strength")
+        if not 1e-100 < self.strength < 1e100:
+            raise InputError('The strength must be above 0. For no prior, use estimate="ml".')
+
+    def __repr__(self) -> str:
+        return f"EntropicPrior({self.strength:g})"
+
+    def map_estimate(self, counts: ArrayLike) -> Floats:
+        """For each row, the p for which nᵢ/pᵢ − λ ln pᵢ is the same for all i.
+
+        With m = n/λ and that constant as λt, pᵢ = mᵢ/ωᵢ, where ωᵢ + ln ωᵢ = t + ln mᵢ. ln Σpᵢ is
+        convex and falls with t, so Newton's method reaches its root from t = Σmᵢ, which is below.
+        """
+        scaled = as_counts(counts) / self.strength
+        constant = scaled.sum(axis=-1, keepdims=True)
+        for _ in range(30):
+            omega = wrightomega(constant + xlogy(1, scaled))
+            p = np.where(omega > 1, scaled / omega.clip(1), np.exp(omega.clip(0, 1) - constant))
+            total = p.sum(axis=-1, keepdims=True)
+            if np.abs(total - 1).max() < 1e-14:
+                break
+            constant += total * np.log(total) / (p / (1 + omega)).sum(axis=-1, keepdims=True)
+        return p / total
+
+    def save(self, path: FilePath) -> None:
+        """Write an archive that `seqdice.load` reads."""
+        write_archive(path, "EntropicPrior", {}, self._arrays())
+
+    def _arrays(self) -> dict[str, Any]:
+        return {"strength": self.strength}
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        return cls(float(archive.arrays["strength"]))

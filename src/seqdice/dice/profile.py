@@ -1,0 +1,218 @@
+"""Profiles: one die for each column."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import rel_entr, xlogy
+
+from seqdice.alphabet import Alphabet
+from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
+from seqdice.dice.checks import alphabet_for, as_counts, as_probabilities, frozen
+from seqdice.dice.dirichlet import Dirichlet
+from seqdice.dice.entropic import EntropicPrior
+from seqdice.dice.estimation import (
+    Estimate,
+    Observed,
+    Prior,
+    check_choices,
+    fitted,
+    observed_arrays,
+    read_observed,
+)
+from seqdice.dice.evidence import Floats
+from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
+from seqdice.io.motifs import Motif, jaspar_text, meme_text, read_motif_file
+from seqdice.io.output import open_output
+from seqdice.io.sequences import Source
+from seqdice.io.streams import FilePath
+from seqdice.seeds import Rng, generator
+from seqdice.table import Table
+
+MotifFormat = Literal["meme", "jaspar"]
+SUFFIXES: dict[str, MotifFormat] = {".meme": "meme", ".jaspar": "jaspar", ".pfm": "jaspar"}
+
+
+class Profile:
+    """`probabilities` has a row for each column. `sites` is how many sequences are behind them.
+
+    After `fit`, `columns` are its columns in the alignment, from 0, and `gap_frequencies` the
+    weighted share of gaps in each.
+
+    >>> Profile.fit([b"TATA", b"TATT", b"TA-A"]).consensus
+    'TATA'
+    """
+
+    def __init__(
+        self,
+        probabilities: ArrayLike,
+        name: str = "motif",
+        alphabet: str | Alphabet | None = None,
+        alt_name: str = "",
+        sites: float | None = None,
+    ) -> None:
+        self.probabilities = as_probabilities(probabilities)
+        if self.probabilities.ndim != 2:
+            raise InputError(
+                f"A profile has the shape (columns, letters); got {self.probabilities.shape}."
+            )
+        self.alphabet = alphabet_for(self.probabilities.shape[1], alphabet)
+        self.name, self.alt_name = str(name), str(alt_name)
+        self.sites = None if sites is None else non_negative(sites, "sites")
+        self.columns, self.gap_frequencies = np.arange(len(self)), np.zeros(len(self))
+        self._width = len(self)
+        self._observed: Observed | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        alignment: Source | Alignment,
+        alphabet: str | Alphabet = "auto",
+        prior: Prior | None = None,
+        *,
+        estimate: Estimate | None = None,
+        weights: Weighting = "auto",
+        identity: float = 0.8,
+        occupancy: float | None = None,
+        name: str = "motif",
+        threads: int | None = None,
+    ) -> Self:
+        """From an alignment, or from sites of one length.
+
+        The default prior is the Dirichlet with the most evidence for the columns, and the default
+        estimate is the posterior mean (MAP for the entropic prior). "auto" weights are by position
+        if there are gaps, and otherwise equal. `occupancy` overrides the file's match columns.
+        """
+        estimate = estimate or ("map" if isinstance(prior, EntropicPrior) else "mean")
+        check_choices(prior, estimate)
+        aligned = matched(alignment, alphabet, occupancy)
+        size, own_weights = aligned.alphabet.size, aligned.weights(weights, identity, threads)
+        counts, sites = frozen(aligned.counts(own_weights)), own_weights.sum()
+        observed = Observed(counts[:, :size], prior or _fitted_prior(counts[:, :size]))
+        profile = cls(observed.probabilities(estimate), name, aligned.alphabet, sites=sites)
+        profile.columns, profile.gap_frequencies = aligned.columns, counts[:, size] / sites
+        profile._observed, profile._width = observed, aligned.codes.shape[1]
+        return profile
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    def __repr__(self) -> str:
+        consensus = self.consensus if len(self) <= 40 else f"{self.consensus[:37]}..."
+        return f"<Profile {self.name!r}, {self.alphabet}, {len(self)} columns: {consensus}>"
+
+    @property
+    def consensus(self) -> str:
+        """The most probable letter of each column."""
+        return spell_rows(self.probabilities.argmax(axis=1)[None], self.alphabet)[0]
+
+    @property
+    def counts(self) -> Floats:
+        """Of the letters, weighted."""
+        return fitted(self._observed).counts
+
+    @property
+    def prior(self) -> Prior:
+        return fitted(self._observed).prior
+
+    @property
+    def log_evidence(self) -> float:
+        """ln P(the columns' letters | prior). NaN if not fitted, or for the entropic prior."""
+        return self._observed.log_evidence if self._observed else math.nan
+
+    def interval(self, level: float = 0.95) -> Floats:
+        """The central credible interval of each probability, of shape (columns, A, 2)."""
+        return fitted(self._observed).posterior.interval(level)
+
+    def information_bits(self, background: ArrayLike | None = None) -> Floats:
+        """Each column's relative entropy to the background's letter frequencies, or to uniform."""
+        size = self.alphabet.size
+        letters = 1 / size if background is None else as_probabilities(background, size)
+        return rel_entr(self.probabilities, letters).sum(axis=1) / math.log(2)
+
+    def log_likelihood(self, rows: Source | Alignment) -> Floats:
+        """ln P of the letters of each aligned row. Gaps and ambiguous letters add nothing."""
+        codes = rows_for(rows, self.alphabet, self.columns, self._width)
+        logs = np.pad(xlogy(1, self.probabilities), [(0, 0), (0, 2)])
+        return np.asarray(sum(map(np.take, logs, codes.T)))
+
+    def sample(self, size: int, rng: Rng = None, gaps: bool = False) -> list[str]:
+        """Random sequences; with `gaps`, these occur at each column's frequency."""
+        draw, size = generator(rng), whole_number(size, "size", 0)
+        missing = self.gap_frequencies[:, None] * gaps
+        states = np.c_[self.probabilities * (1 - missing), missing]
+        codes = np.array([draw.choice(len(p), size, p=p) for p in states], np.uint8)
+        return spell_rows(codes.T, self.alphabet)
+
+    def table(self) -> Table:
+        """A row for each column."""
+        letters = dict(zip(self.alphabet.letters, self.probabilities.T, strict=True))
+        facts = {"gaps": self.gap_frequencies, "bits": self.information_bits()}
+        return Table(column=self.columns, consensus=list(self.consensus), **facts, **letters)
+
+    def save(self, path: FilePath) -> None:
+        """Write an archive that `seqdice.load` reads."""
+        meta = {
+            "name": self.name,
+            "alt_name": self.alt_name,
+            "sites": self.sites,
+            "width": self._width,
+        }
+        arrays = {
+            name: getattr(self, name) for name in ("probabilities", "columns", "gap_frequencies")
+        }
+        write_archive(
+            path,
+            "Profile",
+            meta | alphabet_meta(self.alphabet),
+            arrays | observed_arrays(self._observed),
+        )
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        meta, arrays = archive.meta, archive.arrays
+        profile = cls(
+            arrays["probabilities"], meta["name"], archive.alphabet, meta["alt_name"], meta["sites"]
+        )
+        profile.columns, profile._width = archive.columns(len(profile)), meta["width"]
+        profile.gap_frequencies = as_counts(arrays["gap_frequencies"]).reshape(len(profile))
+        profile._observed = read_observed(archive, profile.probabilities.shape)
+        return profile
+
+
+def _fitted_prior(counts: Floats) -> Dirichlet:
+    """Bounded, or a few identical rows would rule out every other letter."""
+    from seqdice.dice.fitting import CountRows
+
+    rows = CountRows(counts)
+    weights, bounds = np.ones(len(rows.counts)), (0.2 / counts.shape[1], 100)
+    return Dirichlet(rows.best_alpha(weights, rows.first_guess(weights), bounds))
+
+
+def read_motifs(path: FilePath) -> list[Profile]:
+    """The profiles in a JASPAR or MEME file, with no pseudocounts added; or a saved one."""
+    if is_archive(path):
+        return [load_kind(path, Profile)]
+    return [Profile(*motif) for motif in read_motif_file(path)]
+
+
+def motif_text(profiles: Iterable[Profile], format: MotifFormat) -> bytes:
+    motifs = [Motif(p.probabilities, p.name, p.alphabet, p.alt_name, p.sites) for p in profiles]
+    writers: dict[str, Any] = {"meme": meme_text, "jaspar": jaspar_text}
+    if format not in writers or not motifs:
+        raise InputError('A motif file needs a profile or more, and the format "meme" or "jaspar".')
+    return writers[format](motifs).encode(errors="surrogateescape")
+
+
+def write_motifs(
+    profiles: Profile | Iterable[Profile], path: FilePath, format: MotifFormat | None = None
+) -> None:
+    """With 15 digits. The format is JASPAR for a name in .jaspar or .pfm, and otherwise MEME."""
+    format = format or SUFFIXES.get(Path(path).suffix.lower(), "meme")
+    text = motif_text([profiles] if isinstance(profiles, Profile) else profiles, format)
+    with open_output(path) as file:
+        file.write(text)

@@ -1,0 +1,145 @@
+"""Expectation-maximisation as descent of the free energy, for every model with hidden variables.
+
+For a distribution Q over the hidden variables, F(Q, θ) = E_Q[−ln P(data, hidden, θ)] − H(Q). The E
+step minimises it over Q and the M step over θ (Neal and Hinton, 1998), so no step raises it.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice.errors import ConvergenceError, whole_number
+
+Floats = NDArray[np.float64]
+Model = TypeVar("Model")
+
+Step = Callable[[Floats], tuple[float, Floats]]
+"""From a point, a vector of numbers that are not negative: its free energy, and the next point."""
+
+MAX_ITERATIONS = 2000
+TOLERANCE = 1e-3  # nats, plus:
+_RELATIVE_TOLERANCE = 1e-9
+_TRIAL_ITERATIONS = 12
+_FINALISTS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """How a fit ended. `trace` is its free energy, and `starts` is where each start was left."""
+
+    converged: bool
+    iterations: int
+    trace: Floats
+    starts: Floats
+
+    def __repr__(self) -> str:
+        verdict = "converged" if self.converged else "NOT converged"
+        return f"{verdict} after {self.iterations} steps, the best of {len(self.starts)} starts"
+
+    def checked(self, model: Model) -> Model:
+        if not self.converged:
+            raise ConvergenceError(
+                f"EM has not converged after {self.iterations:,} steps. Raise --max-iterations "
+                "(max_iterations=), or fit a smaller model.",
+                model,
+            )
+        return model
+
+    def to_meta(self) -> dict[str, Any]:
+        return vars(self) | {"trace": self.trace.tolist(), "starts": self.starts.tolist()}
+
+    @classmethod
+    def from_meta(cls, meta: dict[str, Any] | None) -> "Convergence | None":
+        if meta is None:
+            return None
+        trace, starts = np.array(meta["trace"], float), np.array(meta["starts"], float)
+        return cls(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
+
+
+class _Descent:
+    """EM from one start, with squared extrapolation (Varadhan and Roland, 2008)."""
+
+    def __init__(self, step: Step, start: Floats) -> None:
+        self._step, self._longest_leap, self._quiet_rounds = step, 4.0, 0
+        energy, self._next = step(start)
+        self.point, self.trace, self.iterations = start, [energy], 1
+
+    @property
+    def converged(self) -> bool:
+        return self._quiet_rounds >= 3
+
+    def run(self, iterations: int) -> None:
+        while self.iterations < iterations and not self.converged:
+            before, energy = self.point, self.trace[-1]
+            moved = self._try(self._next)
+            if moved and self.iterations + 2 <= iterations:
+                self._leap(before)
+            quiet = energy - self.trace[-1] <= TOLERANCE + _RELATIVE_TOLERANCE * abs(energy)
+            self._quiet_rounds = self._quiet_rounds + 1 if quiet else 0
+
+    def _try(self, point: Floats, steps: int = 1) -> bool:
+        """Go to `point`, or to where more steps lead from it, unless that is higher."""
+        following = point
+        for _ in range(steps):
+            point = following
+            energy, following = self._step(point)
+            self.iterations += 1
+        if lower := bool(energy <= self.trace[-1]):
+            self.point, self._next = point, following
+            self.trace.append(energy)
+        return lower
+
+    def _leap(self, before: Floats) -> None:
+        """In square roots, so that nothing turns negative."""
+        first, second, third = np.sqrt([before, self.point, self._next])
+        move, bend = second - first, third - 2 * second + first
+        if curvature := np.sum(bend**2):
+            length = np.clip(np.sqrt(np.sum(move**2) / curvature), 1, self._longest_leap)
+            if not self._try((first + 2 * length * move + length**2 * bend) ** 2, steps=2):
+                self._longest_leap = max(1, length / 4)
+            elif length == self._longest_leap:
+                self._longest_leap *= 4
+
+
+def descend(
+    step: Step, starts: Iterable[Floats], max_iterations: int
+) -> tuple[Floats, Convergence]:
+    """Try each start briefly, finish the best few, and give the lowest point."""
+    limit = whole_number(max_iterations, "max_iterations", 1)
+    descents = [_Descent(step, start) for start in starts]
+    for iterations, kept in ((min(_TRIAL_ITERATIONS, limit), len(descents)), (limit, _FINALISTS)):
+        for descent in descents[:kept]:
+            descent.run(iterations)
+        descents.sort(key=lambda descent: descent.trace[-1])
+    best, ends = descents[0], np.array([descent.trace[-1] for descent in descents])
+    return best.point, Convergence(best.converged, best.iterations, np.array(best.trace), ends)
+
+
+def posterior_of(log_joint: Floats) -> tuple[Floats, Floats]:
+    """The logarithm of each row's sum, and the rows normalised."""
+    top = log_joint.max(axis=-1, keepdims=True)
+    joint = np.exp(log_joint - top)
+    total = joint.sum(axis=-1, keepdims=True)
+    return (top + np.log(total))[..., 0], joint / total
+
+
+def cluster(profiles: Floats, weights: Floats, groups: int, rng: np.random.Generator) -> Any:
+    """A start for EM: each row's group by weighted k-means, from k-means++ seeds."""
+    squares = np.einsum("ij,ij->i", profiles, profiles)
+
+    def distances(centres: Floats) -> Floats:
+        products = np.einsum("ij,kj->ik", profiles, centres)
+        return np.maximum(squares[:, None] - 2 * products + (centres**2).sum(axis=1), 0)
+
+    centres = np.empty((groups, profiles.shape[1]))
+    for group in range(groups):
+        odds = weights * (distances(centres[:group]).min(axis=1) if group else 1) + 1e-300
+        centres[group] = profiles[rng.choice(len(profiles), p=odds / odds.sum())]
+    for _ in range(5):
+        members = np.eye(groups)[distances(centres).argmin(axis=1)] * weights[:, None]
+        sizes = members.sum(axis=0)[:, None]
+        np.divide(np.einsum("ik,ij->kj", members, profiles), sizes, centres, where=sizes > 0)
+    return distances(centres).argmin(axis=1)

@@ -1,0 +1,1 @@
+"""Finding motifs in sequences, with p-values under a Markov background."""

@@ -1,0 +1,70 @@
+import gzip
+
+import pytest
+from Bio import AlignIO
+from support import each_shared
+
+import seqdice as sd
+
+STOCKHOLM = "# STOCKHOLM 1.0\na AC.\nb ACg\nc A-g\n#=GC RF xx.\n\na T\nb T\nc G\n#=GC RF x\n//\n"
+CLUSTAL = "CLUSTAL W\n\na  AC- 2\nb  ACG 3\nc  A-G 2\n   *  \n\na  T\nb  T\nc  G"
+CODES = [[0, 1, 4, 3], [0, 1, 2, 3], [0, 4, 2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (STOCKHOLM, [0, 1, 3]),
+        ("My family\n" + STOCKHOLM, [0, 1, 3]),
+        (CLUSTAL, [0, 1, 2, 3]),
+        (">a\nAC-T\n>b x\nAC\nGT\n>c\nA.GG", [0, 1, 2, 3]),
+        (">a\nac-T\n>b\nacGT\n>c\na-GG", [0, 1, 2, 3]),
+        (">a\nAC.T\n>b\nACgT\n>c\nA-gG", [0, 1, 3]),
+        (">a\nACT\n>b\nACgT\n>c\nA-gG", [0, 1, 3]),
+        ("# sites\nAC-T\n\nacgt \nA-GG\n", [0, 1, 2, 3]),
+    ],
+)
+@pytest.mark.parametrize(
+    "saved", [str.encode, lambda t: gzip.compress(t.replace("\n", "\r\n").encode("utf-16"))]
+)
+def test_formats(write, text, columns, saved):
+    alignment = sd.read_alignment(write(saved(text)))
+    assert (alignment.codes[:, columns].tolist(), alignment.columns.tolist()) == (
+        [[row[column] for column in columns] for row in CODES],
+        columns,
+    )
+
+
+def test_case_alone_drops_no_column(write):
+    assert len(sd.read_alignment(write(">a\ncagGTAAGT\n>b\naagGTGAGT\n")).columns) == 9
+    assert len(sd.read_alignment(write(">a\ncagGTAAGT\n>b\naagGTGAGT\n", "x.a2m")).columns) == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (">a\nACG\n>b\nAC\n>c\nACG\n", "'b' has 2 columns and 'a' has 3"),
+        ("ACG\nACG\n\nAC\n", "'line 4' has 2 columns"),
+        (STOCKHOLM.replace("b ACg", "b AC"), "line 3: unexpected number"),
+        (STOCKHOLM[:-3], "terminator"),
+        (STOCKHOLM * 2, "holds 2 alignments"),
+        (CLUSTAL.replace("ACG 3", "AC"), "line 4"),
+        (">a\nACGT\n>b\nACGE\n", "'b', column 4: 'E' is not a DNA letter"),
+        ("", "no sequences"),
+    ],
+)
+def test_refusals(write, text, message):
+    with pytest.raises(sd.InputError, match=message):
+        sd.read_alignment(write(text))
+
+
+@each_shared("formats/stockholm/*")
+def test_public_files(path):
+    if path.name == "funny.sth":
+        with pytest.raises(sd.InputError, match=r"line \d+"):
+            sd.read_alignment(path)
+        return
+    ours, theirs = sd.read_alignment(path), sd.read_alignment(AlignIO.read(path, "stockholm"))
+    assert (ours.names, ours.codes.tolist()) == (theirs.names, theirs.codes.tolist())
+    assert str(ours.alphabet) == ("rna" if path.name.startswith(("rfam", "simple")) else "protein")
+    assert sd.Profile.fit(ours).probabilities.min() > 0

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from Bio import motifs
+from support import each_shared
+
+import seqdice as sd
+
+MEME = "MEME version 4\nALPHABET= ACGT\nMOTIF m alt\nletter-probability matrix: w= 2 nsites= 4\n"
+ROWS = "0.25 0.75 0 0\n0 0 0.5 0.5\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">m alt\nA [1 0]\nC [3 0]\nG [0 2]\nT [0 2]\n",
+        "Title\n\n>m\talt\r\nt\t0\t2\r\ng\t0\t2\r\nc\t3\t0\r\na\t1\t0",
+        "Title\n1,0\n3,0\n0,2\n0,2\n,\n",
+        "A| 1,0 0\nC| 3,0 0\nG| 0 2\nT| 0 2\n",
+        MEME + ROWS + "URL x\n",
+        MEME.replace("= ACGT", ' "x"\nT "t" ~ A "a"\nC ~ G\nN = ACGT\nEND ALPHABET') + ROWS,
+        MEME.replace("letter-", "log-odds matrix:\n-1 2 3 4\nletter-") + ROWS,
+    ],
+)
+def test_layouts(write, text):
+    (motif,) = sd.read_motifs(write(text, "m.txt"))
+    assert motif.probabilities.tolist() == [[0.25, 0.75, 0, 0], [0, 0, 0.5, 0.5]]
+    assert (motif.name, motif.sites, str(motif.alphabet)) == ("m", 4, "dna")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (">m\nA [1 0]\nC [3]\n", "line 3: there are 1 numbers"),
+        (">m\nA [1 -2]\n", "line 2: -2 is negative"),
+        (">m\nA [1]\nC [3]\nG [0]\n", "line 1: motif 'm' has 3 rows"),
+        (">m\n1 0\n1 0\n1 0\n1 0\n", "column 2 of 'm' is all 0"),
+        (">chr\nACGT\n", "line 2: 'ACGT' is not a number"),
+        (MEME + ROWS[:14], "line 4: the matrix has 1 rows"),
+        (MEME + ROWS.replace("0.5 0.5", "0.5 0.2"), "line 6: the probabilities sum to 0.7"),
+        (MEME + ROWS + "MOTIF n\n", "line 7: motif 'n' needs"),
+        ("", "no motifs"),
+    ],
+)
+def test_refusals(write, text, message):
+    with pytest.raises(sd.InputError, match=message):
+        sd.read_motifs(write(text))
+
+
+@pytest.mark.parametrize(("suffix", "kind"), [("meme", "minimal"), ("jaspar", "jaspar")])
+def test_writing_does_not_round(tmp_path, suffix, kind):
+    profile = sd.Profile(sd.Dirichlet([0.2] * 4).sample(9, rng=0), "m", alt_name="x", sites=7)
+    sd.write_motifs([profile, profile], path := tmp_path / f"m.{suffix}")
+    copy = sd.read_motifs(path)[1]
+    np.testing.assert_allclose(copy.probabilities, profile.probabilities, rtol=1e-13)
+    assert (copy.alt_name, copy.sites) == ("x", pytest.approx(7))
+    with open(path) as file:
+        assert len(motifs.parse(file, kind)[1]) == 9
+
+
+@each_shared("motifs/*")
+def test_public_files(path):
+    ours = sd.read_motifs(path)
+    kind = "minimal" if "meme" in path.name else "pfm" if path.suffix == ".pfm" else "jaspar"
+    with open(path) as file:
+        for own, theirs in zip(ours, motifs.parse(file, kind), strict=True):
+            table = np.array([theirs.pwm[letter] for letter in own.alphabet.letters]).T
+            np.testing.assert_allclose(
+                own.probabilities, table, atol=0.04
+            )  # Biopython rounds to counts
