@@ -1,9 +1,9 @@
 """Counting words that are too long for a table: list them, sort them, and collapse the repeats."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from simd cimport BREAK, span
+from simd cimport BREAK, prefetch, span
 
 cdef enum:
     FORWARD, CANONICAL, BOTH
@@ -11,6 +11,7 @@ cdef enum:
 cdef enum:
     DIGIT_BITS = 11
     SHORT = 20
+    IN_CACHE = 1 << 16  # words
 
 ctypedef fused suffix:
     uint32_t
@@ -113,6 +114,33 @@ cdef inline void insertion_sort(uint64_t *words, Py_ssize_t n) noexcept nogil:
         words[j] = word
 
 
+cdef void split_and_sort(uint64_t *words, uint64_t *spare, Py_ssize_t n, int bits) noexcept nogil:
+    """Divide by a few top bits, into parts that can be sorted in cache."""
+    cdef uint32_t ends[1 << DIGIT_BITS]
+    cdef int digit = 1, shift
+    cdef uint64_t mask, word
+    cdef Py_ssize_t i, start = 0
+    while digit < min(DIGIT_BITS, bits) and n >> digit > IN_CACHE // 8:
+        digit += 1
+    shift, mask = bits - digit, (1 << digit) - 1
+    memset(ends, 0, 4 << digit)
+    for i in range(n):
+        ends[words[i] >> shift & mask] += 1
+    for i in range(1 << digit):
+        ends[i], start = start, start + ends[i]
+    for i in range(n):
+        word = words[i]
+        spare[ends[word >> shift & mask]] = word
+        prefetch(spare + ends[word >> shift & mask] + 16)
+        ends[word >> shift & mask] += 1
+    start = 0
+    for i in range(1 << digit):
+        n = ends[i] - start
+        radix_sort(spare + start, words + start, n, shift)
+        memcpy(words + start, spare + start, 8 * n)
+        start += n
+
+
 cdef void radix_sort(uint64_t *words, uint64_t *spare, Py_ssize_t n, int bits) noexcept nogil:
     """Sort words that agree above their low `bits`.
 
@@ -132,6 +160,9 @@ cdef void radix_sort(uint64_t *words, uint64_t *spare, Py_ssize_t n, int bits) n
     while bits and not differing >> bits - 1:
         bits -= 1
     if bits == 0:
+        return
+    if n > IN_CACHE:
+        split_and_sort(words, spare, n, bits)
         return
     while digit < DIGIT_BITS and 1 << 2 * digit < 16 * n:
         digit += 1

@@ -100,7 +100,8 @@ def merged(streams: Iterable[Iterator[Counted]]) -> Iterator[Counted]:
     """The sum of sorted streams of blocks that are not empty, holding one block of each."""
     heads = [(stream, head) for stream in streams if (head := next(stream, None))]
     while heads:
-        complete = min(words[-1] for _, (words, _) in heads)  # no stream has more up to here
+        reach = 1 + 4 * SEGMENT_WORDS // len(heads)  # so that the tree of merges stays small
+        complete = min(words[:reach][-1] for _, (words, _) in heads)  # none has more up to here
         taken, left = [], []
         for stream, (words, counts) in heads:
             cut = int(words.searchsorted(complete, "right"))
@@ -174,8 +175,8 @@ class SortedCounts:
 
 
 def merge_width(budget: Budget, threads: int) -> int:
-    """How many lists can be merged at once. Each has a block in hand, and two more in the tree."""
-    return int(np.clip(budget.memory // (2 * threads * 48 * SEGMENT_WORDS), 4, 256))
+    """How many lists can be merged at once. Their blocks take a quarter of the budget."""
+    return int(np.clip(budget.memory // (4 * threads * 16 * SEGMENT_WORDS), 4, 256))
 
 
 def sum_of(

@@ -5,7 +5,7 @@ memory. When those outgrow the budget they become a run on disk, and the runs ar
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
@@ -30,7 +30,7 @@ from seqdice.parallel import Workers
 
 _GROUPS = 16  # of prefixes, each of which gives its memory back as soon as it is sorted
 _FIRST_LOOK = 1 << 24  # words set aside before looking for repeats among them
-_MOST_SORTED = 1 << 22
+_MOST_WORKING = 1 << 29  # bytes for each thread to sort in
 
 
 class _Batch(NamedTuple):
@@ -57,8 +57,9 @@ class Sorter:
         self._keys = Keys.of(size**k)
         self._kind = np.empty(0, self._keys.suffix_type)
         self._budget, self._folder, self._workers = budget, folder, workers
-        self._room = budget.memory * 2 // 3  # the rest is for the threads to work in
-        self._most_sorted = min(_MOST_SORTED, budget.memory // (200 * workers.threads))
+        working = min(budget.memory // 3, _MOST_WORKING * workers.threads)
+        self._room = budget.memory - working
+        self._most_sorted = working // (64 * workers.threads)
         self._own = threading.local()
         self._arenas = [Arena() for _ in range(_GROUPS)]
         self._batches: list[_Batch] = []
@@ -96,12 +97,11 @@ class Sorter:
             else:
                 look_at *= 2
 
-        if not self._runs and not to_disk:
-            self._sort(Arena())
-            return self._resident
-        self._spill()
         runs = [run for level in self._runs for run in level]
-        return runs[0] if len(runs) == 1 else self._merge(runs)
+        self._sort(SpillFile(self._folder()) if runs or to_disk else Arena(), runs)
+        for run in runs:
+            run.delete_files()
+        return self._resident
 
     def _scratch(self, name: str, size: int) -> Words:
         """Fresh memory would cost a page fault for every 512 words."""
@@ -125,8 +125,8 @@ class Sorter:
 
     def _sorted(
         self, addresses: NDArray[np.uintp], sizes: NDArray[np.int64], prefix: int
-    ) -> Iterator[Counted]:
-        """One prefix's counts so far. A prefix that has most of the words is sorted in slices."""
+    ) -> list[Iterator[Counted]]:
+        """Streams of one prefix's counts. One with too many words is sorted in slices."""
         slice_of = np.cumsum(sizes) // (self._most_sorted + 1)
         cuts = [0, *(np.flatnonzero(np.diff(slice_of)) + 1), len(sizes)]
         streams = [self._resident.partition(prefix)]
@@ -141,7 +141,7 @@ class Sorter:
                     segments = pack(blocks, self._keys, Arena())
                     blocks = (segment.counted(self._keys) for segment in segments)
                 streams.append(blocks)
-        return merged(streams)
+        return streams
 
     def _tables(self) -> tuple[NDArray[np.uintp], NDArray[np.int64]]:
         """The addresses and sizes of the waiting words, by prefix and batch."""
@@ -158,25 +158,24 @@ class Sorter:
         sample = np.cumsum(totals).searchsorted(totals.sum() * np.array([0.2, 0.5, 0.8]))
         shares = []
         for prefix in sample.tolist():
-            after = sum(
-                len(words) for words, _ in self._sorted(addresses[prefix], sizes[prefix], prefix)
-            )
+            streams = self._sorted(addresses[prefix], sizes[prefix], prefix)
+            after = sum(len(words) for words, _ in merged(streams))
             before = sum(segment.distinct for segment in self._resident.segments[prefix])
             shares.append((after - before) / totals[prefix])
         return bool(np.median(shares) < 0.5)
 
-    def _sort(self, sink: Sink) -> None:
-        """Add the waiting words to the resident counts, and move those to `sink`."""
+    def _sort(self, sink: Sink, runs: Sequence[SortedCounts] = ()) -> None:
+        """Add the waiting words, and `runs`, to the resident counts, and move those to `sink`."""
         addresses, sizes = self._tables()
         segments = self._resident.segments
         self._arenas = [Arena() for _ in range(_GROUPS)]
 
         def sort(prefix: int) -> None:
-            segments[prefix] = pack(
-                self._sorted(addresses[prefix], sizes[prefix], prefix), self._keys, sink
-            )
+            streams = self._sorted(addresses[prefix], sizes[prefix], prefix)
+            streams += [run.partition(prefix) for run in runs]
+            segments[prefix] = pack(merged(streams), self._keys, sink)
 
-        in_use = sizes.any(axis=1) | np.array(list(map(bool, segments)))
+        in_use = sizes.any(axis=1) | np.array(list(map(bool, segments))) | bool(runs)
         for group, prefixes in enumerate(np.arange(PARTITIONS).reshape(_GROUPS, -1)):
             self._workers.run(sort, prefixes[in_use[prefixes]].tolist())
             for batch in self._batches:
