@@ -77,3 +77,9 @@ def kmc_totals(report):
     """The total and distinct counts in KMC's report."""
     labels = ("Total no. of k-mers", "No. of unique k-mers")
     return tuple(int(re.search(rf"{label}\s*:\s*(\d+)", report)[1]) for label in labels)
+
+
+def cost(command):
+    peaks = []
+    time = seconds(lambda: peaks.append(peak_megabytes(*command)), rounds=1)
+    return f"{time:.1f} s, {peaks[0]:,.0f} MB"

@@ -4,11 +4,11 @@ import pytest
 from harness import (
     SEQDICE,
     THREADS,
+    cost,
     kmc_command,
     kmc_totals,
     peak_megabytes,
     run,
-    seconds,
     tenth_of,
 )
 from support import LAMBDA, real_data
@@ -105,15 +105,10 @@ def test_memory_of_long_words(note, genome, tmp_path, k):
     )
 
 
-def test_growth_to_3_gb(note, huge_record, tmp_path):
-    for size, path in {"0.3": tenth_of(huge_record, tmp_path), "3": huge_record}.items():
-        note(
-            f"Canonical k = 21, generated genome of {size} Gb",
-            cost(library_count(path, 21, tmp_path)),
-        )
-
-
-def cost(command):
-    peaks = []
-    time = seconds(lambda: peaks.append(peak_megabytes(*command)), rounds=1)
-    return f"{time:.1f} s, {peaks[0]:,.0f} MB"
+@pytest.mark.parametrize(
+    ("budget", "where"), [(18e9, "18 GB, in memory"), (5e8, "500 MB, on disk")]
+)
+def test_growth_to_3_gb(note, huge_record, tmp_path, budget, where):
+    paths = tenth_of(huge_record, tmp_path), huge_record
+    small, large = (cost(library_count(path, 21, tmp_path, budget)) for path in paths)
+    note(f"k = 21, generated genome, `max_memory` of {where}", f"0.3 Gb: {small}. 3 Gb: {large}")

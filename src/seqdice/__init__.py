@@ -16,6 +16,13 @@ _MODULES = {
     "dice.mixture": ["DirichletMixture"],
     "dice.profile": ["Profile", "read_motifs", "write_motifs"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
+    "gibbs.constraints": ["MaxEnt", "maxent"],
+    "gibbs.distribution": ["Gibbs"],
+    "gibbs.potts": ["Potts"],
+    "gibbs.sites": ["SiteModel"],
+    "gibbs.strip": ["Strip"],
+    "hidden.hmm": ["HMM"],
+    "hidden.mixture": ["MarkovMixture"],
     "linear.accumulator": ["LeastSquares", "least_squares"],
     "linear.basis": ["Polynomial"],
     "linear.fit": ["LinearFit"],
@@ -54,6 +61,14 @@ if TYPE_CHECKING:
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
+    from seqdice.gibbs.constraints import MaxEnt as MaxEnt
+    from seqdice.gibbs.constraints import maxent as maxent
+    from seqdice.gibbs.distribution import Gibbs as Gibbs
+    from seqdice.gibbs.potts import Potts as Potts
+    from seqdice.gibbs.sites import SiteModel as SiteModel
+    from seqdice.gibbs.strip import Strip as Strip
+    from seqdice.hidden.hmm import HMM as HMM
+    from seqdice.hidden.mixture import MarkovMixture as MarkovMixture
     from seqdice.linear.accumulator import LeastSquares as LeastSquares
     from seqdice.linear.accumulator import least_squares as least_squares
     from seqdice.linear.basis import Polynomial as Polynomial

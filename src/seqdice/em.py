@@ -20,7 +20,7 @@ Step = Callable[[Floats], tuple[float, Floats]]
 """From a point, a vector of numbers that are not negative: its free energy, and the next point."""
 
 MAX_ITERATIONS = 2000
-TOLERANCE = 1e-3  # nats, plus:
+TOLERANCE = 0.01  # nats, plus:
 _RELATIVE_TOLERANCE = 1e-9
 _TRIAL_ITERATIONS = 12
 _FINALISTS = 2

@@ -41,6 +41,12 @@ def whole_number(value: object, name: str, least: int) -> int:
     return int(value)
 
 
+def finite(value: object, name: str) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number; got {value!r}.")
+    return float(value)
+
+
 def non_negative(value: object, name: str) -> float:
     """`value` as a float, provided that it is a finite number and not below zero."""
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:

@@ -12,12 +12,18 @@ _KINDS = (
     "Dirichlet",
     "DirichletMixture",
     "EntropicPrior",
+    "Gibbs",
+    "HMM",
     "KmerCounts",
     "KmerMatrix",
     "LeastSquares",
     "LinearFit",
+    "MarkovMixture",
     "MarkovModel",
+    "MaxEnt",
+    "Potts",
     "Profile",
+    "SiteModel",
     "TableFit",
 )
 

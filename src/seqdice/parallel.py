@@ -6,7 +6,7 @@ in the order of the parts. That is why floating-point results are identical acro
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from seqdice.errors import whole_number
@@ -34,12 +34,19 @@ class Workers:
     def __init__(self, threads: int | None) -> None:
         self.threads = thread_count(threads)
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="seqdice")
+        self._left = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._left = True
         self._pool.shutdown(cancel_futures=True)
+
+    def check(self) -> None:
+        """For a long task to call now and then, so that Ctrl-C need not wait for it."""
+        if self._left:
+            raise CancelledError
 
     def map(self, kernel: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
         """Like the built-in. The calling thread draws `parts`, a bounded way ahead of the results.

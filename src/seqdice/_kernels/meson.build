@@ -1,6 +1,17 @@
 fs = import('fs')
 
-plain_kernels = ['cpu', 'drawing', 'graph', 'groups', 'rising', 'text', 'word_moments', 'words']
+plain_kernels = [
+  'cpu',
+  'drawing',
+  'graph',
+  'groups',
+  'rising',
+  'spins',
+  'text',
+  'trellis',
+  'word_moments',
+  'words',
+]
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
 vector_kernels = [
   'algebra',
@@ -9,6 +20,7 @@ vector_kernels = [
   'gram',
   'gth',
   'identity',
+  'pairwise',
   'scoring',
   'sieve',
   'sorting',
@@ -17,6 +29,8 @@ vector_kernels = [
 headers = [
   'double_double.h',
   'double_double.pxd',
+  'exponential.h',
+  'lanes.h',
   'products.h',
   'sieve.h',
   'simd.h',
@@ -40,7 +54,7 @@ cython_args = [
   '-Xinitializedcheck=False',
 ]
 # Floating-point kernels rely on rounding exactly as written.
-c_args = ['-ffp-contract=off', '-fno-math-errno']
+c_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math']
 
 # Cython's memoryview support is compiled once, and not into every kernel.
 cython = find_program(meson.get_compiler('cython').cmd_array()[0])

@@ -24,6 +24,10 @@ COMMANDS = {
     "shuffle": "shuffle sequences, keeping their k-mer counts",
     "profile": "fit a profile to an alignment or to sites",
     "scan": "find motifs, with p-values under a Markov background",
+    "maxent": "fit a maximum-entropy model to sites, and score sites",
+    "couplings": "fit a Potts model to an alignment, and score contacts",
+    "cluster": "cluster records with a mixture of Markov chains",
+    "segment": "segment sequences with a hidden Markov model",
     "fit": "fit a formula to a table by least squares",
 }
 

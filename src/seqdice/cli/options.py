@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from seqdice.alphabet import NAMED, Alphabet
+from seqdice.em import MAX_ITERATIONS
 from seqdice.errors import InputError, fraction, import_extra, non_negative
 from seqdice.parallel import Progress
 
@@ -107,6 +108,49 @@ def add_auto_alphabet(parser: ArgumentParser) -> None:
         default="auto",
         help="auto (default), dna, rna, protein, or letters such as HT",
     )
+
+
+def add_max_iterations(parser: ArgumentParser, default: int) -> None:
+    parser.add_argument(
+        "--max-iterations",
+        type=at_least(1),
+        default=default,
+        metavar="N",
+        help=f"default: {default}",
+    )
+
+
+def add_em(parser: ArgumentParser, order: int) -> None:
+    parser.add_argument(
+        "-m", "--order", type=at_least(0), default=order, help=f"of each chain (default: {order})"
+    )
+    parser.add_argument(
+        "--method", choices=["point", "variational"], help="default: point, or variational for auto"
+    )
+    parser.add_argument("--pseudocount", type=amount, metavar="C", help="default: 0.5")
+    parser.add_argument("--starts", type=at_least(1), metavar="N", help="how many starts to try")
+    parser.add_argument(
+        "--seed", type=at_least(0), default=0, metavar="N", help="of the starts (default: 0)"
+    )
+    add_max_iterations(parser, MAX_ITERATIONS)
+
+
+def em_settings(args: Namespace) -> dict[str, Any]:
+    names = "order", "method", "pseudocount", "starts", "max_iterations"
+    return {"rng": args.seed} | {
+        name: value for name in names if (value := getattr(args, name)) is not None
+    }
+
+
+def add_penalty(parser: ArgumentParser, default: float | None, shown: str, iterations: int) -> None:
+    parser.add_argument(
+        "--penalty",
+        type=amount,
+        default=default,
+        metavar="L",
+        help=f"on the couplings' squares (default: {shown})",
+    )
+    add_max_iterations(parser, iterations)
 
 
 def add_threads(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """Checking the counts and probabilities that users give."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -69,3 +70,11 @@ def alphabet_for(size: int, given: str | Alphabet | None) -> Alphabet:
             f"There are {size} letters, and the alphabet {alphabet} has {alphabet.size}."
         )
     return alphabet
+
+
+def is_numeric(source: Any) -> bool:
+    """Whether this is numbers, in arrays or lists, and not a source of sequences."""
+    while isinstance(source, list | tuple) and source:
+        source = source[0]
+    kind = getattr(getattr(source, "dtype", None), "kind", "O")
+    return isinstance(source, Real) or kind in "iuf"

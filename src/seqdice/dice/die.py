@@ -1,7 +1,6 @@
 """The single die: every letter, or every word, is an independent throw."""
 
 import math
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.counts.frames import count_frames, frames
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import check_length, spelled
-from seqdice.dice.checks import alphabet_for, as_counts, as_probabilities, frozen
+from seqdice.dice.checks import alphabet_for, as_counts, as_probabilities, frozen, is_numeric
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.divergence import divergence, log_multinomial
 from seqdice.dice.estimation import (
@@ -80,7 +79,7 @@ class Die:
             if given.min_count > 1 or given.strand == "canonical":
                 raise InputError("A die needs every word's count: not canonical, and no min_count.")
             counts, alphabet, k = given.to_numpy(), given.alphabet, given.k
-        elif _is_counts(given):
+        elif is_numeric(given):
             counts = given
         else:
             alphabet = as_alphabet(alphabet or "dna")
@@ -166,7 +165,7 @@ class Die:
     ) -> Floats:
         """Σ n ln p, for each record, or for each row of counts."""
         given: Any = source
-        if _is_counts(given):
+        if is_numeric(given):
             return xlogy(as_counts(given, len(self.probabilities)), self.probabilities).sum(axis=-1)
         logs, records, sums = xlogy(1, self.probabilities), [], []
         for own, sizes, words in frames(
@@ -195,10 +194,3 @@ class Die:
         die = cls(archive.arrays["probabilities"], alphabet, archive.meta["k"])
         die._observed = read_observed(archive, die.probabilities.shape)
         return die
-
-
-def _is_counts(source: Any) -> bool:
-    while isinstance(source, list | tuple) and source:
-        source = source[0]
-    kind = getattr(getattr(source, "dtype", None), "kind", "O")
-    return isinstance(source, Real) or kind in "iuf"

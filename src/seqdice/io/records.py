@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.alphabet import Alphabet
 from seqdice.errors import InputError
 from seqdice.io.blocks import Block, Coding
 from seqdice.io.sequences import Source, describe, map_blocks
+from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers
 
 Offsets = NDArray[np.int64]
@@ -87,3 +89,29 @@ def whole_records(blocks: Iterable[Located]) -> Iterator[Block]:
         held, names = [block.codes[cut:]], block.name_lines[name_cut:]
     codes, held = np.concatenate(held), []
     yield Block(codes, 0, names)
+
+
+class HeldRecords(NamedTuple):
+    """A source's whole records in memory, a byte for each position, for more than one pass."""
+
+    name: str
+    blocks: list[Block]
+
+    @classmethod
+    def read(
+        cls,
+        source: Source,
+        alphabet: Alphabet,
+        skip_masked: bool,
+        threads: int | None,
+        progress: Progress | None,
+    ) -> "HeldRecords":
+        held, size = cls(describe(source), []), 0
+        with Workers(threads) as workers:
+            for block in whole_records(
+                located_blocks(source, Coding(alphabet, skip_masked, 0), workers, progress)
+            ):
+                size += len(block.codes)
+                require_memory(size + 4 * len(block.codes), f"Holding {size:,} positions or more")
+                held.blocks.append(block)
+        return held

@@ -248,11 +248,14 @@ class MarkovModel:
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""
+        write_archive(path, "MarkovModel", *self._contents())
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
         arrays = {f"transitions_{_order_of(table)}": table for table in self._tables}
         if self.orders is not None:
             arrays |= {f"orders_{name}": self.orders[name] for name in self.orders}
         meta = {"order": self.order, "fit": self._fitted and asdict(self._fitted)}
-        write_archive(path, "MarkovModel", meta | alphabet_meta(self.alphabet), arrays)
+        return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

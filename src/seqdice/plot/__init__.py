@@ -1,14 +1,20 @@
 """Pictures of results. Each function returns a matplotlib figure; this needs the `plot` extra."""
 
 from seqdice.plot.chains import evidence, markov, transitions, words
+from seqdice.plot.gibbs import contacts, sweep
+from seqdice.plot.hidden import descent, segments
 from seqdice.plot.linear import least_squares
 from seqdice.plot.profiles import logo
 
 __all__ = [
+    "contacts",
+    "descent",
     "evidence",
     "least_squares",
     "logo",
     "markov",
+    "segments",
+    "sweep",
     "transitions",
     "words",
 ]

@@ -1,0 +1,1 @@
+"""Boltzmann-Gibbs distributions, p ∝ exp(−βE), and the models built on them."""

@@ -1,0 +1,202 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hmmlearn.hmm import CategoricalHMM
+from scipy.special import logsumexp, softmax, xlogy
+from support import LAMBDA, bacteria, random_text, tiny_blocks
+
+import seqdice as sd
+from seqdice.hidden import training, trellis
+
+
+def random_hmm(orders, seed=0, letters="ACGT", zeros=False):
+    dice, states = sd.Dirichlet([1] * len(letters)), len(orders)
+    alphabet = "dna" if letters == "ACGT" else sd.Alphabet(letters, ambiguous="N")
+    models = [
+        sd.MarkovModel(dice.sample(len(letters) ** k, seed + n), alphabet)
+        for n, k in enumerate(orders)
+    ]
+    rows = np.random.default_rng(seed).random((states + 1, states))
+    rows[1:] *= np.tri(states).T if zeros else 1
+    rows /= rows.sum(axis=1, keepdims=True)
+    return sd.HMM(models, rows[1:], rows[0])
+
+
+def enumerated(model, text):
+    """Every path, and its joint log probability with the text."""
+    prefixes = [text[:stop].encode() for stop in range(len(text) + 1)]
+    letters = np.array([np.diff(own.log_likelihood(prefixes)) for own in model.models])
+    paths = np.array(list(product(range(len(letters)), repeat=len(text))))
+    steps = xlogy(1, model.transitions)[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+    return paths, np.log(model.initial)[paths[:, 0]] + steps + letters[
+        paths, np.arange(len(text))
+    ].sum(axis=1)
+
+
+def path_of(segments):
+    return np.repeat(segments["state"], segments["stop"] - segments["start"])
+
+
+@pytest.mark.parametrize("cells", [1, 10, 1000])
+@pytest.mark.parametrize("zeros", [False, True])
+@pytest.mark.parametrize(
+    ("orders", "letters"), [([0, 0], "ACGT"), ([2, 0, 1], "ACGT"), ([1, 2, 1, 1], "XYZ")]
+)
+def test_against_enumeration(monkeypatch, orders, letters, zeros, cells):
+    monkeypatch.setattr(trellis, "_CELLS_PER_CHUNK", cells)
+    model, other = (random_hmm(orders, seed, letters, zeros) for seed in (0, 9))
+    texts = {
+        "a": random_text(4, letters) + "N" + letters[:2],
+        "empty": "",
+        "b": letters[1],
+        "c": random_text(6, letters, 1),
+    }
+    logs, posteriors, segments = (
+        model.log_likelihood(texts),
+        model.posterior(texts),
+        model.segment(texts),
+    )
+    assert (logs[1], posteriors[1].shape) == (0, (0, len(orders)))
+    for number, (name, text) in enumerate(texts.items()):
+        if not text:
+            continue
+        paths, joint = enumerated(model, text)
+        assert logs[number] == pytest.approx(logsumexp(joint))
+        expected = np.einsum("p,pts->ts", softmax(joint), np.eye(len(orders))[paths])
+        np.testing.assert_allclose(posteriors[number], expected, atol=1e-12)
+        best = np.ravel_multi_index(
+            path_of(segments[segments["record"] == name]), [len(orders)] * len(text)
+        )
+        assert joint[best] == pytest.approx(joint.max())
+        q, possible = softmax(enumerated(other, text)[1]), joint > -np.inf
+        assert model.free_energy({name: text}, other) == pytest.approx(
+            xlogy(q, q).sum() - q[possible] @ joint[possible]
+        )
+        assert model.free_energy({name: text}, [np.eye(len(orders))[paths[best]]]) == pytest.approx(
+            -joint.max()
+        )
+    assert model.free_energy(texts, model) == pytest.approx(-logs.sum())
+    assert model.free_energy(texts, posteriors) > -logs.sum()
+
+
+@pytest.mark.parametrize("states", [2, 5])
+def test_against_hmmlearn(states):
+    model, peer = (
+        random_hmm([0] * states),
+        CategoricalHMM(states, n_features=4, n_iter=1, init_params=""),
+    )
+    peer.startprob_, peer.transmat_ = model.initial.copy(), model.transitions.copy()
+    peer.emissionprob_ = np.vstack([own.transitions for own in model.models])
+    texts = [random_text(length, seed=length) for length in (100_000, 700)]
+    codes, lengths = (
+        np.array([["ACGT".index(letter)] for letter in "".join(texts)]),
+        list(map(len, texts)),
+    )
+    source = dict(enumerate(texts))
+    assert model.log_likelihood(source).sum() == pytest.approx(peer.score(codes, lengths), 1e-11)
+    np.testing.assert_allclose(
+        np.vstack(model.posterior(source)), peer.predict_proba(codes, lengths), atol=1e-8
+    )
+    best = np.split(np.eye(states)[path_of(model.segment(source))], lengths[:1])
+    assert -model.free_energy(source, best) == pytest.approx(peer.decode(codes, lengths)[0], 1e-11)
+
+
+def test_a_state_that_falls_far_behind_is_not_lost():
+    poor, rich = sd.MarkovModel([[0.4, 0.1, 0.1, 0.4]]), sd.MarkovModel([[0.1, 0.4, 0.4, 0.1]])
+    text, model = b"A" * 5000 + b"G" * 5001, sd.HMM([poor, rich], np.eye(2))
+    assert model.posterior(text)[0][0] == pytest.approx([0.2, 0.8])
+
+
+def test_gaps_and_the_track(monkeypatch):
+    monkeypatch.setattr(trellis, "_CELLS_PER_CHUNK", 50)
+    source = {
+        "a": "N" * 100 + random_text(130) + "N" * 99 + "ACG" + "N" * 200 + "GATTACA",
+        "b": "N" * 150,
+        "c": "ACGT",
+    }
+    model = random_hmm([1, 1])
+    with tiny_blocks(64):
+        segments, track, posteriors = (
+            model.segment(source),
+            model.track(source, 60),
+            model.posterior(source),
+        )
+    for table in (segments, track):
+        covered = [
+            (name, at)
+            for name, *ends in zip(table["record"], table["start"], table["stop"], strict=True)
+            for at in range(*ends)
+        ]
+        assert covered == [("a", at) for at in [*range(100, 332), *range(532, 539)]] + [
+            ("c", at) for at in range(4)
+        ]
+    means = [
+        posteriors[0][start:stop, 1].mean()
+        for start, stop in zip(track["start"], track["stop"], strict=True)
+    ]
+    np.testing.assert_allclose(track["p1"][:-1], means[:-1])
+
+
+def simulated(models, mean_length, pieces):
+    rng = np.random.default_rng(0)
+    return "".join(
+        models[n % len(models)].sample(rng.geometric(1 / mean_length), rng) for n in range(pieces)
+    ).encode()
+
+
+@pytest.mark.parametrize("sampled_pieces", [3, 64])
+def test_parameters_are_recovered(monkeypatch, tmp_path, sampled_pieces):
+    monkeypatch.setattr(training, "_SAMPLED_PIECES", sampled_pieces)
+    truth = [
+        sd.MarkovModel(sd.Dirichlet(alpha).sample(4, 0)) for alpha in ([9, 5, 5, 9], [5, 9, 9, 5])
+    ]
+    text = simulated(truth, 500, 600)
+    sd.HMM.fit(text, 2, 1).save(tmp_path / "hmm.npz")
+    found = sd.load(tmp_path / "hmm.npz")
+    for own, true in zip(found.models, truth, strict=True):
+        np.testing.assert_allclose(own.transitions, true.transitions, atol=0.015)
+    np.testing.assert_allclose(1 - found.transitions.diagonal(), 1 / 500, rtol=0.2)
+    assert (np.diff(found.fitted.convergence.trace) <= 0).all()
+    assert np.array_equal(found.transitions, sd.HMM.fit(text, 2, 1, threads=1).transitions)
+
+
+@pytest.mark.parametrize("states", [1, 3])
+def test_the_bound_chooses_the_states(states):
+    truth = [sd.MarkovModel([np.roll([0.55, 0.15, 0.15, 0.15], n)]) for n in range(states)]
+    assert len(sd.HMM.fit(simulated(truth, 300, 60), "auto").models) == states
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_lambda(seed):
+    assert sd.HMM.fit(LAMBDA, rng=seed).log_likelihood(LAMBDA) > -66680
+
+
+def test_a_chimera():
+    first, second = (strains[0] for strains in list(bacteria().values())[:2])
+    text = b"".join((first, second)[n % 2][n * 50_000 :][:20_000] for n in range(20))
+    right = np.mean(
+        path_of(sd.HMM.fit(text, 2, 2).segment(text)) == np.arange(len(text)) // 20_000 % 2
+    )
+    assert max(right, 1 - right) > 0.97
+
+
+def test_awkward_input():
+    for source in ([b"", b"A" * 500, b"NNN"], b"ACG"):
+        model = sd.HMM.fit(source, 3, 1)
+        assert np.isfinite(model.log_likelihood(source)).all()
+    with pytest.raises(sd.InputError, match="0 valid letters"):
+        sd.HMM.fit(b"NNNN")
+    with pytest.raises(sd.InputError, match="'x' has probability 0"):
+        sd.HMM([sd.MarkovModel([[1, 0, 0, 0]])] * 2).segment({"x": "AC"})
+    with pytest.raises(sd.ConvergenceError) as error:
+        sd.HMM.fit(LAMBDA, max_iterations=3)
+    assert not error.value.unfinished.fitted.convergence.converged
+
+
+def test_the_command(cli, tmp_path):
+    extras = "--posterior", tmp_path / "p.bedGraph", "--plot", tmp_path / "p.png"
+    bed = cli("segment", LAMBDA, "-o", tmp_path / "hmm.npz", *extras).stdout
+    assert bed == cli("segment", LAMBDA, "--model", tmp_path / "hmm.npz").stdout
+    assert {"22499", "31224", "33186", "38365", "46493"} <= set(bed.split())
+    assert (tmp_path / "p.bedGraph").read_text().count("\n") == 486
