@@ -7,7 +7,7 @@ SOURCES := meson.build meson.options $(shell find src -type f -not -name '*.pyc'
 # meson-python looks for its tools on PATH.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint bench clean
+.PHONY: install demo test lint bench sanitize fuzz clean
 
 install: .venv/installed
 
@@ -26,6 +26,18 @@ lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 
 bench: .venv/installed .venv/extras .venv/test-tools .venv/bench-tools
 	.venv/bin/pytest benchmarks --benchmark-quiet $(ARGS)
+
+# The whole suite, on kernels with bounds checks and AddressSanitizer. It needs GCC on Linux.
+sanitize: .venv/installed .venv/extras .venv/test-tools
+	$(PIP) --no-build-isolation --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/asan \
+	  -Csetup-args=-Db_sanitize=address -Csetup-args=-Dboundscheck=true -Csetup-args=-Doptimization=1 .
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	  PYTHONPATH="$(CURDIR)/build/sanitized" .venv/bin/pytest --capture=sys $(ARGS)
+
+SECONDS ?= 10
+fuzz: .venv/installed .venv/extras .venv/test-tools
+	SEQDICE_FUZZ_SECONDS=$(SECONDS) .venv/bin/pytest tests/test_fuzz.py $(ARGS)
 
 clean:
 	rm -rf .venv build

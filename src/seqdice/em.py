@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqdice.arrays import Floats, as_finite
 from seqdice.errors import ConvergenceError, whole_number
 
-Floats = NDArray[np.float64]
 Model = TypeVar("Model")
 
 Step = Callable[[Floats], tuple[float, Floats]]
@@ -55,7 +54,10 @@ class Convergence:
     def from_meta(cls, meta: dict[str, Any] | None) -> "Convergence | None":
         if meta is None:
             return None
-        trace, starts = np.array(meta["trace"], float), np.array(meta["starts"], float)
+        trace, starts = (
+            as_finite(meta["trace"], "trace").ravel(),
+            as_finite(meta["starts"], "starts").ravel(),
+        )
         return cls(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
 
 

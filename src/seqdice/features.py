@@ -63,6 +63,9 @@ def _listed(sequences: Iterable[Any]) -> list[Any]:
     listed = [sequences] if isinstance(sequences, str | bytes) else list(sequences)
     if not listed:
         raise InputError("There are no sequences.")
+    kinds: list[Any] = list(map(type, listed))
+    for missing in {float, type(None)} & set(kinds):
+        raise InputError(f"Sequence {kinds.index(missing)} is missing.")
     return listed
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seqdice.errors import import_extra
+from seqdice.errors import InputError, import_extra
 
 _ROWS_SHOWN = 20
 
@@ -25,7 +25,9 @@ class Table:
 
     def __init__(self, /, **columns: ArrayLike) -> None:
         self._columns = {name: np.asarray(values).view() for name, values in columns.items()}
-        for values in self._columns.values():
+        for name, values in self._columns.items():
+            if values.ndim != 1 or len(values) != len(self):
+                raise InputError(f"Column {name!r} is not a vector as long as the first.")
             values.flags.writeable = False
 
     @property

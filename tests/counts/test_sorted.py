@@ -12,7 +12,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import LAMBDA, as_dict, plain_count, random_text, reverse_complement, tiny_blocks
+from support import (
+    ECOLI,
+    LAMBDA,
+    as_dict,
+    plain_count,
+    random_text,
+    reverse_complement,
+    tiny_blocks,
+)
 
 import seqdice as sd
 from seqdice.counts import sorted as sorted_counts
@@ -165,3 +173,12 @@ def test_commands_against_jellyfish(cli, write, tmp_path):
         cli("count", path, "-k21", "--strand=canonical", "-o", archive)
     assert cli("count", *saved, "--histogram").stdout == histogram
     assert cli("count", *saved, "--min-count", 3).stdout.splitlines() == sorted(dump.splitlines())
+
+
+@pytest.mark.parametrize("source", [LAMBDA, ECOLI])
+def test_saved_dense_counts_keep_to_the_budget(cli, tmp_path, source):
+    (counts := sd.count_kmers(source, 11)).save(saved := tmp_path / "dense.npz")
+    cli("count", saved, saved, "--max-memory", "20M", "-o", total := tmp_path / "sum.npz")
+    with np.load(total) as archive:
+        assert "suffixes" in archive
+    assert sd.load(total) == counts + counts

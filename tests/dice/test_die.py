@@ -2,6 +2,7 @@ from collections import Counter
 
 import mpmath as mp
 import numpy as np
+import pandas as pd
 import pytest
 from support import random_text, tiny_blocks
 
@@ -63,3 +64,13 @@ def test_two_samples():
     assert first.log_bayes_factor(same) > 3 > -3 > first.log_bayes_factor(sd.Die.fit(b"ACGT" * 100))
     low, high = first.interval(0.999).T
     assert ((low < [0.4, 0.1, 0.1, 0.4]) & (high > [0.4, 0.1, 0.1, 0.4])).all()
+
+
+def test_pandas_labels_are_followed():
+    counts = pd.Series(list("TTTTGGGCCA")).value_counts()
+    assert sd.Die.fit(counts).counts.tolist() == [1, 2, 3, 4]
+    assert sd.Profile(pd.DataFrame([counts[["G", "T", "A", "C"]] / 10])).probabilities.tolist() == [
+        [0.1, 0.2, 0.3, 0.4]
+    ]
+    with pytest.raises(sd.InputError, match="labels"):
+        sd.Die.fit(pd.Series(list("ACGN")).value_counts())

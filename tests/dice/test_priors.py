@@ -146,3 +146,10 @@ def test_mixture_files(write):
 def test_bad_counts(counts, message):
     with pytest.raises(sd.InputError, match=message):
         sd.Dirichlet([1, 1]).posterior(counts)
+
+
+@pytest.mark.parametrize("heading", ["# T G C A", "\tT\tG\tC\tA", "# Order = t g c a\n# A note"])
+def test_a_heading_orders_the_letters(write, heading):
+    assert sd.DirichletMixture.read(write(f"{heading}\n1 4 3 2 1\n")).alphas.tolist() == [
+        [1, 2, 3, 4]
+    ]

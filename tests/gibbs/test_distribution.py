@@ -101,3 +101,21 @@ def test_a_growing_penalty_tends_to_the_exact_answer():
             < np.abs(sd.maxent(DIE, 4.5, penalty=penalty).probabilities - exact).max()
             < 1 / penalty
         )
+
+
+@pytest.mark.parametrize(
+    ("states", "mean", "deviation", "moments"), [(10_001, 100, 10, 4), (100_001, 150, 3, 2)]
+)
+def test_a_narrow_answer_among_many_states(states, mean, deviation, moments):
+    x = np.arange(float(states))
+    p, features = (
+        softmax(-((x - mean) ** 2) / (2 * deviation**2)),
+        x[:, None] ** np.arange(1, moments + 1),
+    )
+    np.testing.assert_allclose(sd.maxent(features, p @ features).probabilities, p, atol=1e-7)
+
+
+def test_a_corner_of_polynomial_features():
+    assert sd.maxent(np.arange(300.0)[:, None] ** np.arange(1, 5), [0] * 4).probabilities[
+        0
+    ] == pytest.approx(1)

@@ -55,3 +55,8 @@ def test_the_peak_approaches_onsagers_point():
 def test_too_wide():
     with pytest.raises(sd.InputError, match=r"2\^40 states"):
         sd.Strip.ising(40)
+
+
+def test_an_ordered_phase_in_a_field():
+    assert sd.Strip.ising(8, field=0.01).at(1).log_partition == pytest.approx(2.010341, abs=1e-6)
+    assert sd.Strip.ising(7, field=0.1).at(2).mean_energy == pytest.approx(-2.1, abs=1e-5)

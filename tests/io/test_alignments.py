@@ -29,10 +29,26 @@ CODES = [[0, 1, 4, 3], [0, 1, 2, 3], [0, 4, 2, 2]]
 )
 def test_formats(write, text, columns, saved):
     alignment = sd.read_alignment(write(saved(text)))
-    assert (alignment.codes[:, columns].tolist(), alignment.columns.tolist()) == (
+    assert (alignment.matches.tolist(), alignment.columns.tolist()) == (
         [[row[column] for column in columns] for row in CODES],
         columns,
     )
+
+
+def test_flanks_and_annotation_rows(write):
+    sites = ">ss_conf\n99\n>a\naaCACGTGtt\n>b\ngCACGTGaaa\n>c\nAACGTGaaaa\n"
+    profile = sd.Profile.fit(write(sites))
+    assert (profile.consensus, profile.counts[0].tolist()) == ("CACGTG", [1, 2, 0, 0])
+    assert len(sd.read_alignment([b"CAGGtAAGT", b"CAGGTaAGT"]).columns) == 9
+
+
+def test_residues_count_inserts_and_not_gaps(write):
+    for rows in ("a-CgT", ".AC.T"), ("a-CgT", ".ACT"):
+        alignment = sd.read_alignment(write(">x\n{}\n>y\n{}\n".format(*rows), "x.a2m"))
+        assert (alignment.focused("x").residues("x").tolist(), alignment.columns.tolist()) == (
+            [2, 4],
+            [1, 2, 4],
+        )
 
 
 def test_case_alone_drops_no_column(write):

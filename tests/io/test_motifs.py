@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from Bio import motifs
@@ -39,6 +41,10 @@ def test_layouts(write, text):
         (MEME + ROWS.replace("0.5 0.5", "0.5 0.2"), "line 6: the probabilities sum to 0.7"),
         (MEME + ROWS + "MOTIF n\n", "line 7: motif 'n' needs"),
         ("", "no motifs"),
+        (">m\nA [1]\nC [3]\n", "has 2 rows"),
+        (">m\n" + "7 1 1 1\n" * 20, "a row for each position"),
+        (">m\n" + "7 1 1 1\n" * 4, "a row for each position"),
+        (">m\nA\t1,234\t2\n", "decimals or thousands"),
     ],
 )
 def test_refusals(write, text, message):
@@ -48,7 +54,7 @@ def test_refusals(write, text, message):
 
 @pytest.mark.parametrize(("suffix", "kind"), [("meme", "minimal"), ("jaspar", "jaspar")])
 def test_writing_does_not_round(tmp_path, suffix, kind):
-    profile = sd.Profile(sd.Dirichlet([0.2] * 4).sample(9, rng=0), "m", alt_name="x", sites=7)
+    profile = sd.Profile(sd.Dirichlet([0.2] * 4).sample(9, rng=0), "width", alt_name="x", sites=7)
     sd.write_motifs([profile, profile], path := tmp_path / f"m.{suffix}")
     copy = sd.read_motifs(path)[1]
     np.testing.assert_allclose(copy.probabilities, profile.probabilities, rtol=1e-13)
@@ -67,3 +73,8 @@ def test_public_files(path):
             np.testing.assert_allclose(
                 own.probabilities, table, atol=0.04
             )  # Biopython rounds to counts
+
+
+def test_compressed_output(tmp_path):
+    sd.write_motifs(sd.Profile([[1, 0, 0, 0]]), path := tmp_path / "m.jaspar.gz")
+    assert gzip.decompress(path.read_bytes()).startswith(b">motif\nA [ 100 ]")

@@ -35,6 +35,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    if args.model:
+        options.refuse(args, "a saved mixture", *options.EM_OPTIONS, "seed", "alphabet", "strand")
     inputs = [*args.files, *filter(None, [args.model])]
     check_output(args.output, inputs)
     check_plot(args, inputs)

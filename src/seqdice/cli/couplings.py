@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from seqdice.arrays import Floats
 from seqdice.cli import options
 from seqdice.cli.output import (
     check_output,
@@ -24,7 +25,6 @@ from seqdice.cli.output import (
     write_plot,
 )
 from seqdice.dice.alignment import Alignment, matched, spell_rows
-from seqdice.dice.evidence import Floats
 from seqdice.gibbs.potts import Potts
 
 
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--focus",
         metavar="NAME",
-        help="keep only this sequence's columns, and show its letters",
+        help="keep this sequence's columns, and number them as its residues",
     )
     options.add_penalty(parser, None, "0.01 × (states − 1) × (columns − 1)", iterations=1000)
     options.add_output(parser, saves="the model")
@@ -74,16 +74,15 @@ def run(args: Namespace) -> None:
 
 
 def _labels(alignment: Alignment, focus: str | None) -> tuple[Any, str]:
-    """Each match column's number and letter. As in plmc, /start-stop numbers the first column."""
+    """Each match column's number and letter. A name that ends in /start-stop sets the first."""
     if focus is None:
         return alignment.columns + 1, "-" * len(alignment.columns)
     row = alignment.row(focus)
     offset = (
         int(match[1]) - 1 if (match := re.search(r"/(\d{1,12})-\d+$", alignment.names[row])) else 0
     )
-    return offset + alignment.columns + 1, spell_rows(alignment.matches[[row]], alignment.alphabet)[
-        0
-    ]
+    letters = spell_rows(alignment.matches[[row]], alignment.alphabet)[0]
+    return offset + alignment.residues(focus), letters
 
 
 def _plmc_lines(numbers: Any, letters: str, scores: Floats) -> Iterator[bytes]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, names_archive, report, write_table
-from seqdice.dice.alignment import read_alignment, spell_rows
-from seqdice.gibbs.sites import PENALTY, SiteModel
+from seqdice.dice.alignment import spell_rows
+from seqdice.gibbs.sites import PENALTY, SiteModel, read_sites
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.markov.background import read_model
 from seqdice.table import Table
@@ -49,16 +49,18 @@ def _model(path: str, args: Namespace) -> tuple[SiteModel, int | None]:
     """And how many sites were left out, if it is fitted now."""
     if is_archive(path):
         return load_kind(path, SiteModel), None
-    sites, settings = read_alignment(path, args.alphabet), (args.marginals, args.penalty)
+    sites, settings = read_sites(path, args.alphabet), (args.marginals, args.penalty)
     model = SiteModel.fit(
         sites, *settings, max_iterations=args.max_iterations, threads=args.threads
     )
-    return model, int((sites.codes >= sites.alphabet.size).any(axis=1).sum())
+    return model, int((sites.matches >= sites.alphabet.size).any(axis=1).sum())
 
 
 def run(args: Namespace) -> None:
     if (args.decoys or args.background) and not args.score:
         args.parser.error("--decoys and --background need --score")
+    if is_archive(args.file) and not (args.decoys and not is_archive(args.decoys)):
+        options.refuse(args, "a saved model", "marginals", "penalty", "max_iterations", "alphabet")
     check_output(args.output, filter(None, [args.file, args.score, args.decoys, args.background]))
     model, skipped = _model(args.file, args)
     if args.score:
@@ -67,14 +69,18 @@ def run(args: Namespace) -> None:
             if args.decoys
             else args.background and read_model(args.background)
         )
-        sites = read_alignment(args.score, model.alphabet)
+        sites = read_sites(args.score, model.alphabet)
         scores = model.score_bits(sites, against or None)
         if names_archive(args.output):
             model.save(args.output)
         names = np.array(sites.names, object)
         write_table(
             args,
-            [Table(record=names, site=spell_rows(sites.codes, model.alphabet), score_bits=scores)],
+            [
+                Table(
+                    record=names, site=spell_rows(sites.matches, model.alphabet), score_bits=scores
+                )
+            ],
         )
         return
     facts = asdict(model.potts.training) if model.potts.training else {}

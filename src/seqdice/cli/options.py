@@ -53,10 +53,21 @@ def auto_or(parse: Callable[[str], Value]) -> Callable[[str], Value | Literal["a
 
 
 def alphabet(text: str) -> Alphabet:
+    if text.lower() == "auto":
+        raise ArgumentTypeError(
+            "only alignments are guessed; use dna, rna, protein, or the letters"
+        )
     try:
         return NAMED.get(text.lower()) or Alphabet(text)
     except InputError as error:
         raise ArgumentTypeError(f"use dna, rna, protein, or the letters. {error}") from None
+
+
+def refuse(args: Namespace, reason: str, *names: str) -> None:
+    """Options that would do nothing are wrong usage."""
+    for name in names:
+        if getattr(args, name) != args.parser.get_default(name):
+            args.parser.error(f"--{name.replace('_', '-')} does not apply to {reason}")
 
 
 def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = True) -> None:
@@ -135,10 +146,12 @@ def add_em(parser: ArgumentParser, order: int) -> None:
     add_max_iterations(parser, MAX_ITERATIONS)
 
 
+EM_OPTIONS = "order", "method", "pseudocount", "starts", "max_iterations"
+
+
 def em_settings(args: Namespace) -> dict[str, Any]:
-    names = "order", "method", "pseudocount", "starts", "max_iterations"
     return {"rng": args.seed} | {
-        name: value for name in names if (value := getattr(args, name)) is not None
+        name: value for name in EM_OPTIONS if (value := getattr(args, name)) is not None
     }
 
 

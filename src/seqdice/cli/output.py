@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.errors import InputError
-from seqdice.io.output import open_output
+from seqdice.io.output import write_file
 from seqdice.io.tsv import tsv_chunks
 from seqdice.table import Table
 
@@ -44,14 +44,7 @@ def write_chunks(chunks: Iterable[bytes], output: str | None, whole: bool = Fals
         sys.stdout.buffer.writelines(_held_back(chunks) if whole else chunks)
         sys.stdout.buffer.flush()
         return
-    with open_output(output) as file:
-        if (codec := Path(output).suffix[1:]) in ("gz", "bz2", "xz", "zst"):
-            from xopen import xopen
-
-            with xopen(file, "wb", threads=0, format=codec) as compressed:
-                compressed.writelines(chunks)
-        else:
-            file.writelines(chunks)
+    write_file(chunks, output)
 
 
 def _held_back(chunks: Iterable[bytes]) -> Iterator[bytes]:

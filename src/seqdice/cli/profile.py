@@ -20,6 +20,7 @@ from seqdice.dice.estimation import Prior
 from seqdice.dice.mixture import DirichletMixture
 from seqdice.dice.profile import SUFFIXES, Profile, motif_text
 from seqdice.io.archive import is_archive, load_kind
+from seqdice.io.output import content_suffix
 from seqdice.table import printable
 
 
@@ -65,7 +66,7 @@ def _prior(args: Namespace, size: int) -> Prior | None:
 
 def run(args: Namespace) -> None:
     inputs = [args.file, *filter(None, [args.prior])]
-    kind = args.format or SUFFIXES.get(Path(args.output or "").suffix.lower())
+    kind = args.format or SUFFIXES.get(content_suffix(args.output or ""))
     if kind and args.json:
         args.parser.error("a motif file cannot also be JSON")
     check_output(args.output, inputs, saves=not kind)

@@ -5,15 +5,17 @@ Examples:
   seqdice scan motifs.jaspar promoters.fa --bed > hits.bed
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, write_table
+from seqdice.io.output import content_suffix
 from seqdice.parallel import Workers
 from seqdice.scanning.search import scanner_for, spooled
-from seqdice.table import Table
+from seqdice.table import Table, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,13 +47,19 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_output(args.output, [args.motifs, *args.files, args.background or ""], saves=False)
-    bed = args.bed or (args.output or "").lower().endswith((".bed", ".bed.gz"))
+    bed = args.bed or content_suffix(args.output or "") == ".bed"
     with options.progress_bar() as progress, Workers(args.threads) as workers:
         scanner = scanner_for(
             args.motifs, args.p, args.background, args.strand, args.pseudocount, workers
         )
         batches = spooled(scanner, scanner.hits(args.files, args.skip_masked, workers, progress))
         write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
+    if names := scanner.unreachable():
+        listed = printable(", ".join(names[:5]) + ", ..." * (len(names) > 5))
+        print(
+            f"Motifs whose best word has p > {args.p:g}, and so no hits: {len(names)} ({listed})",
+            file=sys.stderr,
+        )
 
 
 def _bed(hits: Table) -> Table:

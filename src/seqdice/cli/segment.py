@@ -27,6 +27,7 @@ from seqdice.io.archive import load_kind
 from seqdice.io.records import HeldRecords
 from seqdice.io.tsv import tsv_chunks
 from seqdice.markov.background import read_model
+from seqdice.markov.model import MarkovModel
 from seqdice.table import Table
 
 
@@ -84,7 +85,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def _given_model(args: Namespace) -> HMM:
     if len(args.model) == 1:
-        return load_kind(args.model[0], HMM)
+        if not isinstance(model := load_kind(args.model[0], HMM, MarkovModel), HMM):
+            raise InputError(f"{args.model[0]} is one Markov model; give one for each state.")
+        return model
     return HMM(list(map(read_model, args.model)), mean_length=args.mean_length)
 
 
@@ -96,6 +99,12 @@ def _check_state(args: Namespace, states: int | str) -> None:
 
 
 def run(args: Namespace) -> None:
+    if args.model:
+        options.refuse(args, "--model", *options.EM_OPTIONS, "seed", "alphabet")
+    if len(args.model or []) < 2:
+        options.refuse(args, "a fitted HMM, which learns its lengths", "mean_length")
+    if not args.posterior:
+        options.refuse(args, "a run without --posterior", "state")
     inputs = args.files + (args.model or [])
     check_output(args.output, inputs)
     check_output(args.posterior, inputs, saves=False)

@@ -265,11 +265,20 @@ class KmerCounts:
         write_archive(path, "KmerCounts", meta | alphabet_meta(self.alphabet), arrays)
 
     @classmethod
-    def _from_archive(cls, archive: Archive, budget: Budget | None = None) -> Self:
+    def _from_archive(
+        cls, archive: Archive, budget: Budget | None = None, whole: bool = True
+    ) -> Self:
         alphabet, meta, budget = archive.alphabet, archive.meta, budget or Budget.of()
         check_strand(meta["strand"], alphabet)
         k = check_length(meta["k"], alphabet)
-        read = saving.read_sorted if "suffixes" in archive.arrays else saving.read_dense
+        read: Any = saving.read_sorted if "suffixes" in archive.arrays else saving.read_dense
+        # Adding two dense tables takes room for three.
+        if (
+            read is saving.read_dense
+            and not whole
+            and 32 * alphabet.size**k > max(budget.memory, 1 << 25)
+        ):
+            read = saving.read_dense_as_sorted
         seen = Seen(*(int(meta[key]) for key in ("records", "positions", "valid")))
         store = read(archive, alphabet.size, k, budget)
         return cls(k, alphabet, meta["strand"], store, seen, budget, int(meta["min_count"]))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import check_compressed
 from seqdice.counts.counting import run_job
 from seqdice.counts.job import Job
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
@@ -21,7 +22,7 @@ from seqdice.io.records import located_blocks
 from seqdice.io.sequences import Source, source_files
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers
+from seqdice.parallel import Progress, Workers, slices
 
 DENSE_UP_TO = 4**5  # words
 ALL_COLUMNS_UP_TO = 4**12
@@ -54,6 +55,8 @@ class KmerMatrix:
         frames = import_extra("pandas", "tables").DataFrame
         if isinstance(self.counts, np.ndarray):
             return frames(self.counts, self.names, self.words)
+        if len(self.columns) > 4**8:
+            raise InputError(f"{len(self.columns):,} columns are too many for pandas; use .counts.")
         return frames.sparse.from_spmatrix(self.counts, self.names, self.words)
 
     def save(self, path: FilePath) -> None:
@@ -76,11 +79,24 @@ class KmerMatrix:
         shape = len(meta["names"]), len(columns)
         if "indptr" in arrays:
             counts = _csr(counts, arrays["indices"], arrays["indptr"], shape)
-            counts.check_format()
+            check_compressed(counts)
         k = check_length(meta["k"], archive.alphabet)
         return cls(
             k, archive.alphabet, meta["strand"], meta["names"], columns, counts.reshape(shape)
         )
+
+
+def _stacked(parts: list[NDArray[Any]], threads: int | None) -> NDArray[np.int64]:
+    """In threads, since first touching the memory takes about as long as the counting."""
+    ends = np.cumsum(list(map(len, parts)))
+    whole = np.empty((ends[-1], parts[0].shape[1]), np.int64)
+    pairs = list(zip(np.split(whole, ends[:-1]), parts, strict=True))
+    with Workers(threads) as workers:
+        workers.run(
+            lambda some: [np.copyto(*pair, "unsafe") for pair in pairs[some]],
+            slices(len(pairs), 32),
+        )
+    return whole
 
 
 def _narrowed(counts: NDArray[np.int64]) -> NDArray[Any]:
@@ -186,7 +202,7 @@ def kmer_matrix(
         size += 6 * counts.words.nbytes if counter.sparse else counts.nbytes + parts[-1].nbytes
         require_memory(size, f"A matrix of {len(names):,} rows or more")
     if not counter.sparse:
-        dense = np.concatenate(parts, dtype=np.int64)
+        dense = _stacked(parts, threads)
         return KmerMatrix(counter.k, alphabet, strand, names, counter.columns, dense)
 
     ends = np.r_[0, np.concatenate([np.diff(part.ends) for part in parts]).cumsum()]

@@ -14,6 +14,7 @@ from seqdice.alphabet import Alphabet
 from seqdice.counts.sorted import Counted, added
 from seqdice.counts.spelling import Strand, Words, other_strand
 from seqdice.io.records import Located, Offsets
+from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 
 _CELLS_PER_TASK = 1 << 20
@@ -109,6 +110,8 @@ class RowCounter:
         if not self.sparse:
             pieces[:] = [piece + sum(pieces)]
             return
+        words = sum(len(own) for own, _ in pieces)
+        require_memory(80 * words, f"A row of {words:,} distinct words or more")
         pieces.append((piece[0].copy(), piece[1].copy()))
         while len(pieces) > 1 and len(pieces[-2][0]) <= 2 * len(pieces[-1][0]):
             pieces[-2:] = [added(pieces[-2:])]

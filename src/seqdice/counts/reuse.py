@@ -36,7 +36,7 @@ def counts_from(
     table; with a k of None, its longest words may be absent.
     """
     budget = budget or Budget.of()
-    counts = source if isinstance(source, KmerCounts) else _saved_counts(source, budget)
+    counts = source if isinstance(source, KmerCounts) else _saved_counts(source, budget, for_model)
     if counts is None:
         assert not isinstance(source, KmerCounts)
         alphabet = as_alphabet(alphabet or "dna")
@@ -56,7 +56,7 @@ def counts_from(
     return counts
 
 
-def _saved_counts(source: Source, budget: Budget) -> KmerCounts | None:
+def _saved_counts(source: Source, budget: Budget, whole: bool) -> KmerCounts | None:
     """The sum of the archives that a source names, if it names any."""
     files = source_files(source)
     if not any(map(is_archive, files)):
@@ -71,7 +71,9 @@ def _saved_counts(source: Source, budget: Budget) -> KmerCounts | None:
         with read_archive(some[0]) as archive:
             if archive.kind != "KmerCounts":
                 raise InputError(f"it holds a {archive.kind}, not counts.")
-            return KmerCounts._from_archive(archive, budget._replace(memory=budget.memory // depth))
+            return KmerCounts._from_archive(
+                archive, budget._replace(memory=budget.memory // depth), whole
+            )
 
     return total(files, max(1, len(files).bit_length() - 1))
 

@@ -1,6 +1,7 @@
 """The arrays of saved counts. docs/archives.md describes them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,30 @@ def read_dense(archive: Archive, size: int, k: int, _: Budget) -> DenseCounts:
             tables.append(np.zeros(size**length, np.uint64))
             tables[-1][words] = counts
     return DenseCounts(tables)
+
+
+def read_dense_as_sorted(archive: Archive, size: int, k: int, budget: Budget) -> SortedCounts:
+    """For a table that is too large for the budget. Its shorter words are left behind."""
+    keys, counts, words = (
+        Keys.of(size**k),
+        archive.arrays[f"counts_{k}"],
+        archive.arrays.get(f"words_{k}"),
+    )
+    edges = np.arange(PARTITIONS + 1, dtype=np.uint32) << keys.shift
+    cuts = edges if words is None else words.searchsorted(edges)
+
+    def blocks(start: int, stop: int) -> Iterator[Counted]:
+        seen = int(start) + np.flatnonzero(counts[start:stop])
+        yield (
+            (seen if words is None else words[seen]).astype(np.uint64),
+            counts[seen].astype(np.uint64),
+        )
+
+    with Folder(budget.temp_dir) as folder:
+        sink = sink_for(int(np.count_nonzero(counts)), keys, budget, folder)
+        return SortedCounts(
+            keys, [pack(blocks(*cut), keys, sink) for cut in pairwise(cuts)], folder
+        )
 
 
 def sorted_arrays(counts: Partitioned, keys: Keys) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Aligned sequences as codes, with their match columns and sequence weights."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -8,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seqdice import _kernels
 from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
-from seqdice.dice.checks import as_counts, frozen
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats, as_counts, frozen
 from seqdice.errors import InputError, non_negative
 from seqdice.io.alignments import GAPS, Characters, read_grid
 from seqdice.io.blocks import Codes, Coding
@@ -25,37 +25,60 @@ _INVALID = 255
 class Alignment:
     """`codes` has a row for each of `names`. A gap is A, and an ambiguous letter A + 1.
 
-    `columns` are the match columns, from 0; `annotated` says whether the file chose them.
+    `kept` are its match columns, and `annotated` says whether the file chose them. `inserts` counts
+    the letters before each column, and after the last, that the file left unaligned.
     """
 
     names: list[str]
     codes: Codes
     alphabet: Alphabet
-    columns: NDArray[np.intp]
+    kept: NDArray[np.intp]
     annotated: bool
+    inserts: NDArray[np.int64] | None = None
 
     def __repr__(self) -> str:
         return f"<Alignment: {self.summary()}>"
 
     def summary(self) -> str:
-        (rows, width), how = self.codes.shape, "annotation" if self.annotated else "occupancy"
-        columns = f"{len(self.columns):,} of {width:,} columns, by {how}"
+        rows, how = len(self.names), "annotation" if self.annotated else "occupancy"
+        columns = f"{len(self.columns):,} of {self.width:,} columns, by {how}"
         return f"{rows:,} {self.alphabet} sequences; {columns}"
 
+    @cached_property
+    def _places(self) -> NDArray[np.intp]:
+        places = np.arange(self.codes.shape[1] + 1)
+        return places if self.inserts is None else places + self.inserts.max(axis=0).cumsum()
+
     @property
+    def width(self) -> int:
+        """With the insert columns."""
+        return int(self._places[-1])
+
+    @property
+    def columns(self) -> NDArray[np.intp]:
+        """The match columns' places in that width, from 0."""
+        return self._places[self.kept]
+
+    @cached_property
     def matches(self) -> Codes:
-        return np.ascontiguousarray(self.codes[:, self.columns])
+        return frozen(np.ascontiguousarray(self.codes[:, self.kept]))
+
+    def residues(self, name: str) -> NDArray[np.intp]:
+        """How many letters the named sequence has up to each match column, that one included."""
+        row = self.row(name)
+        inserted = 0 if self.inserts is None else self.inserts[row, :-1]
+        return np.cumsum((self.codes[row] != self.alphabet.size) + inserted)[self.kept]
 
     def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
         """With the columns in which at least this share of the rows have a letter as matches."""
         filled = (self.codes != self.alphabet.size).mean(axis=0)
         chosen = np.flatnonzero(filled >= non_negative(occupancy, "occupancy"))
-        return replace(self, columns=chosen, annotated=False)
+        return replace(self, kept=chosen, annotated=False)
 
     def focused(self, name: str) -> "Alignment":
         """Without the match columns in which the named sequence has a gap."""
-        filled = self.codes[self.row(name), self.columns] != self.alphabet.size
-        return replace(self, columns=self.columns[filled])
+        filled = self.matches[self.row(name)] != self.alphabet.size
+        return replace(self, kept=self.kept[filled])
 
     def row(self, name: str) -> int:
         """The first row of this name, with or without its "/start-stop"."""
@@ -82,7 +105,7 @@ class Alignment:
             if given.ndim > 1 or not given.any():
                 raise InputError("Sequence weights are one number for each row, and not all 0.")
             return given
-        if method == "none" or (method == "auto" and self.alphabet.size not in self.codes):
+        if method == "none" or (method == "auto" and self.alphabet.size not in self.matches):
             return np.ones(len(self.names))
         if method in ("position", "auto"):
             return self._position_weights()
@@ -132,7 +155,9 @@ def read_alignment(source: Source | Alignment, alphabet: str | Alphabet = "auto"
         if known and not known.reads_like(source.alphabet):
             raise InputError(f"The alignment was read as {source.alphabet}, not {known}.")
         return source
-    names, rows, match = read_grid(source, known.letters + known.ambiguous if known else "")
+    names, rows, match, inserts = read_grid(
+        source, known.letters + known.ambiguous if known else ""
+    )
     chosen = known or _guess_alphabet(rows)
     codes = frozen(_code_table(chosen)[rows])
     if (codes == _INVALID).any():
@@ -141,7 +166,7 @@ def read_alignment(source: Source | Alignment, alphabet: str | Alphabet = "auto"
         raise InputError(f"{describe(source)}, {names[row]!r}, column {column + 1}: {cause}")
     if match is None:
         return Alignment(names, codes, chosen, np.arange(0), False).by_occupancy()
-    return Alignment(names, codes, chosen, np.flatnonzero(match), True)
+    return Alignment(names, codes, chosen, np.flatnonzero(match), True, inserts)
 
 
 def matched(
@@ -163,8 +188,8 @@ def rows_for(source: Source | Alignment, alphabet: Alphabet, columns: Any, width
         return alignment.codes
     if alignment.annotated and len(alignment.columns) == len(columns):
         return alignment.matches
-    if alignment.codes.shape[1] == width:
-        return np.ascontiguousarray(alignment.codes[:, columns])
+    if alignment.width == width and np.isin(columns, alignment._places[:-1]).all():
+        return np.ascontiguousarray(alignment.codes[:, alignment._places.searchsorted(columns)])
     whole = f", or the {width:,} of its alignment" * (width != len(columns))
     raise InputError(
         f"{describe(source)}: the sequences have {alignment.codes.shape[1]:,} columns, and the "
@@ -173,14 +198,17 @@ def rows_for(source: Source | Alignment, alphabet: Alphabet, columns: Any, width
 
 
 def spell_rows(codes: Codes, alphabet: Alphabet) -> list[str]:
-    symbols = np.frombuffer((alphabet.letters + "-X").encode(), np.uint8)
+    symbols = np.frombuffer(
+        (alphabet.letters + ("-N" if alphabet.has_strands else "-X")).encode(), np.uint8
+    )
     return (
         np.ascontiguousarray(symbols[codes]).view(f"S{codes.shape[1]}").ravel().astype(str).tolist()
     )
 
 
 def _guess_alphabet(rows: Characters) -> Alphabet:
-    counts = np.bincount(rows.ravel() & 0xDF, minlength=256)[ord("A") : ord("Z") + 1]
+    parts = (rows.ravel()[part] & 0xDF for part in slices(rows.size, 1 << 20))  # in upper case
+    counts = np.sum([np.bincount(part, minlength=256) for part in parts], axis=0)[65:91]
     seen = {chr(ord("A") + place): count for place, count in enumerate(counts)}
     if sum(seen[letter] for letter in "ACGTUN") < 0.75 * counts.sum():
         return PROTEIN

@@ -8,10 +8,18 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import (
+    Floats,
+    alphabet_for,
+    as_counts,
+    as_probabilities,
+    frozen,
+    in_order,
+    is_numeric,
+)
 from seqdice.counts.frames import count_frames, frames
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import check_length, spelled
-from seqdice.dice.checks import alphabet_for, as_counts, as_probabilities, frozen, is_numeric
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.divergence import divergence, log_multinomial
 from seqdice.dice.estimation import (
@@ -23,7 +31,6 @@ from seqdice.dice.estimation import (
     observed_arrays,
     read_observed,
 )
-from seqdice.dice.evidence import Floats
 from seqdice.dice.mixture import DirichletMixture
 from seqdice.errors import InputError, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
@@ -57,6 +64,7 @@ class Die:
             raise InputError(f"{faces} faces cannot be all the words of {k} letters.")
         unnamed = alphabet is None and letters not in (4, 20)
         self.alphabet = None if unnamed else alphabet_for(letters, alphabet)
+        self.probabilities = self._ordered(self.probabilities, probabilities)
         self._observed: Observed | None = None
 
     @classmethod
@@ -86,10 +94,23 @@ class Die:
             k = check_length(k, alphabet, MOST_FACES)
             counts = count_frames(given, alphabet, k, skip_masked, threads, progress)
         checked = frozen(as_counts(counts))
+        checked = cls(np.full(checked.shape, 1 / checked.shape[-1]), alphabet, k)._ordered(
+            checked, counts
+        )
         observed = Observed(checked, prior or Dirichlet(np.ones(checked.shape[-1])))
         die = cls(observed.probabilities(estimate), alphabet, k)
         die._observed = observed
         return die
+
+    def _ordered(self, array: Floats, given: Any) -> Floats:
+        return (
+            in_order(array, given, self.faces)
+            if self.alphabet and hasattr(given, "axes")
+            else array
+        )
+
+    def _counts(self, counts: Any) -> Floats:
+        return self._ordered(as_counts(counts, len(self.probabilities)), counts)
 
     @property
     def faces(self) -> Any:
@@ -117,10 +138,11 @@ class Die:
         """The central credible interval of each probability, of shape (faces, 2)."""
         return self.posterior.interval(level)
 
-    def log_bayes_factor(self, other: "Die") -> float:
+    def log_bayes_factor(self, other: "Die | ArrayLike") -> float:
         """That both dice's data came from one die, against two; under this one's prior."""
         prior = fitted(self._observed).conjugate_prior
-        return float(prior.log_bayes_factor(self.counts, self._like(other).counts))
+        theirs = self._like(other).counts if isinstance(other, Die) else self._counts(other)
+        return float(prior.log_bayes_factor(self.counts, theirs))
 
     def _like(self, other: "Die") -> "Die":
         if self.alphabet and other.alphabet and not self.alphabet.reads_like(other.alphabet):
@@ -137,12 +159,12 @@ class Die:
     def relative_entropy(self, other: "Die | ArrayLike") -> float:
         """KL(this ‖ other) = Σ p ln(p / q)."""
         theirs = self._like(other).probabilities if isinstance(other, Die) else other
-        size = len(self.probabilities)
-        return float(rel_entr(self.probabilities, as_probabilities(theirs, size)).sum())
+        q = self._ordered(as_probabilities(theirs, len(self.probabilities)), theirs)
+        return float(rel_entr(self.probabilities, q).sum())
 
     def log_multinomial(self, counts: ArrayLike, large_n: bool = False) -> Floats:
         """ln P(counts) for each row, in any order of throws; `large_n` gives −N · KL(n/N ‖ p)."""
-        own = as_counts(counts, len(self.probabilities))
+        own = self._counts(counts)
         return (
             -divergence(own, self.probabilities)
             if large_n
@@ -166,7 +188,7 @@ class Die:
         """Σ n ln p, for each record, or for each row of counts."""
         given: Any = source
         if is_numeric(given):
-            return xlogy(as_counts(given, len(self.probabilities)), self.probabilities).sum(axis=-1)
+            return xlogy(self._counts(given), self.probabilities).sum(axis=-1)
         logs, records, sums = xlogy(1, self.probabilities), [], []
         for own, sizes, words in frames(
             given, self._alphabet, self.k, skip_masked, threads, progress

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammaln, xlogy
 
+from seqdice.arrays import Floats, as_counts, as_floats, as_probabilities, frozen, require
 from seqdice.dice import evidence
-from seqdice.dice.checks import as_counts, as_floats, as_probabilities, frozen, require
 from seqdice.dice.divergence import log_same_die
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, fraction, non_negative
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath

@@ -7,7 +7,7 @@ relative entropies, which are small when the probability is not, and only r(x) =
 import numpy as np
 from scipy.special import gammaln, kl_div, xlog1py
 
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 
 
 def divergence(counts: Floats, probabilities: Floats) -> Floats:

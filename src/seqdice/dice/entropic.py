@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import wrightomega, xlogy
 
-from seqdice.dice.checks import as_counts
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats, as_counts
 from seqdice.errors import InputError, non_negative
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath

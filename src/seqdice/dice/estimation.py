@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from seqdice.dice.checks import as_counts
+from seqdice.arrays import Floats, as_counts
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.entropic import EntropicPrior
-from seqdice.dice.evidence import Floats
 from seqdice.dice.mixture import DirichletMixture
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive

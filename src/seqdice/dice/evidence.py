@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, xlogy
 
 from seqdice._kernels import rising
+from seqdice.arrays import Floats
 from seqdice.parallel import Workers, slices
-
-Floats = NDArray[np.float64]
 
 PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
 

@@ -7,7 +7,8 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-from seqdice.dice.evidence import Floats, log_multisets
+from seqdice.arrays import Floats
+from seqdice.dice.evidence import log_multisets
 from seqdice.errors import InputError
 
 BOUNDS = (1e-6, 1e9)

@@ -8,11 +8,10 @@ from scipy.special import betainc, gammaln, logsumexp, xlogy
 
 from seqdice import em
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats, as_counts, as_probabilities
 from seqdice.dice import evidence
-from seqdice.dice.checks import as_counts, as_probabilities
 from seqdice.dice.dirichlet import Dirichlet, check_bounded, matching_counts, tails
 from seqdice.dice.divergence import log_same_die
-from seqdice.dice.evidence import Floats
 from seqdice.errors import ConvergenceError, InputError, whole_number
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.priors import read_mixture, write_mixture

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats, alphabet_for, as_counts, as_probabilities, frozen, in_order
 from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
-from seqdice.dice.checks import alphabet_for, as_counts, as_probabilities, frozen
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.entropic import EntropicPrior
 from seqdice.dice.estimation import (
@@ -23,11 +22,10 @@ from seqdice.dice.estimation import (
     observed_arrays,
     read_observed,
 )
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, non_negative, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
 from seqdice.io.motifs import Motif, jaspar_text, meme_text, read_motif_file
-from seqdice.io.output import open_output
+from seqdice.io.output import content_suffix, write_file
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
 from seqdice.seeds import Rng, generator
@@ -61,6 +59,7 @@ class Profile:
                 f"A profile has the shape (columns, letters); got {self.probabilities.shape}."
             )
         self.alphabet = alphabet_for(self.probabilities.shape[1], alphabet)
+        self.probabilities = in_order(self.probabilities, probabilities, self.alphabet.letters)
         self.name, self.alt_name = str(name), str(alt_name)
         self.sites = None if sites is None else non_negative(sites, "sites")
         self.columns, self.gap_frequencies = np.arange(len(self)), np.zeros(len(self))
@@ -95,7 +94,7 @@ class Profile:
         observed = Observed(counts[:, :size], prior or _fitted_prior(counts[:, :size]))
         profile = cls(observed.probabilities(estimate), name, aligned.alphabet, sites=sites)
         profile.columns, profile.gap_frequencies = aligned.columns, counts[:, size] / sites
-        profile._observed, profile._width = observed, aligned.codes.shape[1]
+        profile._observed, profile._width = observed, aligned.width
         return profile
 
     def __len__(self) -> int:
@@ -212,7 +211,6 @@ def write_motifs(
     profiles: Profile | Iterable[Profile], path: FilePath, format: MotifFormat | None = None
 ) -> None:
     """With 15 digits. The format is JASPAR for a name in .jaspar or .pfm, and otherwise MEME."""
-    format = format or SUFFIXES.get(Path(path).suffix.lower(), "meme")
+    format = format or SUFFIXES.get(content_suffix(path), "meme")
     text = motif_text([profiles] if isinstance(profiles, Profile) else profiles, format)
-    with open_output(path) as file:
-        file.write(text)
+    write_file([text], path)

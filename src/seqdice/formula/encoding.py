@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from seqdice.formula.expression import Expression, Floats, Moments
+from seqdice.arrays import Floats
+from seqdice.formula.expression import Expression, Moments
 from seqdice.formula.observations import Needs, Observations
 from seqdice.formula.parsing import Factor
 
@@ -127,11 +128,19 @@ class Encoding:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        def factor(label: str, expression: str, labels: bool, reference: str | None) -> Factor:
+            return Factor(
+                str(label),
+                str(expression),
+                bool(labels),
+                None if reference is None else str(reference),
+            )
+
         return cls(
-            [
-                [(Factor(*factor), bool(reduced)) for factor, reduced in part]
-                for part in saved["parts"]
-            ],
-            {Factor(*factor): list(levels) for factor, levels in saved["levels"]},
-            {text: (mean, deviation) for text, (mean, deviation) in saved["moments"].items()},
+            [[(factor(*own), bool(reduced)) for own, reduced in part] for part in saved["parts"]],
+            {factor(*own): list(map(str, levels)) for own, levels in saved["levels"]},
+            {
+                text: (float(mean), float(spread))
+                for text, (mean, spread) in saved["moments"].items()
+            },
         )

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 
-Floats = NDArray[np.float64]
 Moments = Mapping[str, tuple[float, float]]
 """The mean and standard deviation of an expression over the whole table, by its text."""
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.formula.expression import Expression, Floats, Moments
+from seqdice.formula.expression import Expression, Moments
 from seqdice.io.tables.base import Batch, Reader, find_column
 from seqdice.io.tables.cells import Cells, Kind, Labels
 from seqdice.parallel import Workers

@@ -4,18 +4,18 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import qr
 from scipy.special import entr, rel_entr
 
-from seqdice.dice.checks import as_counts, as_finite
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats, as_counts, as_finite
 from seqdice.em import posterior_of
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 
-_MOST_STEPS = 500
+_MOST_STEPS = 1000
 _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"
 
 
@@ -87,11 +87,15 @@ def maxent(
             raise InputError("The penalty is one number, or one for each constraint.")
         scale = np.sqrt(given)
 
-    p = np.zeros(len(table))
-    p[allowed], scaled, steps = _solve(
-        misfits * scale, np.log(weights[allowed]), penalty is not None
+    misfits, slack = misfits * scale, 2e-15 * np.abs(wanted) * scale  # the targets' own rounding
+    used = _independent(misfits) if penalty is None else np.arange(len(wanted))
+    p, multipliers = np.zeros(len(table)), np.zeros(len(wanted))
+    p[allowed], multipliers[used], steps = _newton(
+        misfits[:, used], slack[used], np.log(weights[allowed]), penalty is not None
     )
-    return MaxEnt(p, scaled * scale, p @ table, float(rel_entr(p, weights).sum()), steps)
+    if penalty is None and not _met(p[allowed] @ misfits, p[allowed], misfits, 1e6 * slack, 1e-6):
+        raise ConvergenceError("The features are too nearly dependent to meet every target.")
+    return MaxEnt(p, multipliers * scale, p @ table, float(rel_entr(p, weights).sum()), steps)
 
 
 def _check_ranges(table: Floats, wanted: Floats) -> None:
@@ -104,45 +108,58 @@ def _check_ranges(table: Floats, wanted: Floats) -> None:
         )
 
 
-def _solve(misfits: Floats, log_base: Floats, soft: bool) -> tuple[Floats, Floats, int]:
-    """Minimise ln Σ base · exp(−misfits · λ), plus |λ|²/2 if `soft`, in independent directions."""
+def _independent(misfits: Floats) -> NDArray[np.intp]:
+    """Columns that determine the rest, whose targets must then follow from theirs."""
     centre = misfits.mean(axis=0)
-    left, sizes, right = np.linalg.svd(misfits - centre, full_matrices=False)
-    kept = sizes > 1e-11 * sizes[0]
-    sizes, right = sizes[kept] / np.sqrt(len(misfits)), right[kept]
-    unreachable = centre - right.T @ (right @ centre)  # the same under every distribution
-    if not soft and np.abs(unreachable).max() > 1e-9:
-        clashing = np.flatnonzero(np.abs(unreachable) > 1e-3 * np.abs(unreachable).max())
-        raise InputError(f"{_IMPOSSIBLE}, since targets {clashing.tolist()} contradict each other.")
-    whitened = left[:, kept] * np.sqrt(len(misfits)) + right @ centre / sizes
-    p, point, steps = _newton(whitened, log_base, soft / sizes**2)
-    return p, right.T @ (point / sizes) + soft * unreachable, steps
+    triangle, pivots = qr(misfits - centre, mode="r", pivoting=True)
+    sizes = np.abs(triangle.diagonal())
+    rank = np.count_nonzero(sizes > 1e-11 * sizes[0])
+    shares = np.linalg.solve(triangle[:rank, :rank], triangle[:rank, rank:])
+    used, implied = pivots[:rank], pivots[rank:]
+    for column, own in zip(implied, shares.T, strict=True):
+        if abs(centre[column] - centre[used] @ own) > 1e-9 * (1 + np.abs(own).sum()):
+            clashing = sorted(map(int, [column, *used[np.abs(own) > 1e-6]]))
+            raise InputError(f"{_IMPOSSIBLE}, since targets {clashing} contradict each other.")
+    return used.astype(np.intp)
 
 
-def _newton(misfits: Floats, log_base: Floats, ridge: Floats) -> tuple[Floats, Floats, int]:
-    point, reach = np.zeros(len(ridge)), 10.0
+def _met(errors: Floats, p: Floats, misfits: Floats, slack: Floats, tolerance: float) -> bool:
+    """On the scale of the misfits that `p` gives weight to, which far-off states may dwarf."""
+    sizes = np.abs(misfits)
+    least = sizes.min(axis=0, where=sizes > 0, initial=1)
+    return bool((np.abs(errors) <= tolerance * (p @ sizes + least) + slack).all())
+
+
+def _newton(
+    misfits: Floats, slack: Floats, log_base: Floats, soft: bool
+) -> tuple[Floats, Floats, int]:
+    """Minimise ln Σ base · exp(−misfits · λ), plus |λ|²/2 if `soft`."""
+    point = np.zeros(misfits.shape[1])
     for steps in range(_MOST_STEPS):
-        energies = misfits @ point
+        energies, terms = misfits @ point, np.abs(misfits) @ np.abs(point)
         log_sum, p = posterior_of(log_base - energies)
-        mean, size = p @ misfits, np.abs(energies).max()
-        gradient = ridge * point - mean
-        if np.abs(gradient).max(initial=0) <= (1e-13 + 1e-15 * size) * np.abs(misfits).max(
-            initial=1
-        ):
+        mean, rounding = p @ misfits, 1e-13 + 1e-15 * float(p @ terms)
+        gradient = soft * point - mean
+        if _met(gradient, p, misfits, slack, min(rounding, 1e-3 if soft else 1e-7)):
             return p, point, steps
-        if not ridge.any() and energies.min() > 1e-13 * size:  # so no mean of them can be 0
+        if not soft and (energies > 1e-14 * terms + slack @ np.abs(point)).all():  # no mean is 0
             raise InputError(f"{_IMPOSSIBLE} all at once, although each alone can be met.")
-        centred = misfits - mean
-        curvatures, axes = np.linalg.eigh((centred.T * p) @ centred + np.diag(ridge))
-        move = -axes @ (gradient @ axes / curvatures.clip(1e-15 * curvatures[-1] + 1e-200))
-        move *= min(1, reach / np.abs(centred @ move).max())
-        for _ in range(60):
-            log_p = log_base - energies - log_sum
-            change = posterior_of(log_p - misfits @ move)[0] + ridge @ (move * (point + move / 2))
-            if change <= gradient @ move / 10 + 1e-14 * (1 + size):
+
+        # The Hessian is rootᵀ · root. Forming it would halve the digits.
+        root = np.vstack([np.sqrt(p)[:, None] * (misfits - mean), soft * np.eye(len(point))])
+        norms = np.linalg.norm(root, axis=0).clip(1e-100)
+        _, sizes, axes = np.linalg.svd(np.linalg.qr(root / norms, mode="r"))
+        move = -(axes @ (gradient / norms) / sizes.clip(1e-14) ** 2) @ axes / norms
+        log_p = log_base - energies - log_sum
+        for _ in range(2000):
+            shifts = misfits @ move
+            change = posterior_of(log_p - shifts)[0] + soft * move @ (point + move / 2)
+            # A step may not empty every state that now has weight, or no curvature would be left.
+            gentle = soft or p @ np.abs(shifts - p @ shifts) <= 2
+            if gentle and change <= gradient @ move / 10 + rounding / 10:
                 break
             move /= 2
-        point, reach = point + move, max(10, 4 * np.abs(centred @ move).max())
+        point = point + move
     raise ConvergenceError(
         f"Newton's method has not met the constraints after {_MOST_STEPS} steps. They may be just "
         "beyond what is possible; a penalty, or a smaller one, makes them softer."

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
-from seqdice.dice.checks import as_counts, as_finite, as_floats, as_probabilities, frozen, require
+from seqdice.arrays import as_counts, as_finite, as_floats, as_probabilities, frozen, require
 from seqdice.em import posterior_of
 from seqdice.errors import InputError, finite
 from seqdice.io.archive import Archive, write_archive
@@ -99,7 +99,8 @@ class Gibbs:
     @property
     def energy_variance(self) -> float:
         """d² ln Z / dβ²."""
-        return float((self.probabilities * (self._excess - self._mean_excess) ** 2).sum())
+        deviations = self._excess - self._mean_excess
+        return float((self.probabilities * deviations * deviations).sum())
 
     @property
     def heat_capacity(self) -> float:

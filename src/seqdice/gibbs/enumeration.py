@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from seqdice import _kernels
 from seqdice._kernels.spins import score_rows
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.em import posterior_of
 from seqdice.errors import InputError
 from seqdice.parallel import Workers, slices

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError, whole_number
 
 MEMORY = 6

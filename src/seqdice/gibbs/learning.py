@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.gibbs.enumeration import marginals_of
 from seqdice.gibbs.lbfgs import minimise
 from seqdice.io.blocks import Codes

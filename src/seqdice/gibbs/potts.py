@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from seqdice._kernels.spins import score_rows
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import Floats, alphabet_for, as_finite, frozen, is_numeric
 from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
-from seqdice.dice.checks import alphabet_for, as_finite, frozen, is_numeric
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, marginals_of
 from seqdice.gibbs.lbfgs import MEMORY
@@ -109,7 +108,7 @@ class Potts:
         model = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
         model.columns, model._width, model.training = (
             aligned.columns,
-            aligned.codes.shape[1],
+            aligned.width,
             training,
         )
         return model
@@ -249,5 +248,5 @@ class Potts:
         couplings[np.triu_indices(length, 1)] = pairs
         model = cls(fields, couplings, archive.alphabet)
         model.columns, model._width = archive.columns(length), meta["width"]
-        model.training = meta["training"] and Training(**meta["training"])
+        model.training = archive.record("training", Training)
         return model

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
 from seqdice._kernels.spins import anneal
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
 from seqdice.io.blocks import Codes
 from seqdice.parallel import Workers, slices

@@ -8,9 +8,9 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats
 from seqdice.dice.alignment import Alignment, Weighting, read_alignment
 from seqdice.dice.die import Die
-from seqdice.dice.evidence import Floats
 from seqdice.dice.profile import Profile
 from seqdice.errors import InputError, non_negative
 from seqdice.gibbs.enumeration import check_states
@@ -57,14 +57,14 @@ class SiteModel:
         Each position's letters are always matched; `marginals` adds pairs of positions, by name
         or as a list. A site with a gap or an ambiguous letter is left out.
         """
-        aligned = read_alignment(sites, alphabet).by_occupancy(0)
-        size, length = aligned.alphabet.size, aligned.codes.shape[1]
+        aligned = read_sites(sites, alphabet)
+        size, length = aligned.alphabet.size, aligned.matches.shape[1]
         check_states(length, size, "Split the sites, or fit a Potts model by pseudolikelihood.")
         own_weights = aligned.weights(weights, threads=threads)
-        whole = (aligned.codes < size).all(axis=1) & (own_weights > 0)
+        whole = (aligned.matches < size).all(axis=1) & (own_weights > 0)
         if not whole.any():
             raise InputError(f"{describe(sites)}: every site has a gap or an ambiguous letter.")
-        sample = Sample(aligned.codes[whole], own_weights[whole], size, _pairs(marginals, length))
+        sample = Sample(aligned.matches[whole], own_weights[whole], size, _pairs(marginals, length))
         with Workers(threads) as workers:
             penalty = non_negative(penalty, "penalty")
             fields, table, training = learn(
@@ -83,13 +83,13 @@ class SiteModel:
 
     def log_likelihood(self, sites: Source | Alignment) -> Floats:
         """ln P of each site; NaN for one with a gap or an ambiguous letter."""
-        aligned = read_alignment(sites, self.alphabet)
-        if (width := aligned.codes.shape[1]) != len(self):
+        aligned = read_sites(sites, self.alphabet)
+        if (width := aligned.matches.shape[1]) != len(self):
             raise InputError(
                 f"{describe(sites)}: the sites have {width} letters, and the model {len(self)}."
             )
-        logs = -self.potts.energy(aligned.codes % self.alphabet.size) - self.log_partition
-        return np.where((aligned.codes < self.alphabet.size).all(axis=1), logs, np.nan)
+        logs = -self.potts.energy(aligned.matches % self.alphabet.size) - self.log_partition
+        return np.where((aligned.matches < self.alphabet.size).all(axis=1), logs, np.nan)
 
     def score_bits(
         self,
@@ -97,7 +97,7 @@ class SiteModel:
         against: "SiteModel | Profile | MarkovModel | Die | None" = None,
     ) -> Floats:
         """log₂ odds against a model of decoys or a background; by default, against uniform."""
-        aligned = read_alignment(sites, self.alphabet)
+        aligned = read_sites(sites, self.alphabet)
         logs = self.log_likelihood(aligned)
         if against is None:
             return logs / math.log(2) + len(self) * math.log2(self.alphabet.size)
@@ -112,7 +112,9 @@ class SiteModel:
                 f"The sites are {self.alphabet}, and the other model is {against.alphabet}."
             )
         if isinstance(against, MarkovModel):
-            return (logs - _under_chain(against, aligned.codes % self.alphabet.size)) / math.log(2)
+            return (logs - _under_chain(against, aligned.matches % self.alphabet.size)) / math.log(
+                2
+            )
         return (logs - against.log_likelihood(aligned)) / math.log(2)
 
     def save(self, path: FilePath) -> None:
@@ -122,6 +124,12 @@ class SiteModel:
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         return cls(Potts._from_archive(archive))
+
+
+def read_sites(source: Source | Alignment, alphabet: str | Alphabet) -> Alignment:
+    """Every column counts, unless the file marks some as flanks."""
+    aligned = read_alignment(source, alphabet)
+    return aligned if aligned.annotated else aligned.by_occupancy(0)
 
 
 def _under_chain(model: MarkovModel, codes: Codes) -> Floats:
@@ -142,7 +150,8 @@ def _pairs(marginals: Any, length: int) -> Pairs:
         kept = second - first <= reaches[marginals]
         return first[kept], second[kept]
     possible = list(zip(first.tolist(), second.tolist(), strict=True))
-    chosen = {tuple(sorted(pair)) if isinstance(pair, Iterable) else pair for pair in marginals}
+    listed = marginals if isinstance(marginals, Iterable) else [marginals]
+    chosen = {tuple(sorted(pair)) if isinstance(pair, Iterable) else pair for pair in listed}
     if not chosen <= set(possible):
         raise InputError(
             'marginals must be "positions", "neighbours", "pairs", or pairs of different '

@@ -7,8 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice.dice.checks import as_finite, frozen
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats, as_finite, frozen
 from seqdice.errors import ConvergenceError, InputError, finite, whole_number
 from seqdice.gibbs.distribution import per_beta, sweep_of
 from seqdice.markov.power import MAX_ITERATIONS, power_iteration
@@ -137,10 +136,15 @@ class Strip:
         with np.errstate(all="ignore"), suppress(ConvergenceError):
             if len(halves) <= _SMALL:
                 state[:, 0] = _by_squaring(np.array(list(map(times, np.eye(len(halves))))).T)
-            vector = power_iteration(advance, state, len(state), Workers(1), MAX_ITERATIONS)[0]
-            ratios = (times(vector) / vector)[vector > 1e-200]
-            if np.ptp(ratios) < 1e-8 * ratios.max():
-                return vector
+            steps_left = MAX_ITERATIONS
+            while steps_left > 0:  # the tiny entries of a minority phase settle last
+                vector, steps, _ = power_iteration(
+                    advance, state, len(state), Workers(1), steps_left
+                )
+                ratios = (times(vector) / vector)[vector > 1e-200]
+                if np.ptp(ratios) < 1e-8 * ratios.max():
+                    return vector
+                state[:, 0], steps_left = vector, steps_left - steps
         raise ConvergenceError(
             "Power iteration cannot separate the transfer matrix's two leading eigenvalues at this "
             "β: two phases are almost, but not exactly, as stable as each other."

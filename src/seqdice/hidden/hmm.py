@@ -10,8 +10,7 @@ from scipy.special import entr, xlogy
 
 from seqdice import em
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.dice.checks import as_probabilities
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats, as_probabilities
 from seqdice.errors import InputError, finite, whole_number
 from seqdice.hidden.learning import (
     PSEUDOCOUNT,
@@ -130,6 +129,7 @@ class HMM:
                 raise InputError(
                     f"{source.name}: {training.letters} valid letters cannot fill {least} states."
                 )
+            model: Self
             model, fitted = best_size(fit, states, min(most, training.letters))
         model.fitted = fitted
         return fitted.convergence.checked(model)

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import digamma
 
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats, as_finite
 from seqdice.counts.spelling import check_length
-from seqdice.dice.evidence import Floats, log_evidence
+from seqdice.dice.evidence import log_evidence
 from seqdice.em import Convergence
 from seqdice.errors import InputError, non_negative, whole_number
 from seqdice.io.archive import Archive
@@ -32,14 +33,15 @@ class Fit(NamedTuple):
     bounds: Table | None = None
 
     def to_meta(self) -> dict[str, Any]:
-        bounds = self.bounds and {name: self.bounds[name].tolist() for name in self.bounds}
+        bounds = self.bounds and self.bounds["bound"].tolist()
         return {"method": self.method, "convergence": self.convergence.to_meta(), "bounds": bounds}
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any] | None) -> "Fit | None":
         if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
             return None
-        return cls(meta["method"], convergence, meta["bounds"] and Table(**meta["bounds"]))
+        bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
+        return cls(meta["method"], convergence, bounds)
 
     def summary(self) -> str:
         text = (
@@ -104,7 +106,11 @@ def best_size(fit: Callable[[int], tuple[Model, Fit]], size: Size, most: int) ->
         fits.append(fit(len(fits) + 1))
         bounds.append(-fits[-1][1].convergence.trace[-1])
     model, best = fits[np.argmax(bounds)]
-    return model, best._replace(bounds=Table(size=np.arange(len(fits)) + 1, bound=bounds))
+    return model, best._replace(bounds=_by_size(bounds))
+
+
+def _by_size(bounds: Any) -> Table:
+    return Table(size=np.arange(len(bounds)) + 1, bound=bounds)
 
 
 def checked_models(models: Any) -> tuple[MarkovModel, ...]:

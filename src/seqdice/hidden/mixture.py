@@ -10,10 +10,9 @@ from scipy.special import entr, logsumexp, xlogy
 
 from seqdice import em
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
 from seqdice.counts.spelling import check_strand, longest_word
-from seqdice.dice.checks import as_probabilities
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, whole_number
 from seqdice.hidden.learning import (
     PSEUDOCOUNT,
@@ -111,6 +110,7 @@ class MarkovMixture:
                 learner.method, convergence
             )
 
+        mixture: Self
         mixture, fitted = best_size(fit, components, min(most, counts.shape[0]))
         mixture.fitted = fitted
         return fitted.convergence.checked(mixture)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdice._kernels.trellis import mark_gaps
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.hidden.trellis import Trellis
 from seqdice.io.blocks import Block, Codes
 from seqdice.io.records import Spans

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from seqdice import _kernels, em
+from seqdice.arrays import Floats
 from seqdice.counts.spelling import longest_word
-from seqdice.dice.evidence import Floats
 from seqdice.hidden.learning import Learner
 from seqdice.hidden.trellis import Tables, Trellis, slots_of
 from seqdice.io.blocks import BREAK, Block

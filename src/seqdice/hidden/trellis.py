@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice._kernels import trellis
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.blocks import BREAK, Block, Codes
 from seqdice.parallel import Workers, slices

@@ -25,14 +25,19 @@ GAPS = "-.~_"
 _OPENING = re.compile(
     r"^(?:(# *STOCKHOLM)|(CLUSTAL|\w.*multiple sequence alignment)|[>@])", re.M | re.I
 )
+_HHSUITE = re.compile(r"^>s[sa]_(?:dssp|pred|conf)\b.*\n[^>]*", re.M)  # annotation, not sequences
 
 
 class Grid(NamedTuple):
-    """`match` marks the match columns, if the file does."""
+    """`match` marks the match columns, if the file does.
+
+    A2M without dots does not align its inserts, so `inserts` only counts those before each column.
+    """
 
     names: list[str]
     rows: Characters
     match: NDArray[np.bool_] | None = None
+    inserts: NDArray[np.int64] | None = None
 
 
 def read_grid(source: Source, extra_letters: str = "") -> Grid:
@@ -55,15 +60,21 @@ def _read_file(path: FilePath, verbatim: Coding) -> Grid:
         first_line = text.count("\n", 0, opening.start()) + 1
         body = text[opening.start() :].partition("\n")[2]
         return _from_easel(body, "stockholm" if opening[1] else "clustal", name, first_line)
+    text = _HHSUITE.sub(lambda record: "\n" * record[0].count("\n"), text)
     blocks = [text_block(name, text.encode(), verbatim)]
     says_a2m = re.search(r"\.a[23]m(\.\w+)?$", name, re.I) is not None
     return _from_blocks(blocks, verbatim.alphabet.letters, name, says_a2m)
 
 
+def _ascii(text: str) -> str:
+    """A byte for each character. What is not ASCII becomes one that no alphabet has."""
+    return re.sub(r"[^\x01-\x7f]", "\x7f", text.replace("\xa0", " "))
+
+
 def _from_lines(text: str, name: str) -> Grid:
-    lines = np.strings.strip(np.array(text.split("\n"), np.dtypes.StringDType()), " \t,;")
+    lines = np.strings.strip(np.array(_ascii(text).split("\n"), np.dtypes.StringDType()), " \t,;")
     used = np.flatnonzero((lines != "") & ~np.strings.startswith(lines, "#"))
-    letters = "".join(lines[used].tolist()).encode("ascii", "replace")
+    letters = "".join(lines[used].tolist()).encode()
     names = ("line " + (used + 1).astype(str)).tolist()
     return _grid(names, np.frombuffer(letters, np.uint8), np.strings.str_len(lines[used]), name)
 
@@ -89,36 +100,33 @@ def _from_blocks(blocks: list[Block], symbols: str, name: str, says_a2m: bool = 
     lower, dots = (text >= ord("a")) & (text <= ord("z")), text == ord(".")
     inserted = lower | dots
 
+    if not (says_a2m or lower.any()) or inserted.all():
+        return _grid(names, text, lengths, name)
+
     # Case alone is no sign of A2M: splice sites are written cagGTAAGT, and repeats in lower case.
-    if len(text) and np.ptp(lengths) == 0:
-        columns = inserted.reshape(len(names), -1)
-        is_a2m = (says_a2m or (lower.any() and dots.any())) and (columns == columns[0]).all()
-        match = ~columns[0] if is_a2m and not columns.all() else None
-        if match is not None or not says_a2m:
-            return _grid(names, text, lengths, name)._replace(match=match)
-    before = np.append(0, np.cumsum(~inserted))[np.append(0, np.cumsum(lengths))]
-    if (says_a2m or lower.any()) and before[-1] and (says_a2m or np.ptp(np.diff(before)) == 0):
-        matches = _grid(names, text[~inserted], np.diff(before), name).rows
-        return _with_inserts(names, matches, inserted, lengths)
-    return _grid(names, text, lengths, name)
-
-
-def _with_inserts(names: list[str], matches: Characters, inserted: Any, lengths: Any) -> Grid:
-    """A2M without its dots. The insert columns get their width, and are left as gaps."""
-    rows, width = matches.shape
-    row = np.repeat(np.arange(rows), lengths)[inserted]
-    slots = np.bincount(np.cumsum(~inserted)[inserted] + row, minlength=rows * (width + 1))
-    columns = np.cumsum(slots.reshape(rows, -1).max(axis=0)[:-1] + 1) - 1
-    total = width + slots.reshape(rows, -1).max(axis=0).sum()
-    grid = np.full((rows, total), ord("."), np.uint8)
-    grid[:, columns] = matches
-    return Grid(names, grid, np.isin(np.arange(total), columns))
+    if np.ptp(lengths) == 0:
+        rows = inserted.reshape(len(names), -1)
+        if (rows == rows[0]).all():
+            return _grid(names, text, lengths, name)._replace(
+                match=~rows[0] if says_a2m or dots.any() else None
+            )
+        only_flanks = (np.diff(rows, prepend=True, append=True).sum(axis=1) == 2).all()
+        if not says_a2m and (dots.any() or not only_flanks):
+            return _grid(names, text, lengths, name)
+    before = np.append(0, np.cumsum(~inserted))
+    widths = np.diff(before[np.append(0, np.cumsum(lengths))])
+    if not says_a2m and np.ptp(widths):
+        return _grid(names, text, lengths, name)
+    matches = _grid(names, text[~inserted], widths, name).rows
+    slots = before[:-1][lower] + np.cumsum(lengths).searchsorted(np.flatnonzero(lower), "right")
+    inserts = np.bincount(slots, minlength=matches.size + len(names)).reshape(len(names), -1)
+    return Grid(names, matches, np.ones(matches.shape[1], bool), inserts)
 
 
 def _from_easel(body: str, kind: str, name: str, first_line: int) -> Grid:
     easel = import_extra("pyhmmer.easel", "alignments")
     header = "# STOCKHOLM 1.0" if kind == "stockholm" else "CLUSTAL multiple sequence alignment"
-    data = f"{header}\n{body}\n\n".encode("ascii", "replace").replace(b"\0", b"?")
+    data = _ascii(f"{header}\n{body}\n\n").encode()
 
     def parse(size: int) -> Any:
         try:

@@ -1,10 +1,11 @@
 """Saved statistics and models: a NumPy ``.npz`` file whose ``meta`` array is a line of JSON."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.lib import format as npy
@@ -14,8 +15,51 @@ from seqdice.alphabet import Alphabet
 from seqdice.errors import DiskError, InputError
 from seqdice.io.output import open_output
 from seqdice.io.streams import FilePath, display_name, file_size, open_input
+from seqdice.machine import require_memory
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 VERSION = 1
+
+# What content of the wrong type, shape or value raises on its way into a model.
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+class _Arrays(Mapping[str, NDArray[Any]]):
+    """Like np.load's, but an array's size is checked before room is made for it."""
+
+    def __init__(self, members: "ZipFile") -> None:
+        self.zip = members
+
+    def __iter__(self) -> Iterator[str]:
+        return (name.removesuffix(".npy") for name in self.zip.namelist())
+
+    def __len__(self) -> int:
+        return len(self.zip.namelist())
+
+    def __contains__(self, name: object) -> bool:
+        return f"{name}.npy" in self.zip.namelist()
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        size = self.zip.getinfo(f"{name}.npy").file_size
+        require_memory(size, f"its array {name}")
+        with self.zip.open(f"{name}.npy") as member:
+            npy.read_magic(member)
+            shape, _, dtype = npy.read_array_header_1_0(member)
+            if member.tell() + math.prod(shape) * max(1, dtype.itemsize) != size:
+                raise ValueError(f"{name} does not have the size that its header gives")
+            member.seek(0)
+            return npy.read_array(member, allow_pickle=False)
 
 
 @dataclass(frozen=True)
@@ -24,7 +68,7 @@ class Archive:
 
     kind: str
     meta: Mapping[str, Any]
-    arrays: Any  # np.load's mapping of names to arrays
+    arrays: Any  # by name
 
     @contextmanager
     def streamed(
@@ -42,6 +86,17 @@ class Archive:
     @property
     def alphabet(self) -> Alphabet:
         return Alphabet(self.meta["letters"], ambiguous=self.meta["ambiguous"])
+
+    def record(self, key: str, kind: Any) -> Any:
+        """A dataclass, as `asdict` saved it, or None."""
+        if (saved := self.meta[key]) is None:
+            return None
+        for name, wanted in get_type_hints(kind).items():
+            if not isinstance(
+                saved[name], {int: int, float: int | float, str: str}.get(wanted, object)
+            ):
+                raise ValueError(f"{name} has the wrong type")
+        return kind(**saved)
 
     def columns(self, count: int) -> NDArray[np.intp]:
         """A model's columns in its alignment."""
@@ -103,7 +158,8 @@ def is_seqdice_archive(path: FilePath) -> bool:
 @contextmanager
 def read_archive(path: FilePath) -> Iterator[Archive]:
     """Open an archive. Whatever goes wrong while it is unpacked is reported against the file."""
-    from zipfile import BadZipFile
+    from tokenize import TokenError
+    from zipfile import BadZipFile, ZipFile
     from zlib import error as DeflateError
 
     name = display_name(path)
@@ -111,7 +167,8 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
     if not is_archive(path):
         raise InputError(f"{name}: {foreign}")
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
+        with ZipFile(path) as members, np.errstate(invalid="raise"):
+            arrays = _Arrays(members)
             meta = json.loads(str(arrays["meta"])) if "meta" in arrays else None
             if not isinstance(meta, dict) or meta.get("format") != "seqdice":
                 raise InputError(foreign)
@@ -125,15 +182,7 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
         raise InputError(f"{name}: {error}") from None
     except DiskError:
         raise
-    except (
-        BadZipFile,
-        DeflateError,
-        EOFError,
-        LookupError,
-        OSError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (BadZipFile, DeflateError, TokenError, *_DAMAGE) as error:
         raise InputError(f"{name}: the archive is damaged ({error}).") from error
 
 

@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from seqdice.arrays import check_compressed
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, InputStream, display_name, open_input
 from seqdice.io.text import decoded
@@ -28,7 +29,8 @@ def read_matrix(path: FilePath) -> tuple[Any, Labels]:
         if data.startswith(b"PK\x03\x04"):
             from scipy.sparse import load_npz
 
-            return load_npz(io.BytesIO(data)), None
+            check_compressed(matrix := load_npz(io.BytesIO(data)))
+            return matrix, None
         if data.startswith(b"%%MatrixMarket"):
             from scipy.io import mmread
 

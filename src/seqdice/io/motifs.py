@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import fields, is_number, numbered_lines, numbers
@@ -23,7 +23,7 @@ _SITES_IF_UNKNOWN = 100
 
 
 class Motif(NamedTuple):
-    probabilities: NDArray[np.float64]
+    probabilities: Floats
     name: str
     alphabet: Alphabet
     alt_name: str
@@ -79,10 +79,17 @@ def _read_jaspar(lines: Lines, unnamed: str) -> Iterator[Motif]:
             letter, cells = _jaspar_row(line)
             rows.append(numbers(cells, f"line {number}", len(rows[0]) if rows else None))
             letters += letter
+        if not letters and rows and rows[0] and _by_position(np.array(rows)):
+            raise InputError(
+                f"line {start}: motif {name!r} seems to have a row for each position. JASPAR's "
+                "format has one for each letter; transpose it, or convert it to MEME's."
+            )
         if not letters and len(rows) in (4, 20):
             letters = (DNA if len(rows) == 4 else PROTEIN).letters
-        lacks_a_base = len(set(letters)) == 3 and set(letters.upper()) < set("ACGTU")
-        if len(letters) != len(rows) or not rows or not rows[0] or lacks_a_base:
+        cut_short = (len(letters) < 4 and set(letters.upper()) < set("ACGTU")) or (
+            PROTEIN.letters[:-1].startswith(letters.upper())
+        )
+        if len(letters) != len(rows) or not rows or not rows[0] or cut_short:
             raise InputError(
                 f"line {start}: motif {name!r} has {len(rows)} rows. It needs a row of counts for "
                 "each letter, such as 'A [ 3 0 9 ]'."
@@ -93,6 +100,13 @@ def _read_jaspar(lines: Lines, unnamed: str) -> Iterator[Motif]:
             raise InputError(f"line {start}: column {totals.argmin() + 1} of {name!r} is all 0.")
         sites = round(float(totals.max()), 9) if totals.max() > 1.05 else None
         yield Motif(counts / totals[:, None], name or unnamed, alphabet, alt_name, sites)
+
+
+def _by_position(table: Floats) -> bool:
+    """Whether unlabelled rows have totals more alike than their columns', as positions would."""
+    rows, columns = (np.ptp(sums) / (sums.max() or 1) for sums in (table.sum(1), table.sum(0)))
+    could_be = table.shape[1] in (4, 5, 20)  # the letters, perhaps after the position's number
+    return bool(could_be and columns > 0.02 and (rows < columns or len(table) != 4))
 
 
 def _jaspar_row(line: str) -> tuple[str, list[str]]:
@@ -112,7 +126,7 @@ def _read_meme(lines: Lines) -> Iterator[Motif]:
         elif line.upper().startswith("ALPHABET") and declared is None:
             declared = _alphabet(_defined_letters(lines[at + 1 :]), number)
     for (start, header), *body in sections:
-        name, alt_name = [*header.partition("width")[0].split()[1:], "", ""][:2]
+        name, alt_name = [*re.split(r"\swidth\s*=", header)[0].split()[1:], "", ""][:2]
         matrices = _sections(body, "letter-probability")
         if len(matrices) != 1:
             raise InputError(f"line {start}: motif {name!r} needs one letter-probability matrix.")
@@ -137,7 +151,7 @@ def _defined_letters(lines: Lines) -> str:
     )
 
 
-def _meme_matrix(lines: Lines, size: int | None) -> tuple[NDArray[np.float64], float | None]:
+def _meme_matrix(lines: Lines, size: int | None) -> tuple[Floats, float | None]:
     (start, header), *body = lines
     stated = dict(re.findall(r"\b(alength|w|nsites)\s*=\s*(\S+)", header.lower()))
     values = dict(zip(stated, numbers(list(stated.values()), f"line {start}"), strict=True))
@@ -155,7 +169,7 @@ def _meme_matrix(lines: Lines, size: int | None) -> tuple[NDArray[np.float64], f
     return table / table.sum(axis=1, keepdims=True), values.get("nsites") or None
 
 
-def _decimals(values: NDArray[np.float64]) -> str:
+def _decimals(values: Floats) -> str:
     return " ".join(np.format_float_positional(x, 15, fractional=False, trim="-") for x in values)
 
 

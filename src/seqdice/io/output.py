@@ -2,12 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from seqdice.io.streams import FilePath
+
+_CODECS = ("gz", "bz2", "xz", "zst")
 
 
 @contextmanager
@@ -31,3 +33,21 @@ def open_output(path: FilePath) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def content_suffix(path: FilePath) -> str:
+    """The suffix before any that asks for compression, in lower case."""
+    named = Path(path)
+    return (Path(named.stem) if named.suffix[1:] in _CODECS else named).suffix.lower()
+
+
+def write_file(chunks: Iterable[bytes], path: FilePath) -> None:
+    """Compressed, if the name says so."""
+    with open_output(path) as file:
+        if (codec := Path(path).suffix[1:]) in _CODECS:
+            from xopen import xopen
+
+            with xopen(file, "wb", threads=0, format=codec) as compressed:
+                compressed.writelines(chunks)
+        else:
+            file.writelines(chunks)

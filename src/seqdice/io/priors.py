@@ -1,22 +1,24 @@
 """Dirichlet mixtures as text: a line for each component, with its weight and then its α."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
 from seqdice.errors import InputError
-from seqdice.io.output import open_output
+from seqdice.io.output import write_file
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import fields, is_number, numbered_lines, numbers
 
 
 def read_mixture(path: FilePath) -> NDArray[np.float64]:
     """A heading that lists the letters of a named alphabet puts the columns in that one's order."""
-    name, rows, heading = display_name(path), list[list[float]](), list[str]()
+    name, rows, headings = display_name(path), list[list[float]](), list[list[str]]()
     for number, line in numbered_lines(path):
         cells = fields(line.partition("#")[0])
         if not cells or not (rows or sum(map(is_number, cells)) * 2 > len(cells)):
-            heading = heading if rows else fields(line.lstrip("#").upper())[1:]
+            headings += [] if rows else [fields(line.lstrip("#").upper())]
             continue
         place = f"{name}, line {number}"
         rows.append(numbers(cells, place, len(rows[0]) if rows else None))
@@ -25,9 +27,10 @@ def read_mixture(path: FilePath) -> NDArray[np.float64]:
     if not rows:
         raise InputError(f"{name}: there is no line of numbers, so it is not a Dirichlet mixture.")
     table = np.array(rows)
-    for alphabet in NAMED.values():
-        if sorted(heading) == sorted(alphabet.letters) and len(heading) == table.shape[1] - 1:
-            return table[:, [0, *(1 + heading.index(letter) for letter in alphabet.letters)]]
+    for heading, alphabet in product(headings, NAMED.values()):
+        letters = heading[1 - table.shape[1] :]
+        if sorted(letters) == sorted(alphabet.letters) and alphabet.size == table.shape[1] - 1:
+            return table[:, [0, *(1 + letters.index(letter) for letter in alphabet.letters)]]
     return table
 
 
@@ -38,5 +41,4 @@ def write_mixture(path: FilePath, table: NDArray[np.float64], alphabet: Alphabet
         "# weight " + (" ".join(alphabet.letters) if alphabet else "alpha..."),
         *(" ".join(map(repr, row)) for row in table.tolist()),
     ]
-    with open_output(path) as file:
-        file.write("\n".join([*lines, ""]).encode())
+    write_file(["\n".join([*lines, ""]).encode()], path)

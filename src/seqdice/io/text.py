@@ -12,7 +12,7 @@ from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, InputStream, open_input
 
 _FIELD = re.compile(r'[^\s;"]+')
-_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _HEAD = 1 << 22
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
 
@@ -54,7 +54,7 @@ def fields(line: str) -> list[str]:
     """Split at spaces, tabs or semicolons; at commas only if those are not decimal commas."""
     spaced = _FIELD.findall(line)
     if len(spaced) > 1 and not any(cell.endswith(",") for cell in spaced):
-        return [cell.replace(",", ".") for cell in spaced]
+        return spaced
     return _FIELD.findall(line.replace(",", " "))
 
 
@@ -65,12 +65,14 @@ def is_number(cell: str) -> bool:
 def numbers(cells: list[str], place: str, expected: int | None = None) -> list[float]:
     """Counts or probabilities."""
     for cell in cells:
-        if not is_number(cell) or not abs(float(cell)) < 1e100:
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+            raise InputError(f"{place}: the comma in {cell} could mark decimals or thousands.")
+        if not is_number(cell) or not abs(value := float(cell.replace(",", "."))) < 1e100:
             raise InputError(f"{place}: {cell[:40]!r} is not a number.")
-        if float(cell) < 0:
+        if value < 0:
             raise InputError(f"{place}: {cell} is negative.")
     if expected is not None and len(cells) != expected:
         raise InputError(
             f"{place}: there are {len(cells)} numbers, and there should be {expected}."
         )
-    return list(map(float, cells))
+    return [float(cell.replace(",", ".")) for cell in cells]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError, whole_number
-from seqdice.linear.monomials import Floats, Monomials
+from seqdice.linear.monomials import Monomials
 
 HIGHEST_DEGREE = 30
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError, fraction
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 from seqdice.linear.basis import Basis
 from seqdice.linear.f_tests import FTest, LackOfFit, lack_of_fit_test, nested_test
-from seqdice.linear.monomials import Floats
 from seqdice.linear.prediction import predict
 from seqdice.linear.rows import prediction_weights
 from seqdice.linear.sample import spaced_rows

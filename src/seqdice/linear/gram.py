@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from seqdice import _kernels
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.linear.monomials import Floats, Monomials
+from seqdice.linear.monomials import Monomials
 from seqdice.machine import require_memory
 
 

@@ -10,9 +10,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
-
-Floats = NDArray[np.float64]
 
 MOST_TERMS = 10_000
 

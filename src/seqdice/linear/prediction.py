@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from seqdice.linear.monomials import Floats
+from seqdice.arrays import Floats
 from seqdice.linear.rows import Rows, check_finite
 from seqdice.linear.solver import DATA_NOISE, SUM_NOISE, Solution
 from seqdice.linear.statistic import Design

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice._kernels.groups import find_firsts, fingerprint, fingerprint_sparse
-from seqdice.linear.monomials import Floats
+from seqdice.arrays import Floats
 from seqdice.linear.rows import Rows
 
 

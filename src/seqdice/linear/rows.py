@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.linear.monomials import Floats
 
 
 def is_sparse(values: object) -> bool:

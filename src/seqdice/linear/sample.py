@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.linear.monomials import Floats
+from seqdice.arrays import Floats
 from seqdice.linear.rows import vector
 
 SAMPLE_SIZE = 4000

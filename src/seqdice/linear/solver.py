@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.linear.gram import Gram
-from seqdice.linear.monomials import Floats
 from seqdice.parallel import Workers, slices
 
 # A residual this small, relative to the columns that cancel to leave it, is rounding error: in the

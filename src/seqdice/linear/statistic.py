@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from seqdice.errors import InputError
+from seqdice.errors import InputError, whole_number
 from seqdice.io.archive import Archive
 from seqdice.linear.basis import Basis, Functions, Polynomial
 from seqdice.linear.gram import Gram
@@ -128,13 +128,21 @@ class Statistic:
             gram.sums[:, np.tri(design.monomials.size, dtype=bool)] = arrays["sums"]
             for name in _GRAM_VECTORS:
                 getattr(gram, name)[:] = arrays[name]
-            gram = replace(gram, rows=int(meta["rows"]), log_weights=float(meta["log_weights"]))
+            gram = replace(
+                gram,
+                rows=whole_number(meta["rows"], "rows", 0),
+                log_weights=float(meta["log_weights"]),
+            )
+            if np.sign(gram.weight) != np.sign(gram.rows):
+                raise ValueError("its rows and their weight disagree")
         if "pure_error" in meta:
             keys = arrays["group_keys"].astype(np.uint64).reshape(-1, 2)
             rest = (
                 arrays[f"group_{n}"].astype(float).reshape(len(keys)) for n in Groups._fields[1:]
             )
-            replicates = Replicates((Groups(keys, *rest),), float(meta["pure_error"]))
+            if not ((groups := Groups(keys, *rest)).weights > 0).all():
+                raise ValueError("a group has no weight")
+            replicates = Replicates((groups,), float(meta["pure_error"]))
         return cls(design, gram, replicates)
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice import _kernels
+from seqdice.arrays import Floats
 from seqdice.linear.basis import Functions
 from seqdice.linear.gram import Gram, check_overflow
-from seqdice.linear.monomials import Floats, Monomials
+from seqdice.linear.monomials import Monomials
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows, check_finite, checked_weights
 from seqdice.parallel import Workers, slices

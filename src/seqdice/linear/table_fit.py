@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError, whole_number
 from seqdice.formula.encoding import Encoding
 from seqdice.formula.expression import Expression, quoted
@@ -23,7 +24,6 @@ from seqdice.io.tables.typed import Frame
 from seqdice.linear.basis import Polynomial
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.linear.fit import LinearFit
-from seqdice.linear.monomials import Floats
 from seqdice.linear.rows import frame_columns, prediction_weights
 from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
@@ -141,7 +141,7 @@ class TableFit(LinearFit):
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         encoding = Encoding.from_json(archive.meta["encoding"])
-        return cls(cls._saved_statistic(archive), encoding, _Origin(**archive.meta["table"]))
+        return cls(cls._saved_statistic(archive), encoding, archive.record("table", _Origin))
 
 
 def fit_table(

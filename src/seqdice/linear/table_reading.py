@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression, Floats, Moments
+from seqdice.formula.expression import Expression, Moments
 from seqdice.formula.observations import Needs, Observations, observations
 from seqdice.io.tables.base import Reader
 from seqdice.linear.accumulator import LeastSquares

@@ -9,9 +9,9 @@ from numpy.dtypes import StringDType
 
 from seqdice._kernels.text import frequency_lines
 from seqdice.alphabet import NAMED, Alphabet
+from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import word_indices
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.streams import FilePath, display_name

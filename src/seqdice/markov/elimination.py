@@ -7,16 +7,14 @@ error, however weakly the parts of the chain are coupled.
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from seqdice import _kernels
+from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
 from seqdice.machine import usable_memory
 from seqdice.parallel import Workers, slices
-
-Floats = NDArray[np.float64]
 
 _MOST_OPERATIONS = 2e11  # a dense matrix of 8,400 states
 _STATES_AT_ONCE = 32

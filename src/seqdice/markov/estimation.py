@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import Strand
-from seqdice.dice.evidence import CentredCounts, CountSpectrum, Floats, best_pseudocount, row_totals
+from seqdice.dice.evidence import CentredCounts, CountSpectrum, best_pseudocount, row_totals
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 from seqdice.table import Table

@@ -5,10 +5,10 @@ from scipy.special import betainc, gammainc, gammaincc
 
 from seqdice._kernels.word_moments import moments
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.spelling import Strand, other_strand, spelled
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError, whole_number
 from seqdice.fdr import benjamini_hochberg
 from seqdice.io.sequences import Source

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError, whole_number
 from seqdice.io.matrices import read_matrix
 from seqdice.io.streams import display_name
 from seqdice.machine import require_memory
-from seqdice.markov.power import MAX_ITERATIONS, Floats
+from seqdice.markov.power import MAX_ITERATIONS
 from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
 from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.sparse_chain import Graph, closed_classes, only_class, solve_class

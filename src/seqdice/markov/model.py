@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import Executor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.spelling import Strand
 from seqdice.counts.storage import Budget
-from seqdice.dice.evidence import Floats, row_totals
+from seqdice.dice.evidence import row_totals
 from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.fasta_output import spell
@@ -259,15 +260,23 @@ class MarkovModel:
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        alphabet, arrays, order = archive.alphabet, archive.arrays, archive.meta["order"]
+        alphabet, arrays, order = (
+            archive.alphabet,
+            archive.arrays,
+            whole_number(archive.meta["order"], "order", 0),
+        )
         tables = [
             _checked(arrays[f"transitions_{n}"].reshape(alphabet.size**n, alphabet.size), alphabet)
             for n in range(0 if "transitions_0" in arrays else order, order + 1)
         ]
-        fitted = archive.meta["fit"] and Fit(**archive.meta["fit"])
+        fitted = archive.record("fit", Fit)
+        if fitted and fitted.strengths is not None:
+            fitted = replace(fitted, strengths=list(map(float, fitted.strengths)))
         prefix = "orders_"
         columns = {
-            key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+            key.removeprefix(prefix): arrays[key].astype(int if key == "orders_order" else float)
+            for key in arrays
+            if key.startswith(prefix)
         }
         return cls._of(alphabet, tables, fitted, Table(**columns) if columns else None)
 

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
+from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
 from seqdice.parallel import Workers, slices
 
-Floats = NDArray[np.float64]
 Advance = Callable[[Floats, Floats, slice, int], None]
 """advance(state, out, part, steps) fills out[part] with so many steps from `state`."""
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from seqdice._kernels.drawing import walk
-from seqdice.dice.evidence import Floats, row_totals
+from seqdice.arrays import Floats
+from seqdice.dice.evidence import row_totals
 from seqdice.errors import whole_number
 from seqdice.io.blocks import BREAK, Block
 from seqdice.seeds import Rng, kernel_seed

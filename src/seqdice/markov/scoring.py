@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.io.blocks import Coding
 from seqdice.io.records import Located, Offsets, located_blocks
 from seqdice.io.sequences import Source

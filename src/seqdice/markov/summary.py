@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from seqdice.alphabet import Alphabet
-from seqdice.dice.evidence import PSEUDOCOUNT_BOUNDS, Floats
+from seqdice.arrays import Floats
+from seqdice.dice.evidence import PSEUDOCOUNT_BOUNDS
 from seqdice.markov.estimation import Fit
 from seqdice.table import Table
 

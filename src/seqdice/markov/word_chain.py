@@ -8,10 +8,11 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats
 from seqdice.counts.spelling import longest_word
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
-from seqdice.markov.power import Floats, power_iteration, starting_pair
+from seqdice.markov.power import power_iteration, starting_pair
 from seqdice.markov.solution import Method, StationarySolution
 from seqdice.parallel import Workers
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.counts.spelling import longest_word
-from seqdice.dice.evidence import Floats
 from seqdice.scanning.significance import Tail
 
 LANES = 64

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 from seqdice.dice.profile import Profile
 from seqdice.fdr import benjamini_hochberg
 from seqdice.io.blocks import Coding
@@ -44,6 +44,13 @@ class Scanner:
         self._p = np.concatenate([tail.p for tail in tails])
         self._tally = np.zeros(len(self._p), np.int64)
         self._windows = np.zeros(self._widest + 1, np.int64)  # by width
+
+    def unreachable(self) -> list[str]:
+        """The motifs that can have no hit."""
+        levels = np.diff(self._first_levels[:: self._strands])
+        return [
+            profile.name for profile, own in zip(self._profiles, levels, strict=True) if not own
+        ]
 
     def hits(
         self, source: Source, skip_masked: bool, workers: Workers, progress: Progress | None

@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats, as_probabilities, in_order
 from seqdice.counts.spelling import longest_word
 from seqdice.counts.storage import writing_temporary
-from seqdice.dice.checks import as_probabilities
 from seqdice.dice.die import Die
-from seqdice.dice.evidence import Floats
 from seqdice.dice.profile import Profile, read_motifs
 from seqdice.errors import InputError, non_negative
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.machine import usable_memory
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
 from seqdice.parallel import Progress, Workers
 from seqdice.scanning.scanner import Scanner
-from seqdice.scanning.significance import MOST_CONTEXTS, tail_of
+from seqdice.scanning.significance import MOST_CONTEXTS, TABLE_BYTES, tail_of
 from seqdice.table import Table
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
@@ -100,7 +100,8 @@ def scanner_for(
                 scores.append(
                     np.log2((profile.probabilities[::step, ::step] / letters + extra) / (1 + extra))
                 )
-    tails = list(workers.map(lambda own: tail_of(own, tables[: len(own)], p), scores))
+    with Workers(min(workers.threads, 1 + usable_memory() // (4 * TABLE_BYTES))) as fewer:
+        tails = list(fewer.map(lambda own: tail_of(own, tables[: len(own)], p), scores))
     return Scanner(profiles, scores, tails)
 
 
@@ -137,7 +138,8 @@ def _background_tables(background: Any, alphabet: Alphabet, widest: int) -> list
         tables = [np.full((1, alphabet.size), 1 / alphabet.size)]
     else:
         letters = getattr(background, "probabilities", background)
-        tables = [as_probabilities(letters, alphabet.size, "The background").reshape(1, -1)]
+        checked = as_probabilities(letters, alphabet.size, "The background")
+        tables = [in_order(checked, letters, alphabet.letters).reshape(1, -1)]
     if tables[0].shape[1] != alphabet.size:
         raise InputError("A background of frequencies is one row. For a table, use sd.MarkovModel.")
     if not tables[0].all():

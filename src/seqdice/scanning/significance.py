@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqdice.dice.evidence import Floats
+from seqdice.arrays import Floats
 
 TIE = 1e-9  # bits: scores that differ by less are equal but for rounding
 MOST_CONTEXTS = 4**7
+TABLE_BYTES = 3 * 8 * MOST_CONTEXTS << 10  # at most, for one motif
 _MOST_WORDS = 4**8
 
 

@@ -1,13 +1,16 @@
-"""Checking the counts and probabilities that users give."""
+"""Checking the arrays that users give."""
 
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice.alphabet import DNA, PROTEIN, Alphabet, as_alphabet
-from seqdice.dice.evidence import Floats
 from seqdice.errors import InputError
+
+Floats = NDArray[np.float64]
 
 
 def as_floats(values: Any, what: str) -> Floats:
@@ -78,3 +81,26 @@ def is_numeric(source: Any) -> bool:
         source = source[0]
     kind = getattr(getattr(source, "dtype", None), "kind", "O")
     return isinstance(source, Real) or kind in "iuf"
+
+
+def check_compressed(matrix: Any) -> None:
+    """SciPy trusts a sparse matrix's indices, and its own check passes some that crash it."""
+    if hasattr(matrix, "indptr"):
+        matrix.check_format()
+        if (np.diff(matrix.indptr) < 0).any():
+            raise ValueError("its row offsets are out of order")
+
+
+def in_order(array: Floats, given: Any, faces: Iterable[str]) -> Floats:
+    """`array`, with its last axis put in the order of `faces` if pandas `given` named them."""
+    labels = getattr(given, "columns", getattr(given, "index", None))
+    if getattr(labels, "inferred_type", None) != "string":
+        return array
+    wanted, names = list(faces), list(labels)  # type: ignore[arg-type]
+    if sorted(names) != sorted(wanted):
+        wanted, names = (
+            [own.upper().replace("U", "T") for own in each] for each in (wanted, names)
+        )
+    if sorted(names) != sorted(wanted):
+        raise InputError(f"The labels {names[:20]} are not the letters or words {wanted[:20]}.")
+    return frozen(array[..., np.argsort(names)[np.argsort(np.argsort(wanted))]].copy())

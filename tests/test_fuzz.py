@@ -1,0 +1,248 @@
+"""Damaged input gives a result or an InputError. `make fuzz` runs for longer, from fresh seeds."""
+
+import io
+import json
+import os
+import random
+import time
+import zipfile
+from contextlib import suppress
+from itertools import count, takewhile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqdice as sd
+from seqdice import machine
+from seqdice.io.archive import read_archive
+from seqdice.io.matrices import read_matrix
+
+SECONDS = float(os.environ.get("SEQDICE_FUZZ_SECONDS", 0))
+TOKENS = (
+    b'\n|\r|\0|\xff|\xc3\xa9| |\t|,|;|"|#|>|@|+|-|.|[|]|=|//|0|-1|1e999|nan|99999999999|a|N'.split(
+        b"|"
+    )
+)
+ROWS = pd.DataFrame({"x": [1, 2, 3, 5], "g": list("abab"), "y": [2, 3.5, 4, 1]})
+SITES = [b"ACGT", b"ACGA", b"TCGA", b"AC-A"]
+
+
+def profile(path):
+    return sd.Profile.fit(path, prior=sd.EntropicPrior(1))
+
+
+def motifs(path):
+    return sd.scan(path, b"ACGTTGCA", 0.5)
+
+
+TEXTS = {
+    "fasta": (lambda path: sd.kmer_matrix(path, 2, window=3), b";c\n>a b\nACGTN\nacgt\n>c\n\nGG"),
+    "fastq": (lambda path: sd.count_kmers(path, 2), b"@a\nAC\nGT\n+a\n@III\n@b\nT\n+\n+\n"),
+    "a2m": (profile, b">a\nACgT\n>b\nA-.T\n>c\nACaA\n"),
+    "sites": (profile, b"# s\nACGT\nACGA\n"),
+    "stockholm": (
+        profile,
+        b"# STOCKHOLM 1.0\na AC.\nb ACg\n#=GC RF xx.\n\na T\nb T\n#=GC RF x\n//\n",
+    ),
+    "clustal": (profile, b"CLUSTAL W\n\na  AC- 2\nb  ACG 3\n   *  \n\na  T\nb  T\n"),
+    "jaspar": (motifs, b">m x\nA [1 0]\nC [3 0]\nG [0 2]\nT [0 2]\n"),
+    "meme": (
+        motifs,
+        b"MEME version 4\nALPHABET= ACGT\nMOTIF m\nletter-probability matrix: alength= 4 w= 2 "
+        b"nsites= 4\n0.25 0.75 0 0\n0 0 0.5 0.5\n",
+    ),
+    "prior": (sd.DirichletMixture.read, b"# weight A C G T\n0.5 1 2 3 4\n0.5 1 1 1 2\n"),
+    "background": (
+        sd.read_background,
+        b"# order 0\nH 0.5\nT 0.5\nHH 0.1\nHT 0.4\nTH 0.4\nTT 1.0e-01\n",
+    ),
+    "matrix": (lambda path: sd.stationary(read_matrix(path)[0]), b",a,b\na,0.5,1/2\nb,1,0\n"),
+    "table": (
+        lambda path: sd.fit_table(path, "y ~ x + g"),
+        b"x,g,y\n1,a,2\n2,b,3.5\n3,a,4\n5,b,1\n",
+    ),
+}
+
+SAVED = {
+    "dense": (lambda: sd.count_kmers(SITES, 3), lambda own: b"".join((own + own).lines())),
+    "sorted": (lambda: sd.count_kmers(b"A" * 300 + b"CG", 21), lambda own: b"".join(own.lines())),
+    "matrix": (
+        lambda: sd.kmer_matrix(SITES, 2, sparse=True),
+        lambda own: (own.words, own.counts.toarray()),
+    ),
+    "markov": (lambda: sd.MarkovModel.fit(SITES), lambda own: (own.summary(), own.sample(9))),
+    "stream": (lambda: accumulated(), lambda own: (own + own).solve().summary()),
+    "fit": (lambda: accumulated().solve(), lambda own: (own.summary(), own.predict([1.0]))),
+    "table": (
+        lambda: sd.fit_table(ROWS, "y ~ scale(x) + g"),
+        lambda own: (own.summary(), own.predict(ROWS)),
+    ),
+    "die": (lambda: sd.Die.fit(SITES), lambda own: (own.interval(), own.sample(3))),
+    "prior": (
+        lambda: sd.DirichletMixture.fit([[1, 2], [9, 0]], 2, starts=1),
+        lambda own: own.mean(),
+    ),
+    "profile": (
+        lambda: sd.Profile.fit(SITES),
+        lambda own: (own.table(), own.log_likelihood(SITES)),
+    ),
+    "gibbs": (lambda: sd.Gibbs([0, 1]), lambda own: own.entropy),
+    "maxent": (lambda: sd.maxent([0, 1], 0.3), lambda own: own.entropy),
+    "potts": (lambda: sd.Potts.fit(SITES), lambda own: (own.energy(SITES), own.sample(2))),
+    "sites": (lambda: sd.SiteModel.fit(SITES), lambda own: own.score_bits(SITES)),
+    "mixture": (
+        lambda: sd.MarkovMixture.fit(SITES, "auto", 1),
+        lambda own: (own.assign(SITES), own.fitted and own.fitted.summary()),
+    ),
+    "hmm": (lambda: sd.HMM.fit(SITES, 2, 1), lambda own: own.segment(SITES)),
+}
+
+
+def accumulated():
+    own = sd.LeastSquares(basis=sd.Polynomial(2), replicates=True)
+    own.update([0, 1, 1, 2, 3], [1, 3, 2, 5, 4])
+    return own
+
+
+def content_of(path):
+    with np.load(path) as archive:
+        return dict(archive) | {"meta": json.loads(str(archive["meta"]))}
+
+
+def archive_of(content):
+    np.savez(data := io.BytesIO(), **content | {"meta": json.dumps(content["meta"])})
+    return data.getvalue()
+
+
+def trials():
+    if not SECONDS:
+        return map(random.Random, range(40))
+    end = time.monotonic() + SECONDS
+    return map(random.Random, takewhile(lambda _: time.monotonic() < end, count(time.time_ns())))
+
+
+def mutated(data, rng):
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randint(0, len(data))
+        piece = rng.choice(
+            [
+                b"",
+                rng.choice(TOKENS),
+                rng.choice(TOKENS),
+                rng.randbytes(1),
+                data[rng.randint(0, start) : start],
+            ]
+        )
+        data = data[:start] + piece + data[start + rng.choice([0, 1, 1, 4, 30]) :]
+    return data
+
+
+def changed(value, rng):
+    """One part of an archive's content, replaced by something of another size, type or value."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.9:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        (value := value.copy())[key] = changed(value[key], rng)
+        return value
+    if not isinstance(value, np.ndarray):
+        return rng.choice([None, -1, 0, 3, 10**12, 1e300, 0.5, "", "AC", True, [], [[1]], {}])
+    flat = value.ravel()
+    if flat.size and rng.random() < 0.5:
+        (spoilt := value.copy()).flat[rng.randrange(flat.size)] = rng.choice(
+            [0, 1, 100, flat.max()]
+        )
+        return spoilt
+    return rng.choice(
+        [
+            flat[1:],
+            flat[:0],
+            value[None],
+            value.T,
+            np.tile(flat, 2),
+            -1.0 * value,
+            value * np.nan,
+            value.astype(str),
+            np.array(7),
+        ]
+    )
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_readers(write, kind):
+    read, sample = TEXTS[kind]
+    assert read(write(sample)) is not None
+    for rng in trials():
+        data = mutated(sample, rng)
+        try:
+            with suppress(sd.InputError):
+                read(write(data, "damaged"))
+        except Exception as error:
+            error.add_note(f"The input: {data!r}")
+            raise
+
+
+@pytest.mark.parametrize("kind", SAVED)
+def test_archives(write, tmp_path, kind):
+    make, use = SAVED[kind]
+    make().save(path := tmp_path / "saved.npz")
+    assert use(sd.load(path)) is not None
+    whole = content_of(path)
+    for rng in trials():
+        content = whole.copy()
+        name = rng.choice(["meta", rng.choice(list(whole))])
+        content[name] = changed(content[name], rng)
+        damaged = archive_of(content) if rng.random() < 0.7 else mutated(path.read_bytes(), rng)
+        try:
+            with suppress(sd.InputError):
+                use(sd.load(write(damaged, "damaged.npz")))
+        except Exception as error:
+            error.add_note(f"{name} was {content[name]!r}")
+            raise
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "spoil"),
+    [
+        ("matrix", "indptr", lambda ends: np.append(ends[:-1], 0)),  # this crashed SciPy
+        ("matrix", "counts", lambda counts: counts * np.nan),
+        ("markov", "orders_bic", lambda column: np.tile(column, 2)),
+        ("markov", "orders_bic", lambda column: column[None]),
+        ("markov", "meta", lambda meta: meta | {"order": -1}),
+        ("markov", "meta", lambda meta: meta | {"fit": meta["fit"] | {"records": []}}),
+        ("stream", "meta", lambda meta: meta | {"basis": 3}),
+        ("stream", "meta", lambda meta: meta | {"rows": -1}),
+        ("stream", "group_weights", np.zeros_like),
+        ("mixture", "meta", lambda meta: meta | {"fit": meta["fit"] | {"bounds": []}}),
+    ],
+)
+def test_archives_that_once_broke_the_reader(tmp_path, kind, name, spoil):
+    SAVED[kind][0]().save(path := tmp_path / "saved.npz")
+    content = content_of(path)
+    path.write_bytes(archive_of(content | {name: spoil(content[name])}))
+    with pytest.raises(sd.InputError, match=r"saved\.npz"):
+        sd.load(path)
+
+
+def test_other_findings(write, tmp_path):
+    with pytest.raises(sd.InputError, match="'line 2', column 4: byte 0x7F"):
+        sd.read_alignment(write(b"ACGT\nACG\0"))
+    sd.Gibbs([0, 1]).save(path := tmp_path / "saved.npz")
+    entry = (data := path.read_bytes()).index(b"PK\1\2")
+    with pytest.raises(sd.InputError, match="damaged"):
+        sd.load(write(data[: entry + 10] + b"\x63" + data[entry + 11 :]))  # an unknown compression
+
+
+def test_an_array_too_large_is_refused_unread(tmp_path, monkeypatch):
+    sd.Gibbs([0, 1]).save(path := tmp_path / "saved.npz")
+    with zipfile.ZipFile(path, "a") as members, members.open("alpha.npy", "w") as member:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+        np.lib.format.write_array_header_1_0(member, header)
+    with (
+        pytest.raises(sd.InputError, match="size that its header gives"),
+        read_archive(path) as archive,
+    ):
+        archive.arrays["alpha"]
+    sd.Gibbs(np.zeros(10**5)).save(path)
+    monkeypatch.setattr(machine, "usable_memory", lambda: 10**5)
+    with pytest.raises(sd.InputError, match=r"energies needs 0\.8 MB"):
+        sd.load(path)
