@@ -27,7 +27,7 @@ lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 bench: .venv/installed .venv/extras .venv/test-tools .venv/bench-tools
 	.venv/bin/pytest benchmarks --benchmark-quiet $(ARGS)
 
-# The whole suite, on kernels with bounds checks and AddressSanitizer. It needs GCC on Linux.
+# The whole suite, on kernels with bounds checks and AddressSanitizer. It needs GCC and Linux.
 sanitize: .venv/installed .venv/extras .venv/test-tools
 	$(PIP) --no-build-isolation --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/asan \
 	  -Csetup-args=-Db_sanitize=address -Csetup-args=-Dboundscheck=true -Csetup-args=-Doptimization=1 .

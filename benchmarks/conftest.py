@@ -34,9 +34,11 @@ def race(benchmark):
         def run_ours():
             return ours(THREADS)
 
-        result = benchmark.pedantic(run_ours, setup=run_peer, rounds=rounds, warmup_rounds=1)
+        result = benchmark.pedantic(
+            run_ours, setup=run_peer, rounds=rounds, warmup_rounds=int(rounds > 1)
+        )
         row = Race(job, benchmark.stats["median"], peer_name)
-        row.peer_seconds = statistics.median(times[1:]) if times else None
+        row.peer_seconds = statistics.median(times[-rounds:]) if times else None
         if alone:
             row.one_thread = seconds(lambda: ours(1))
             with mock.patch.dict(os.environ, SEQDICE_SIMD="portable"):

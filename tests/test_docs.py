@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+import runpy
 
 import pytest
 from support import ROOT
@@ -37,3 +38,8 @@ def test_pages(page, tmp_path, monkeypatch):
 
 def test_every_public_name_loads():
     assert all(getattr(sd, name).__doc__ for name in sd.__all__)
+
+
+def test_the_api_reference_is_current():
+    written = runpy.run_path(ROOT / "docs/write_api.py")["reference"]()
+    assert (ROOT / "docs/api.md").read_text() == written, "run python docs/write_api.py"

@@ -7,6 +7,7 @@ in the order of the parts. That is why floating-point results are identical acro
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from threading import Thread
 from typing import Self, TypeVar
 
 from seqdice.errors import whole_number
@@ -67,6 +68,20 @@ class Workers:
     def run(self, kernel: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """`map`, for a kernel that writes its result in place."""
         deque(self.map(kernel, parts), maxlen=0)
+
+
+def interruptible(kernel: Callable[[], object]) -> None:
+    """Run a long call that cannot be divided. Ctrl-C returns at once, and abandons it."""
+    done: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(kernel())
+        except Exception as error:
+            done.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    done.result()
 
 
 def remote_map(

@@ -23,7 +23,7 @@ def search(
         while head < tail < states:
             if head + 32 < tail:
                 prefetch(&ends[queue[head + 32]])
-                prefetch(&targets[ends[queue[head + 16]]])
+                prefetch(&targets[0] + ends[queue[head + 16]])
             for edge in range(ends[queue[head]], ends[queue[head] + 1]):
                 queue[tail] = target = targets[edge]
                 tail += 1 - seen[target]

@@ -90,11 +90,13 @@ class Layout:
 class DenseCounter:
     """Each thread counts in bytes of its own, and carries what wraps into one 64-bit table."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, workers: Workers) -> None:
+        self._layout, self._workers = layout, workers
         self._shape = layout.size, layout.width, layout.stride
         self._count_pieces = _kernels.tally.count_pieces
-        self._totals = np.zeros(layout.slots, np.int64)
+        self._totals = np.empty(layout.slots, np.int64)
+        # Touched now, in pieces: one block's carries could take seconds to fault it all in.
+        workers.run(lambda part: self._totals[part].fill(0), slices(layout.slots, 1 << 20))
         self._counters: list[NDArray[np.uint8]] = []
         self._own = threading.local()
         self._lock = threading.Lock()
@@ -116,14 +118,14 @@ class DenseCounter:
             self._totals[repeated] -= 1
         return block.seen
 
-    def finish(self, workers: Workers) -> list[Table]:
+    def finish(self) -> list[Table]:
         """The counts of the words of 1 to k letters."""
 
         def gather(part: slice) -> None:
             for counters in self._counters:
                 self._totals[part] += counters[part]
 
-        workers.run(gather, slices(len(self._totals), 1 << 20))
+        self._workers.run(gather, slices(len(self._totals), 1 << 20))
         layout = self._layout
         levels = np.split(self._totals.view(np.uint64), layout.level_ends[:-1])
 

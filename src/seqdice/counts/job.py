@@ -55,10 +55,10 @@ class Job:
         require_memory(layout.bytes_needed(1), f"Counting words of {self.k} letters")
         while threads > 1 and layout.bytes_needed(threads) > self.budget.memory:
             threads -= 1
-        counter = DenseCounter(layout)
         with Workers(threads) as workers:
+            counter = DenseCounter(layout, workers)
             seen = sum(map_blocks(counter.add, source, self._coding, workers, progress), Seen())
-            return pooled(counter.finish(workers), self.strand), seen
+            return pooled(counter.finish(), self.strand), seen
 
     def sorting_threads(self) -> int:
         return max(1, min(thread_count(self.threads), self.budget.memory // (3 * _SORTING_THREAD)))

@@ -90,12 +90,14 @@ def _stacked(parts: list[NDArray[Any]], threads: int | None) -> NDArray[np.int64
     """In threads, since first touching the memory takes about as long as the counting."""
     ends = np.cumsum(list(map(len, parts)))
     whole = np.empty((ends[-1], parts[0].shape[1]), np.int64)
-    pairs = list(zip(np.split(whole, ends[:-1]), parts, strict=True))
+    places = np.split(whole, ends[:-1])
+
+    def copy(some: slice) -> None:
+        for place, part in zip(places[some], parts[some], strict=True):
+            place[:] = part
+
     with Workers(threads) as workers:
-        workers.run(
-            lambda some: [np.copyto(*pair, "unsafe") for pair in pairs[some]],
-            slices(len(pairs), 32),
-        )
+        workers.run(copy, slices(len(parts), 32))
     return whole
 
 

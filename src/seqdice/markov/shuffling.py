@@ -1,6 +1,7 @@
 """Shuffles that keep the k-mer counts."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from seqdice.io.fasta_output import spell
 from seqdice.io.records import located_blocks, whole_records
 from seqdice.io.sequences import Source
 from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers
+from seqdice.parallel import Progress, Workers, interruptible
 from seqdice.seeds import Rng, kernel_seed
 
 
@@ -39,7 +40,7 @@ def shuffled_blocks(
             for block in whole_records(located):
                 if len(block.codes) >= 2**32:
                     raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
-                shuffle_runs(block.codes, k, edges, exits, state)
+                interruptible(partial(shuffle_runs, block.codes, k, edges, exits, state))
                 yield block
 
     return blocks()
