@@ -3,7 +3,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
 from simd cimport BREAK, IGNORED, INVALID, LINE_END, span, translate, translate_lines
 
@@ -287,3 +287,12 @@ def count_letters(const uint8_t[::1] codes):
             letters += run
             at += run + span(&codes[at] + run, n - at - run, BREAK, 0xFF)
     return letters
+
+
+def find_openings(const uint8_t[::1] codes, Py_ssize_t at, int64_t[::1] places):
+    """Fill `places` with the offsets of the next BREAKs, of which there are at least so many."""
+    cdef const uint8_t *text = &codes[0]
+    cdef Py_ssize_t i
+    for i in range(places.shape[0]):
+        places[i] = at = <const uint8_t *>memchr(text + at, BREAK, codes.shape[0] - at) - text
+        at += 1

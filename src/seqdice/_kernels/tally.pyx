@@ -7,6 +7,7 @@ in the others. counts/dense.py turns these into words.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from simd cimport BREAK, load_big_endian, pack, prefetch, span, unlikely
 from slots cimport slot_of
@@ -110,6 +111,12 @@ def count_pieces(
     return out - &wrapped[0], repeated
 
 
+cdef inline uint32_t four_codes(const uint8_t *codes) noexcept nogil:
+    """Two bits each, the first highest. The product gathers them in its top byte."""
+    cdef uint32_t spread = codes[0] | codes[1] << 8 | codes[2] << 16 | codes[3] << 24
+    return <uint32_t>(spread * 0x40100401U) >> 24
+
+
 def count_rows(
     const uint8_t[::1] codes, const int64_t[::1] starts, const int64_t[::1] stops, int k,
     uint64_t size, const int64_t[:, ::1] columns, int64_t[::1] scratch, int64_t[:, ::1] rows,
@@ -120,7 +127,10 @@ def count_rows(
     """
     cdef const uint8_t *text = &codes[0]
     cdef uint64_t words = scratch.shape[0], leading = words // size, word
-    cdef Py_ssize_t row, at, end, i
+    cdef Py_ssize_t copies = columns.shape[1], row, at, end, i
+    cdef const int64_t *places = &columns[0, 0]
+    cdef int64_t *tally = &scratch[0]
+    cdef int64_t *out
     with nogil:
         for row in range(starts.shape[0]):
             at = starts[row]
@@ -128,17 +138,22 @@ def count_rows(
                 end, word = at + span(text + at, stops[row] - at, 0, BREAK - 1), 0
                 for i in range(at, min(at + k - 1, end)):
                     word = word * size + text[i]
-                if size == 4:
-                    for i in range(at + k - 1, end):
-                        word = 4 * word + text[i]
-                        scratch[word & words - 1] += 1
-                else:
-                    for i in range(at + k - 1, end):
-                        word = word * size + text[i]
-                        scratch[word] += 1
+                at += k - 1
+                while size == 4 and at + 4 <= end:  # one step of the word serves four letters
+                    word = word << 8 | four_codes(text + at)
+                    for i in range(4):
+                        tally[word >> 2 * i & words - 1] += 1
+                    at += 4
+                for i in range(at, end):
+                    word = word * size + text[i]
+                    if size == 4:
+                        tally[word & words - 1] += 1
+                    else:
+                        tally[word] += 1
                         word -= text[i - k + 1] * leading
                 at = end + span(text + end, stops[row] - end, BREAK, 0xFF)
-            for word in range(words):
-                for i in range(columns.shape[1]):
-                    rows[row, columns[word, i]] += scratch[word]
-                scratch[word] = 0
+            out = &rows[row, 0]
+            for i in range(copies):
+                for word in range(words):
+                    out[places[word * copies + i]] += tally[word]
+            memset(tally, 0, 8 * words)

@@ -12,7 +12,7 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import check_compressed
 from seqdice.counts.counting import run_job
 from seqdice.counts.job import Job
-from seqdice.counts.matrix_rows import RowCounter, SparseRows
+from seqdice.counts.matrix_rows import RowCounter, SparseRows, narrowed
 from seqdice.counts.spelling import Strand, Words, check_length, check_strand, spelled
 from seqdice.counts.storage import Budget
 from seqdice.errors import InputError, import_extra, whole_number
@@ -65,7 +65,7 @@ class KmerMatrix:
         if not isinstance(self.counts, np.ndarray):
             rows = self.counts
             arrays |= {"counts": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-        arrays["counts"] = _narrowed(arrays["counts"])
+        arrays["counts"] = narrowed(arrays["counts"])
         meta = {"k": self.k, "strand": self.strand, "names": self.names}
         write_archive(path, "KmerMatrix", meta | alphabet_meta(self.alphabet), arrays)
 
@@ -99,10 +99,6 @@ def _stacked(parts: list[NDArray[Any]], threads: int | None) -> NDArray[np.int64
     with Workers(threads) as workers:
         workers.run(copy, slices(len(parts), 32))
     return whole
-
-
-def _narrowed(counts: NDArray[np.int64]) -> NDArray[Any]:
-    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def _csr(counts: Any, indices: Any, ends: Any, shape: tuple[int, int]) -> Any:
@@ -200,8 +196,8 @@ def kmer_matrix(
     parts, size = list[Any](), 0
     for own_names, counts in named_rows(counter, source, by_file, skip_masked, threads, progress):
         names += own_names.tolist()
-        parts.append(counts if counter.sparse else _narrowed(counts))
-        size += 6 * counts.words.nbytes if counter.sparse else counts.nbytes + parts[-1].nbytes
+        parts.append(counts)
+        size += 6 * counts.words.nbytes if counter.sparse else counts.nbytes + 8 * counts.size
         require_memory(size, f"A matrix of {len(names):,} rows or more")
     if not counter.sparse:
         dense = _stacked(parts, threads)

@@ -108,7 +108,7 @@ class RowCounter:
 
     def _add_piece(self, pieces: list[Any], piece: Any) -> None:
         if not self.sparse:
-            pieces[:] = [piece + sum(pieces)]
+            pieces[:] = [piece.astype(np.int64) + sum(pieces)]
             return
         words = sum(len(own) for own, _ in pieces)
         require_memory(80 * words, f"A row of {words:,} distinct words or more")
@@ -160,7 +160,7 @@ class RowCounter:
             rows = np.zeros((len(task.starts), len(self.columns)), np.int64)
             scratch = np.zeros(len(self._columns_of_words), np.int64)
             _kernels.tally.count_rows(*spans, self._columns_of_words, scratch, rows)
-            return task, rows
+            return task, narrowed(rows)  # while they are in cache
         room = 2 * int((task.last_codes - task.first_codes).sum()) + 1
         words, counts = np.empty((2, room), np.uint64)
         ends = np.empty(len(task.starts) + 1, np.int64)
@@ -170,10 +170,15 @@ class RowCounter:
         return task, SparseRows(ends, words, counts)
 
 
+def narrowed(counts: NDArray[np.int64]) -> NDArray[Any]:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
 def _picked(counts: Any, whole: dict[int, Any], chosen: Offsets) -> NDArray[np.int64] | SparseRows:
     """The chosen rows, with the `whole` ones, which come first, in place of their last pieces."""
     if not isinstance(counts, SparseRows):
         for row, own in whole.items():
+            counts = counts.astype(np.result_type(counts, narrowed(own)), copy=False)
             counts[row] = own
         return counts if len(chosen) == len(counts) else counts[chosen]
     joined = [whole[row] for row in chosen[: len(whole)].tolist() if row in whole]

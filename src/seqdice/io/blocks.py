@@ -62,9 +62,11 @@ class Block:
         return self.name_lines.decode(errors="surrogateescape").split("\n")[:-1]
 
     @property
-    def record_starts(self) -> NDArray[np.intp]:
+    def record_starts(self) -> NDArray[np.int64]:
         """The offsets in `codes` at which those records open."""
-        return np.flatnonzero(self.codes[self.lead :] == BREAK) + self.lead
+        starts = np.empty(self.records, np.int64)
+        _kernels.decode.find_openings(self.codes, self.lead, starts)
+        return starts
 
 
 class Part(NamedTuple):

@@ -58,7 +58,7 @@ def located_blocks(
     records, position, name = 0, 0, list[str]()
 
     def with_starts(block: Block) -> tuple[Block, Offsets]:
-        return block, block.record_starts if block.name_lines else np.empty(0, np.int64)
+        return block, block.record_starts
 
     for block, marks in map_blocks(with_starts, source, coding, workers, progress):
         starts, stops = np.append(block.lead, marks + 1), np.append(marks, len(block.codes))
