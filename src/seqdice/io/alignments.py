@@ -95,7 +95,7 @@ def _grid(names: list[str], text: Characters, lengths: Any, name: str) -> Grid:
 def _from_blocks(blocks: list[Block], symbols: str, name: str, says_a2m: bool = False) -> Grid:
     codes = np.concatenate([np.empty(0, np.uint8), *(block.codes for block in blocks)])
     names = [own for block in blocks for own in block.names]
-    lengths = np.diff(np.flatnonzero(np.append(codes, BREAK) == BREAK)) - 1
+    lengths = np.diff(np.flatnonzero(codes == BREAK), append=len(codes)) - 1
     text = np.frombuffer(symbols.encode(), np.uint8)[codes[codes != BREAK]]
     lower, dots = (text >= ord("a")) & (text <= ord("z")), text == ord(".")
     inserted = lower | dots
