@@ -1,4 +1,4 @@
-"""Checking the arrays that users give."""
+"""Checking the arrays that users give, and holding our own."""
 
 from collections.abc import Iterable
 from numbers import Real
@@ -61,6 +61,11 @@ def as_probabilities(values: Any, faces: int | None = None, what: str = "Probabi
 def frozen(array: Any) -> Any:
     array.flags.writeable = False
     return array
+
+
+def narrowed(counts: NDArray[Any]) -> NDArray[Any]:
+    """In the smallest unsigned type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def alphabet_for(size: int, given: str | Alphabet | None) -> Alphabet:

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from seqdice.alphabet import NAMED, Alphabet
-from seqdice.em import MAX_ITERATIONS
 from seqdice.errors import InputError, fraction, import_extra, non_negative
 from seqdice.parallel import Progress
 
@@ -132,6 +131,8 @@ def add_max_iterations(parser: ArgumentParser, default: int) -> None:
 
 
 def add_em(parser: ArgumentParser, order: int) -> None:
+    from seqdice.em import MAX_ITERATIONS  # here, so that other commands start without it
+
     parser.add_argument(
         "-m", "--order", type=at_least(0), default=order, help=f"of each chain (default: {order})"
     )

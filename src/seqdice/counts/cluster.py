@@ -13,6 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from seqdice.arrays import narrowed
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.job import Job
 from seqdice.counts.sorted import PARTITIONS, SortedCounts, merge_width, sum_of
@@ -82,7 +83,7 @@ def _tally(job: Job, folder: str | None, task: Task) -> tuple[list[tuple[Stored,
     """Each table in its narrowest type."""
     counts, seen = job.count_dense([task], None)
     keep = InMemory if folder is None else SpillFile(folder).keep
-    narrow = (table.astype(np.min_scalar_type(table.max())) for table in counts.tables)
+    narrow = map(narrowed, counts.tables)
     return [(keep(table.view(np.uint8)), table.dtype.str) for table in narrow], seen
 
 

@@ -45,12 +45,9 @@ def count_frames(
     progress: Progress | None,
 ) -> Any:
     if k == 1:
-        reading: dict[str, Any] = {
-            "skip_masked": skip_masked,
-            "threads": threads,
-            "progress": progress,
-        }
-        return count_kmers(source, 1, alphabet, **reading).to_numpy()
+        return count_kmers(
+            source, 1, alphabet, skip_masked=skip_masked, threads=threads, progress=progress
+        ).to_numpy()
     counts = np.zeros(alphabet.size**k, np.int64)
     for _, _, words in frames(source, alphabet, k, skip_masked, threads, progress):
         counts += np.bincount(words, minlength=len(counts))

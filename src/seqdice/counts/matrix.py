@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import check_compressed
+from seqdice.arrays import check_compressed, narrowed
 from seqdice.counts.counting import run_job
 from seqdice.counts.job import Job
-from seqdice.counts.matrix_rows import RowCounter, SparseRows, narrowed
+from seqdice.counts.matrix_rows import RowCounter, SparseRows
 from seqdice.counts.spelling import Strand, Words, check_length, check_strand, spelled
 from seqdice.counts.storage import Budget
 from seqdice.errors import InputError, import_extra, whole_number

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
+from seqdice.arrays import narrowed
 from seqdice.counts.sorted import Counted, added
 from seqdice.counts.spelling import Strand, Words, other_strand
 from seqdice.io.records import Located, Offsets
@@ -168,10 +169,6 @@ class RowCounter:
             *spans, get_args(Strand).index(self.strand), words, counts, ends
         )
         return task, SparseRows(ends, words, counts)
-
-
-def narrowed(counts: NDArray[np.int64]) -> NDArray[Any]:
-    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def _picked(counts: Any, whole: dict[int, Any], chosen: Offsets) -> NDArray[np.int64] | SparseRows:

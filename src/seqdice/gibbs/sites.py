@@ -112,10 +112,10 @@ class SiteModel:
                 f"The sites are {self.alphabet}, and the other model is {against.alphabet}."
             )
         if isinstance(against, MarkovModel):
-            return (logs - _under_chain(against, aligned.matches % self.alphabet.size)) / math.log(
-                2
-            )
-        return (logs - against.log_likelihood(aligned)) / math.log(2)
+            theirs = _under_chain(against, aligned.matches % self.alphabet.size)
+        else:
+            theirs = against.log_likelihood(aligned)
+        return (logs - theirs) / math.log(2)
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""
