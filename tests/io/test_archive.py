@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import seqdice as sd
+from seqdice.io.archive import VERSION
 from seqdice.io.output import open_output
 
 
@@ -22,7 +23,7 @@ def rewrite(path, meta=(), **changes):
 
 def test_opens_with_numpy_alone(saved):
     with np.load(saved, allow_pickle=False) as archive:
-        assert json.loads(str(archive["meta"]))["version"] == 1
+        assert json.loads(str(archive["meta"]))["version"] == VERSION
         assert archive["counts_1"].tolist() == [3, 1, 1, 2]
         assert archive["words_3"].tolist() == [4, 15, 35, 49, 60]
 
@@ -30,7 +31,8 @@ def test_opens_with_numpy_alone(saved):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"meta": {"version": 2}}, "version 2.*Upgrade"),
+        ({"meta": {"version": VERSION + 1}}, f"version {VERSION + 1}.*Upgrade"),
+        ({"meta": {"version": 0}}, "version must be a whole number"),
         ({"meta": {"kind": "load"}}, "newer seqdice"),
         ({"meta": {"format": "other"}}, "not a seqdice archive"),
         ({"meta": {"k": 40}}, "too long"),
@@ -44,6 +46,11 @@ def test_bad_content(saved, changes, message):
     rewrite(saved, **changes)
     with pytest.raises(sd.InputError, match=f"counts.npz: .*{message}"):
         sd.load(saved)
+
+
+def test_every_earlier_version_opens(saved, monkeypatch):
+    monkeypatch.setattr("seqdice.io.archive.VERSION", VERSION + 1)
+    assert sd.load(saved)["GAT"] == 1
 
 
 def test_truncated_or_foreign(saved, write):

@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet
-from seqdice.errors import DiskError, InputError
+from seqdice.errors import DiskError, InputError, whole_number
 from seqdice.io.output import open_output
 from seqdice.io.streams import FilePath, display_name, file_size, open_input
 from seqdice.machine import require_memory
@@ -172,10 +172,10 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
             meta = json.loads(str(arrays["meta"])) if "meta" in arrays else None
             if not isinstance(meta, dict) or meta.get("format") != "seqdice":
                 raise InputError(foreign)
-            if meta["version"] != VERSION:
+            if whole_number(meta["version"], "its version", 1) > VERSION:
                 raise InputError(
-                    f"it has format version {meta['version']}, and this seqdice reads version "
-                    f"{VERSION}. Upgrade seqdice."
+                    f"it has format version {meta['version']}, and this seqdice reads versions "
+                    f"up to {VERSION}. Upgrade seqdice."
                 )
             yield Archive(meta["kind"], meta, arrays)
     except InputError as error:
