@@ -78,9 +78,51 @@ def two_traps(order):
     return sd.MarkovModel(table)
 
 
+@pytest.mark.parametrize("order", [5, 8])
+def test_traps_are_skipped_through(order):
+    solution = two_traps(order).solve_stationary("power")
+    assert solution.distribution[[0, -1]] == pytest.approx([0.75, 0.25], abs=1e-8)
+    assert solution.iterations < 100
+
+
+def satellite(divergence, copies=300, seed=0):
+    rng = np.random.default_rng(seed)
+    letters = np.tile(rng.integers(4, size=171), copies)
+    letters += rng.integers(1, 4, len(letters)) * (rng.random(len(letters)) < divergence)
+    return np.frombuffer(b"ACGT", np.uint8)[letters % 4].tobytes()
+
+
+@pytest.mark.parametrize("divergence", [0, 0.001, 0.01])
+def test_the_shortcut_agrees_with_elimination(level, divergence):
+    model = sd.MarkovModel.fit(satellite(divergence), 5, 1e-4)
+    quick, exact = (model.solve_stationary(method).distribution for method in ("power", "gth"))
+    assert np.abs(quick - exact).sum() < 1e-11
+
+
+@pytest.mark.parametrize("pseudocount", [0, 0.001])
+def test_a_satellite_too_large_for_elimination(pseudocount):
+    """Closed into a ring, a record enters each context as often as it leaves it."""
+    text = satellite(0.01, copies=3000)
+    counts = sd.count_kmers(text + text[:9], 10)
+    words = counts.to_numpy().reshape(-1, 4) + pseudocount
+    model = sd.MarkovModel.fit(counts, 9, pseudocount)
+    solution = model.solve_stationary(threads=1)
+    assert np.abs(solution.distribution - words.sum(axis=1) / words.sum()).sum() < 1e-11
+    assert (solution.method, solution.period) == ("power", 1)
+    assert solution.iterations < 2000
+    assert np.array_equal(solution.distribution, model.solve_stationary(threads=3).distribution)
+
+
+def two_blocks(order):
+    """Words of A and C, and words of G and T, barely lead to each other."""
+    own, other = 0.5 - 1e-14, 1e-14
+    rows = [[own, own, other, other]] * 2 + [[3 * other] * 2 + [0.5 - 3 * other] * 2] * 2
+    return sd.MarkovModel(np.tile(rows, (4 ** (order - 1), 1)))
+
+
 def test_slow_mixing_is_solved_another_way_or_refused():
-    assert two_traps(5).stationary()[[0, -1]] == pytest.approx([0.75, 0.25], abs=1e-9)
+    assert two_blocks(5).composition() == pytest.approx([3 / 8, 3 / 8, 1 / 8, 1 / 8], abs=1e-11)
     with pytest.raises(sd.ConvergenceError, match="too slowly"):
-        two_traps(5).solve_stationary("power")
+        two_blocks(5).solve_stationary("power")
     with pytest.raises(sd.ConvergenceError, match=r"too slowly.*too large for elimination"):
-        two_traps(8).stationary()
+        two_blocks(8).stationary()

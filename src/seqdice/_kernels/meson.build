@@ -5,6 +5,7 @@ plain_kernels = [
   'drawing',
   'graph',
   'groups',
+  'paths',
   'rising',
   'spins',
   'text',

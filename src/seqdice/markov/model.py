@@ -172,10 +172,19 @@ class MarkovModel:
         limit = whole_number(max_iterations, "max_iterations", 1)
         with Workers(threads) as workers:
             solution = solve_words(
-                self.transitions, self.alphabet, self.order, method, limit, workers
+                self.transitions, self._start(), self.alphabet, self.order, method, limit, workers
             )
         solution.distribution.flags.writeable = False
         return solution
+
+    def _start(self) -> Floats:
+        """Where iteration starts: each context's frequency as the lower orders have counted it."""
+        if len(self._tables) <= self.order:
+            return np.full(len(self.transitions), 1 / len(self.transitions))
+        weights = np.ones(1)
+        for table in self._tables[:-1]:
+            weights = (weights[:, None] * table).ravel()
+        return weights
 
     def stationary(self, *, threads: int | None = None) -> Floats:
         """The long-run probability of each context, to an L1 error of 1e-11.

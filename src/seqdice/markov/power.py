@@ -33,10 +33,13 @@ def power_iteration(
     workers: Workers,
     max_iterations: int,
     leaps: Sequence[int] = (1, 1, 1, 1, 1),
+    stands_for: Callable[[Floats], Floats] | None = None,
 ) -> tuple[Floats, int, float]:
     """From a `starting_pair`: the distribution, the steps taken, and the L1 size of the last.
 
-    Each round takes the `leaps`, of so many steps each, and then one step that is measured.
+    Each round takes the `leaps`, of so many steps each, and then one step that is measured. Where
+    the chain stands in for another, `stands_for` gives the other's distribution from a pair of
+    columns. That distribution is then the result, and the one whose last step must be small.
     """
     out, parts = np.empty_like(state), slices(len(state), part_size)
     # A trap of a single state holds about 1/states of the probe; miss it once in a million.
@@ -53,8 +56,12 @@ def power_iteration(
             state, out, steps = out, state, steps + (leap or 1)
             parts.reverse()  # begin with what is still in cache
         moved, probe = map(sum, zip(*measures, strict=True))
-        if probe <= forgotten and moved * steps <= TOLERANCE:
-            return state[:, 0] / state[:, 0].sum(), steps, moved
+        if probe <= forgotten:
+            distribution = stands_for(state) if stands_for else state[:, 0] / state[:, 0].sum()
+            if stands_for:
+                moved = float(np.abs(distribution - stands_for(out)).sum())
+            if moved * steps <= TOLERANCE:
+                return distribution, steps, moved
         if steps >= 2 * earlier_steps:
             # Stop early if the probe's decay over the last half cannot get there in time.
             decay = probe / earlier_probe if probe < earlier_probe else 1

@@ -48,6 +48,12 @@ class Graph:
             edges.indptr, edges.indices, root, seen, np.empty_like(edges.indptr)
         )
 
+    def cycles(self, root: int) -> tuple[int, NDArray[np.int64]]:
+        """The period of root's closed class and, if above 1, each state's distance from root."""
+        rows, depths = self.rows, np.full(self.states, -1, np.int64)
+        period = graph.period(rows.indptr, rows.indices, root, depths, np.empty_like(rows.indptr))
+        return period, depths
+
 
 def closed_classes(whole: Graph, workers: Workers) -> list[States]:
     """The sets of states that reach each other and nothing else, by their first state."""
@@ -88,8 +94,7 @@ def solve_class(
         return replace(solution, distribution=_spread(solution.distribution, states, whole))
 
     rows = whole.rows
-    depths = np.full(whole.states, -1, np.int64)
-    period = graph.period(rows.indptr, rows.indices, states[0], depths, np.empty_like(rows.indptr))
+    period, depths = whole.cycles(states[0])
     too_slow = ""
     if method == "power" or (method == "auto" and len(states) > ELIMINATE_UP_TO):
         start = np.zeros((whole.states, 2))
