@@ -45,6 +45,11 @@ class Alphabet:
         return len(self.letters)
 
     @property
+    def is_named(self) -> bool:
+        """True for DNA, RNA and protein."""
+        return self in NAMED.values()
+
+    @property
     def has_strands(self) -> bool:
         """True for DNA and RNA, where the complement of code c is 3 − c."""
         return self in (DNA, RNA)

@@ -12,7 +12,7 @@ GENOME = b"".join(gzip.decompress(ECOLI.read_bytes()).splitlines()[1:])
 
 @pytest.mark.parametrize(
     ("pseudocount", "interpolated", "bits"),
-    [(1, False, 2.02753), (25, True, 1.93693), ("auto", True, 1.9321)],
+    [(1, False, 2.02753), (25, True, 1.93693), ("auto", True, 1.9317)],
 )
 def test_held_out_ecoli_at_order_10(pseudocount, interpolated, bits):
     model = sd.MarkovModel.fit(GENOME[:4_000_000], 10, pseudocount, interpolated)

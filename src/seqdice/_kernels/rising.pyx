@@ -4,6 +4,7 @@ The difference of two log-gammas would lose its digits at large x. This form doe
 """
 
 from libc.math cimport log, log1p
+from libc.stdint cimport uint64_t
 
 
 cdef inline double stirling_error(double x) noexcept nogil:
@@ -33,3 +34,26 @@ def log_rising(const double[:] x, const double[:] n, double[::1] out):
     with nogil:
         for i in range(out.shape[0]):
             out[i] = rising(x[i], n[i])
+
+
+def centred_evidence(
+    const uint64_t[:, ::1] counts, const double[::1] strengths, double scale,
+    const double[:, ::1] means,
+):
+    """The log evidence of rows of counts, each under Dirichlet(scale · its strength · its mean).
+
+    All are input, with one entry or row for each row of `counts`.
+    """
+    cdef Py_ssize_t row, face
+    cdef double evidence = 0, strength
+    cdef uint64_t total
+    with nogil:
+        for row in range(counts.shape[0]):
+            strength, total = scale * strengths[row], 0
+            for face in range(counts.shape[1]):
+                if counts[row, face]:
+                    evidence += rising(strength * means[row, face], counts[row, face])
+                    total += counts[row, face]
+            if total:
+                evidence -= rising(strength, total)
+    return evidence

@@ -13,3 +13,6 @@ def frame_words(
     sizes: NDArray[np.int64],
     words: NDArray[np.int64],
 ) -> None: ...
+def add_concatenations(
+    heads: NDArray[np.float64], tails: NDArray[np.float64], table: NDArray[np.float64]
+) -> None: ...

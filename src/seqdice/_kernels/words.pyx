@@ -74,3 +74,16 @@ def frame_words(
                 words[n] = word
                 n, at = n + (seen < BREAK), at + k
                 sizes[row] += seen < BREAK
+
+
+def add_concatenations(const double[::1] heads, const double[::1] tails, double[::1] table):
+    """Add heads[u] · tails[v] to the entry of each word uv. Only `table` is written."""
+    cdef Py_ssize_t head, tail, width = tails.shape[0]
+    cdef double weight
+    cdef double *row
+    with nogil:
+        for head in range(heads.shape[0]):
+            weight, row = heads[head], &table[head * width]
+            if weight != 0:
+                for tail in range(width):
+                    row[tail] += weight * tails[tail]

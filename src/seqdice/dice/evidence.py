@@ -4,18 +4,24 @@ A sequence with letter counts n has probability B(α + n) / B(α), which in risi
 x⁽ⁿ⁾ = Γ(x + n) / Γ(x) is ∏ αᵢ⁽ⁿⁱ⁾ / (Σα)⁽ᴺ⁾.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import gammaln, xlogy
 
 from seqdice._kernels import rising
 from seqdice.arrays import Floats
 from seqdice.parallel import Workers, slices
 
 PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_SAMPLED_CELLS = 1 << 16  # enough to place a prior's weight well within its broad peak
+_USUAL_PSEUDOCOUNT = 50.0
+_LOG_SPREAD = 3.0
+_CELLS_PER_PART = 1 << 15
 
 
 def log_rising(x: ArrayLike, n: ArrayLike) -> Floats:
@@ -52,6 +58,8 @@ def log_evidence(alpha: Floats, counts: Floats) -> Floats:
 
 def log_multisets(x: Floats, n: Floats) -> Floats:
     """ln (x⁽ⁿ⁾ / n!), which stays small when only one of the two is large."""
+    from scipy.special import gammaln  # here, so that a Markov model is fitted without SciPy
+
     smaller = np.minimum(x, n + 1)
     return log_rising(np.maximum(x, n + 1), smaller) - gammaln(smaller) - np.log(x + n)
 
@@ -62,21 +70,34 @@ def log_count_probability(alpha: Floats, counts: Floats) -> Floats:
     return log_multisets(alpha, counts).sum(axis=-1) - whole
 
 
-def best_pseudocount(log_evidence: Callable[[float], float]) -> float:
-    """The maximum within PSEUDOCOUNT_BOUNDS, or 1 if the data have no preference."""
-    from scipy.optimize import minimize_scalar
+def best_pseudocount(
+    log_evidence: Callable[[float], float],
+    bounds: tuple[float, float] = PSEUDOCOUNT_BOUNDS,
+    tolerance: float = 1e-5,
+) -> float:
+    """The maximum within `bounds`, to a relative `tolerance`; 1 if the data have no preference.
 
+    By golden section, which cannot fail to end. Importing SciPy's optimisers would take longer
+    than the whole fit of a small genome.
+    """
     # Evidence levels off at large values and may have two peaks, so look everywhere first.
-    grid = np.geomspace(*PSEUDOCOUNT_BOUNDS, 13)
+    grid = np.geomspace(*bounds, 13)
     values = np.array([log_evidence(point) for point in grid])
     if np.ptp(values) <= 1e-12 * np.abs(values).max():
         return 1.0
     best = int(values.argmax())
-    near = np.log(grid[max(best - 1, 0) : best + 2])
-    peak = minimize_scalar(
-        lambda u: -log_evidence(np.exp(u)), bounds=(near[0], near[-1]), method="bounded"
-    )
-    return float(np.exp(peak.x) if -peak.fun > values[best] else grid[best])
+
+    # In logarithms. `peak` is the best point so far, at the golden section from `far` to `near`.
+    far, near = np.log(grid[max(best - 1, 0) : best + 2][[0, -1]])
+    peak = far + _GOLDEN * (near - far)
+    height = log_evidence(math.exp(peak))
+    while abs(near - far) > tolerance:
+        trial = near + _GOLDEN * (far - near)
+        if (value := log_evidence(math.exp(trial))) > height:
+            near, peak, height = peak, trial, value
+        else:
+            far, near = near, trial
+    return math.exp(peak) if height > values[best] else float(grid[best])
 
 
 class CountSpectrum:
@@ -86,48 +107,88 @@ class CountSpectrum:
     """
 
     def __init__(self, counts: NDArray[np.uint64]) -> None:
-        self._size = counts.shape[1]
+        self._size, self._parameters = counts.shape[1], counts.size - len(counts)
         self._counts, self._cells = _frequencies(counts.ravel())
         self._totals, self._rows = _frequencies(row_totals(counts))
+
+    @property
+    def rows_seen(self) -> int:
+        """How many rows are not all zeros."""
+        return int(self._rows.sum())
 
     def log_evidence(self, pseudocount: float) -> float:
         letters = self._cells * log_rising(pseudocount, self._counts)
         rows = self._rows * log_rising(self._size * pseudocount, self._totals)
         return float(letters.sum() - rows.sum())
 
-    def max_log_likelihood(self) -> float:
-        """Σ n ln(n / N)."""
-        letters = self._cells * xlogy(self._counts, self._counts)
-        return float(letters.sum() - (self._rows * xlogy(self._totals, self._totals)).sum())
+    def bic(self) -> float:
+        """(free probabilities) · ln (all counts) − 2 Σ n ln(n / N), for N the total of n's row."""
+        letters = self._cells * self._counts * np.log(self._counts)
+        rows = self._rows * self._totals * np.log(self._totals)
+        penalty = self._parameters * math.log(self._rows @ self._totals)
+        return penalty - 2 * float(letters.sum() - rows.sum())
 
 
 class CentredCounts:
-    """Rows of counts, each under the prior Dirichlet(A · pseudocount · its own mean)."""
+    """Rows of counts, each under the prior Dirichlet(weight · its share · its mean).
 
-    def __init__(self, counts: NDArray[np.uint64], means: Floats, workers: Workers) -> None:
-        """Row r has the mean `means[r mod len(means)]`."""
-        cells = np.flatnonzero(counts)
-        self._counts, self._means = (
-            counts.ravel()[cells].astype(float),
-            means.ravel()[cells % means.size],
-        )
-        self._totals, self._rows = _frequencies(row_totals(counts))
-        self._size, self._workers = counts.shape[1], workers
+    Parameters
+    ----------
+    counts : array of shape (rows, faces)
+    means : array of shape (a divisor of rows, faces)
+        Row r has the mean `means[r mod len(means)]`.
+    shares : array of shape (rows,)
+        How the prior's weight is divided among the rows.
+    """
 
-    def log_evidence(self, pseudocount: float) -> float:
-        strength = self._size * pseudocount
+    def __init__(self, counts: NDArray[np.uint64], means: Floats, shares: Floats) -> None:
+        self._counts, self._means, self._shares = counts, means, shares
 
-        def letters(part: slice) -> float:
-            return float(log_rising(strength * self._means[part], self._counts[part]).sum())
+    def best_weight(self, bounds: tuple[float, float], workers: Workers) -> float:
+        """The weight of most evidence, on an even sample of the rows if they are many.
 
-        rows = self._rows * log_rising(strength, self._totals)
-        return sum(self._workers.map(letters, slices(len(self._counts), 1 << 17))) - float(
-            rows.sum()
-        )
+        Rows of one count each say nothing about the weight, and a single pair that agrees would
+        send it to 0. So the mean pseudocount has a wide log-normal prior, about the value that is
+        usual in genomes.
+        """
+        rows = np.flatnonzero(row_totals(self._counts))
+        if len(rows) > (wanted := _SAMPLED_CELLS // self._counts.shape[1]):
+            # Steps of the golden ratio fall in with no pattern in the words' numbers.
+            rows = rows[np.sort((np.arange(wanted) * _GOLDEN % 1 * len(rows)).astype(int))]
+        means = self._means[rows % len(self._means)]
+        sample = CentredCounts(self._counts[rows], means, self._shares[rows])
+
+        def log_posterior(weight: float) -> float:
+            deviation = math.log(weight / self._counts.size / _USUAL_PSEUDOCOUNT) / _LOG_SPREAD
+            return sample.log_evidence(weight, workers) - deviation**2 / 2
+
+        return best_pseudocount(log_posterior, bounds, tolerance=0.05)
+
+    def log_evidence(self, weight: float, workers: Workers) -> float:
+        """Of all the rows."""
+
+        def of_part(place: tuple[int, slice]) -> float:
+            offset, part = place
+            rows = slice(offset + part.start, offset + part.stop)
+            return rising.centred_evidence(
+                self._counts[rows], self._shares[rows], weight, self._means[part]
+            )
+
+        offsets = range(0, len(self._counts), len(self._means))
+        parts = slices(len(self._means), _CELLS_PER_PART // self._means.shape[1])
+        return sum(workers.map(of_part, [(offset, part) for offset in offsets for part in parts]))
 
     def log_likelihood_of_means(self) -> float:
         """The limit of the evidence as the prior gets stronger."""
-        return float((self._counts * np.log(self._means)).sum())
+        pooled = self._counts.reshape(-1, *self._means.shape).sum(axis=0)
+        return float(np.einsum("ij,ij->", pooled, np.log(self._means)))
+
+    def posterior(self, weight: float) -> Floats:
+        """The counts plus the prior's pseudocounts."""
+        strengths = (weight * self._shares).reshape(-1, len(self._means))
+        table = np.einsum("or,rf->orf", strengths, self._means).reshape(self._counts.shape)
+        table += self._counts
+        return table
 
 
 def row_totals(counts: NDArray[Any]) -> NDArray[Any]:

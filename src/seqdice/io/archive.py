@@ -20,7 +20,7 @@ from seqdice.machine import require_memory
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-VERSION = 1
+VERSION = 2
 
 # What content of the wrong type, shape or value raises on its way into a model.
 _DAMAGE = (
@@ -88,11 +88,11 @@ class Archive:
         return Alphabet(self.meta["letters"], ambiguous=self.meta["ambiguous"])
 
     def record(self, key: str, kind: Any) -> Any:
-        """A dataclass, as `asdict` saved it, or None."""
+        """A dataclass, as `asdict` saved it, or None. Fields added since take their defaults."""
         if (saved := self.meta[key]) is None:
             return None
         for name, wanted in get_type_hints(kind).items():
-            if not isinstance(
+            if name in saved and not isinstance(
                 saved[name], {int: int, float: int | float, str: str}.get(wanted, object)
             ):
                 raise ValueError(f"{name} has the wrong type")

@@ -1,6 +1,7 @@
-"""Transition probabilities from counts, and the choice of order."""
+"""Transition probabilities from counts, under a flat prior or one centred on the order below."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,22 +11,42 @@ from numpy.typing import NDArray
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import Strand
-from seqdice.dice.evidence import CentredCounts, CountSpectrum, best_pseudocount, row_totals
+from seqdice.dice.evidence import CentredCounts, CountSpectrum, row_totals
 from seqdice.machine import require_memory
+from seqdice.markov.run_ends import absorbing_letters, are_fragments, join_ends, make_absorbing
 from seqdice.parallel import Workers
-from seqdice.table import Table
 
 Counts = NDArray[np.uint64]
 Pseudocount = float | Literal["auto"]
 
-# With its pseudocount fitted, any order can imitate uniform letters, and then wins or loses by
-# chance. So a higher order must win by a Bayes factor of 100.
-DECISIVE = math.log(100)
+# The automatic prior weighs as much as M words. At order 0 that is too little to move the
+# composition; above, M is fitted within these bounds.
+_WEIGHT_OF_UNIFORM = 0.1
+_WEIGHT_BOUNDS = (1.0, 1e13)
+_LEAST_SHARE = 1e-200  # of a context in the prior, so that no product of shares underflows to 0
 
 
 @dataclass(frozen=True)
 class Fit:
-    """How a model was fitted, and to how much."""
+    """How a model was fitted, and to how much.
+
+    Attributes
+    ----------
+    strand, records, letters, skipped
+        As in the counts.
+    pseudocount : float
+        For each letter of a row; the mean over all words, if the prior is not flat.
+    log_evidence, bic : float
+        In nats, and halved for both strands. The evidence is NaN without a prior.
+    unseen_contexts : int
+        How many contexts are never followed by a letter.
+    strengths : list of float or None
+        For a prior centred on the order below: its mean weight in a row, at each order from 0.
+    counted : list of float or None
+        Each letter's share of the input. None for a model from an archive of version 1.
+    absorbing : str
+        The letters that only ever ended a run, and so are followed by themselves for ever.
+    """
 
     strand: Strand
     records: int
@@ -35,109 +56,118 @@ class Fit:
     log_evidence: float
     bic: float
     unseen_contexts: int
-    strengths: list[float] | None  # if interpolated: of the prior at each order
+    strengths: list[float] | None
+    counted: list[float] | None = None
+    absorbing: str = ""
 
 
-class _Score(NamedTuple):
-    pseudocount: float
-    log_evidence: float
-    bic: float
-    log_gain: float  # over the order below taken as it is; NaN unless interpolated
+class Estimate(NamedTuple):
+    """The transitions of every order from 0. `stationary` is None unless known without solving."""
+
+    tables: list[Floats]
+    fit: Fit
+    stationary: Floats | None
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """An interpolated order's prior is centred on the row of its suffix in the order below."""
+class CentredOrder(NamedTuple):
+    """One order, under the prior of `weight` words in all that `counts` describes."""
 
-    pseudocount: Pseudocount
-    interpolated: bool
-    workers: Workers
-
-    def estimate(self, counts: KmerCounts) -> tuple[list[Floats], Fit]:
-        """The transition tables of orders 0 to k − 1."""
-        cell_size = 64 if self.interpolated else 32
-        require_memory(cell_size * len(counts.to_numpy()), f"A model of order {counts.k - 1}")
-        rows = [_rows(counts, order) for order in range(counts.k)]
-        strengths = None
-        if self.interpolated:
-            tables, scores = self._interpolate(rows, counts.strand)
-            score, strengths = scores[-1], [counts.alphabet.size * s.pseudocount for s in scores]
-        else:
-            score, tables = self._score(rows[-1], counts.strand), [_uniform(rows[0])]
-            for own in rows:
-                tables.append(_transitions(own, score.pseudocount, tables[-1]))
-            del tables[0]
-        unseen = int(np.count_nonzero(row_totals(rows[-1]) == 0))
-        read = counts.strand, counts.records, counts.letters, counts.skipped
-        return tables, Fit(*read, *score[:3], unseen, strengths)
-
-    def compare_orders(self, counts: KmerCounts) -> Table:
-        """Score each order on the same positions: those with a full context at the top order.
-
-        The top order is the highest that leaves at least half of the letters.
-        """
-        letters, size = counts.shorter(1).total, counts.alphabet.size
-        top = max(m for m in range(counts.k) if 2 * counts.shorter(m + 1).total >= letters)
-        rows = [_rows(counts, top)]
-        for _ in range(top):
-            rows.insert(0, rows[0].reshape(size, -1, size).sum(axis=0))  # forget the oldest letter
-        if self.interpolated:
-            _, scores = self._interpolate(rows, counts.strand)
-        else:
-            scores = [self._score(own, counts.strand) for own in rows]
-        columns = dict(zip(_Score._fields, zip(*scores, strict=True), strict=True))
-        if not self.interpolated:
-            del columns["log_gain"]
-        return Table(order=np.arange(top + 1), **columns)
-
-    def _interpolate(self, rows: list[Counts], strand: Strand) -> tuple[list[Floats], list[_Score]]:
-        """p = (n + s·p of the order below) / (N + s), from the uniform distribution up."""
-        tables, scores = [_uniform(rows[0])], []
-        for own in rows:
-            below, size = tables[-1], own.shape[1]
-            scores.append(self._score(own, strand, below))
-            table = own.reshape(-1, *below.shape) + size * scores[-1].pseudocount * below
-            table = table.reshape(-1, size)
-            table /= row_totals(table)[:, None]
-            tables.append(table)
-        return tables[1:], scores
-
-    def _score(self, rows: Counts, strand: Strand, below: Floats | None = None) -> _Score:
-        spectrum = CountSpectrum(rows)
-        centred = None if below is None else CentredCounts(rows, below, self.workers)
-        log_evidence = (centred or spectrum).log_evidence
-        alpha = best_pseudocount(log_evidence) if self.pseudocount == "auto" else self.pseudocount
-        evidence = log_evidence(alpha) if alpha else math.nan
-        gain = evidence - centred.log_likelihood_of_means() if centred else math.nan
-        bic = (rows.size - len(rows)) * math.log(rows.sum()) - 2 * spectrum.max_log_likelihood()
-        share = 0.5 if strand == "both" else 1  # pooled counts hold every position twice
-        return _Score(alpha, share * evidence, share * bic, share * gain)
+    transitions: Floats
+    counts: CentredCounts
+    weight: float
+    stationary: Floats | None
 
 
-def choose_order(orders: Table) -> int:
-    """The lowest order that no other beats decisively; by BIC where there is no prior."""
-    if "log_gain" in orders.columns:
-        # An interpolated prior has seen the data, so its evidence rises with the order regardless.
-        return int(np.flatnonzero(orders["log_gain"] > DECISIVE).max(initial=0))
-    evidence = orders["log_evidence"]
-    if np.isnan(evidence).any():
-        return int(orders["bic"].argmin())
-    return int(np.argmax(evidence >= evidence.max() - DECISIVE))
-
-
-def _rows(counts: KmerCounts, order: int) -> Counts:
+def rows_of(counts: KmerCounts, order: int) -> Counts:
     """How often each context of this order is followed by each letter."""
     return counts.shorter(order + 1).to_numpy().reshape(-1, counts.alphabet.size)
 
 
-def _uniform(like: Counts) -> Floats:
-    return np.full((1, like.shape[1]), 1 / like.shape[1])
+def share_of(strand: Strand) -> float:
+    """What a score of the counts is worth: pooled strands hold every position twice."""
+    return 0.5 if strand == "both" else 1.0
 
 
-def _transitions(rows: Counts, pseudocount: float, below: Floats) -> Floats:
+def estimate(
+    counts: KmerCounts, pseudocount: Pseudocount, interpolated: bool, workers: Workers
+) -> Estimate:
+    """The model of order k − 1 for counts of words up to k letters."""
+    rows = rows_of(counts, counts.k - 1)
+    require_memory(40 * rows.size, f"A model of order {counts.k - 1}")
+    spectrum, strengths, stationary = CountSpectrum(rows), None, None
+    if pseudocount == "auto" or interpolated:
+        tables, strengths = [], []
+        for fitted in centred_orders(counts, pseudocount, workers):
+            tables.append(fitted.transitions)
+            strengths.append(fitted.weight / len(fitted.transitions))
+        pseudocount, stationary = fitted.weight / rows.size, fitted.stationary
+        log_evidence = fitted.counts.log_evidence(fitted.weight, workers)
+    else:
+        tables = _flat_orders(counts, pseudocount)
+        log_evidence = spectrum.log_evidence(pseudocount) if pseudocount else math.nan
+
+    absorbing = absorbing_letters(counts)
+    for table in tables[1:]:
+        make_absorbing(table, absorbing)
+    letters = counts.shorter(1).to_numpy()
+    fit = Fit(
+        strand=counts.strand,
+        records=counts.records,
+        letters=counts.letters,
+        skipped=counts.skipped,
+        pseudocount=pseudocount,
+        log_evidence=share_of(counts.strand) * log_evidence,
+        bic=share_of(counts.strand) * spectrum.bic(),
+        unseen_contexts=len(rows) - spectrum.rows_seen,
+        strengths=strengths,
+        counted=(letters / letters.sum()).tolist(),
+        absorbing="".join(counts.alphabet.letters[letter] for letter in absorbing),
+    )
+    return Estimate(tables, fit, None if absorbing else stationary)
+
+
+def centred_orders(
+    counts: KmerCounts, pseudocount: Pseudocount, workers: Workers
+) -> Iterator[CentredOrder]:
+    """Each order from 0, with the pseudocount M · share(c) · P(a | c less its first letter).
+
+    With a number α as `pseudocount`, all contexts have the same share, and M is α for each word.
+
+    With "auto", a context's share is its probability in the order below, and M maximises the
+    evidence. The prior is then that order's own distribution of words, so it enters and leaves each
+    context equally. So do the counts, once the ends of their runs are joined. Their sum is
+    therefore a stationary flow: its row totals are the stationary state, and it has the
+    composition of the input however heavy the prior is.
+    """
+    size = counts.alphabet.size
+    below, shares, balanced = np.full((1, size), 1 / size), np.ones(1), True
+    for order in range(counts.k):
+        rows = rows_of(counts, order)
+        centred = CentredCounts(rows, below, shares)
+        if pseudocount != "auto":
+            weight = pseudocount * rows.size
+        else:
+            weight = centred.best_weight(_WEIGHT_BOUNDS, workers) if order else _WEIGHT_OF_UNIFORM
+        words = centred.posterior(weight)
+        if pseudocount == "auto" and order:
+            balanced &= join_ends(rows, words, math.inf if are_fragments(counts) else 1)
+
+        totals = row_totals(words)
+        if order + 1 < counts.k:  # these words are the next order's contexts
+            flow = words.ravel() if pseudocount == "auto" else np.ones(words.size)
+            shares = np.maximum(flow / flow.sum(), _LEAST_SHARE)
+        below = np.divide(words, totals[:, None], out=words)
+        stationary = totals / totals.sum() if balanced and pseudocount == "auto" else None
+        yield CentredOrder(below, centred, weight, stationary)
+
+
+def _flat_orders(counts: KmerCounts, pseudocount: float) -> list[Floats]:
     """(n + α) / (N + Aα). Where that is 0/0, the row of the context's suffix in the order below."""
-    table: Floats = np.add(rows, pseudocount, dtype=float)
-    empty = np.flatnonzero(row_totals(table) == 0)
-    table[empty] = below[empty % len(below)]
-    table /= row_totals(table)[:, None]
-    return table
+    tables: list[Floats] = []
+    for order in range(counts.k):
+        table = np.add(rows_of(counts, order), pseudocount, dtype=float)
+        if len(empty := np.flatnonzero(row_totals(table) == 0)):
+            table[empty] = tables[-1][empty % len(tables[-1])]
+        table /= row_totals(table)[:, None]
+        tables.append(table)
+    return tables

@@ -7,10 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, as_probabilities, frozen
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.spelling import Strand
@@ -21,14 +20,15 @@ from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.fasta_output import spell
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
-from seqdice.markov.estimation import Estimator, Fit, Pseudocount, choose_order
+from seqdice.markov.estimation import Fit, Pseudocount, estimate
+from seqdice.markov.orders import choose_order, compare_orders
 from seqdice.markov.power import MAX_ITERATIONS
 from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
 from seqdice.markov.sampling import marginal_tables, sampled_blocks
 from seqdice.markov.scoring import Scorer
 from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.summary import summarise
-from seqdice.markov.word_chain import solve_words
+from seqdice.markov.word_chain import residual, solve_words
 from seqdice.parallel import Progress, Workers
 from seqdice.seeds import Rng
 from seqdice.table import Table
@@ -61,12 +61,18 @@ class MarkovModel:
         tables: list[Floats],
         fitted: Fit | None = None,
         orders: Table | None = None,
+        stationary: Floats | None = None,
     ) -> Self:
-        """`tables` are the transitions of every order from 0, or of the model's own alone."""
-        for table in tables:
-            table.flags.writeable = False
-        self._alphabet, self._tables, self._fitted, self._orders = alphabet, tables, fitted, orders
-        self._solution: StationarySolution | None = None
+        """`tables` are the transitions of every order from 0, or of the model's own alone.
+
+        `stationary` is for a fit that knows its stationary state in closed form.
+        """
+        self._alphabet = alphabet
+        self._tables = list(map(frozen, tables))
+        self._fitted = fitted
+        self._orders = orders
+        self._from_counts = None if stationary is None or not self.order else frozen(stationary)
+        self._stationary = self._from_counts
         return self
 
     @classmethod
@@ -87,11 +93,27 @@ class MarkovModel:
     ) -> Self:
         """Fit to sequences, in one pass, or to their counts.
 
-        P(a | c) = (n(ca) + α) / (n(c·) + Aα) for the pseudocount α; 0 gives maximum likelihood.
-        "auto" chooses α, or an order up to 10, by evidence. `interpolated` centres each order's
-        prior on the order below, so that a high order does not overfit. `strand` and `alphabet`
-        default to those of given counts, and otherwise to "forward" and "dna".
+        Parameters
+        ----------
+        source : sequences or KmerCounts
+        order : int or "auto"
+            Letters of context. "auto" is the order of most evidence, up to 10, among those of
+            whose contexts at least half occur.
+        pseudocount : float or "auto"
+            "auto" centres the prior on the order below and fits its weight, so that the chain has
+            the composition of the input. A number α gives P(a | c) = (n(ca) + α) / (n(c·) + Aα),
+            and 0 is maximum likelihood.
+        interpolated : bool
+            Go on to the highest order that adds anything to the one below, and centre a numeric
+            pseudocount on the order below too.
+        strand : "forward" or "both", optional
+        alphabet : str or Alphabet, optional
+            These two default to those of given counts, and otherwise to "forward" and "dna".
+        skip_masked, threads, executor, temp_dir, progress
+            As in `count_kmers`.
 
+        Examples
+        --------
         >>> MarkovModel.fit(b"AACAG", order=1, pseudocount=1).transitions[0] * 7
         array([2., 2., 2., 1.])
         """
@@ -109,12 +131,13 @@ class MarkovModel:
         if counts.strand == "canonical":
             raise InputError(_CANONICAL)
 
+        orders = None
         with Workers(threads) as workers:
-            estimator, orders = Estimator(pseudocount, bool(interpolated), workers), None
             if order == "auto":
-                orders = estimator.compare_orders(counts)
-                counts = counts.shorter(choose_order(orders) + 1)
-            return cls._of(counts.alphabet, *estimator.estimate(counts), orders)
+                orders = compare_orders(counts, pseudocount, interpolated, workers)
+                counts = counts.shorter(choose_order(orders, counts) + 1)
+            tables, fitted, stationary = estimate(counts, pseudocount, interpolated, workers)
+        return cls._of(counts.alphabet, tables, fitted, orders, stationary)
 
     @classmethod
     def _of(cls, *parts: Any) -> Self:
@@ -140,19 +163,20 @@ class MarkovModel:
 
     @property
     def orders(self) -> Table | None:
-        """After ``order="auto"``: the pseudocount, log evidence and BIC of each order."""
+        """After ``order="auto"``: each order's coverage, and its scores under a flat prior."""
         return self._orders
 
     @property
     def pseudocount(self) -> float:
-        """Per letter. NaN for a model that was not fitted."""
+        """Per letter; the mean, if the prior is not flat. NaN for a model that was not fitted."""
         return self._fitted.pseudocount if self._fitted else math.nan
 
     @property
     def log_evidence(self) -> float:
-        """ln P(data | order, pseudocount), given the first `order` letters of each unbroken run.
+        """ln P(data | order, prior), given the first `order` letters of each unbroken run.
 
-        Halved, and approximate, for both strands. NaN without a prior.
+        A prior centred on the order below has seen the same data, so to compare orders use
+        `orders`. Halved, and approximate, for both strands. NaN without a prior.
         """
         return self._fitted.log_evidence if self._fitted else math.nan
 
@@ -167,9 +191,11 @@ class MarkovModel:
         max_iterations: int = MAX_ITERATIONS,
         threads: int | None = None,
     ) -> StationarySolution:
-        """`stationary`, computed afresh, with the method, iterations, residual and period."""
+        """`stationary`, with the method, iterations, residual and period."""
         check_method(method)
         limit = whole_number(max_iterations, "max_iterations", 1)
+        if method == "auto" and (known := self._from_counts) is not None:
+            return StationarySolution(known, "counts", 0, residual(self.transitions, known), 1)
         with Workers(threads) as workers:
             solution = solve_words(
                 self.transitions, self._start(), self.alphabet, self.order, method, limit, workers
@@ -192,9 +218,9 @@ class MarkovModel:
         Raises NotUniqueError if there is more than one answer, and ConvergenceError if the chain
         mixes too slowly to be sure of it.
         """
-        if self._solution is None:
-            self._solution = self.solve_stationary(threads=threads)
-        return self._solution.distribution
+        if self._stationary is None:
+            self._stationary = self.solve_stationary(threads=threads).distribution
+        return self._stationary
 
     def composition(self) -> Floats:
         """The long-run probability of each letter."""
@@ -203,7 +229,9 @@ class MarkovModel:
 
     def entropy_rate_bits(self) -> float:
         """−Σ π(c) P(a | c) log₂ P(a | c): the information in a letter, in the long run."""
-        return float((self.stationary() * row_totals(entr(self.transitions))).sum() / math.log(2))
+        table = self.transitions
+        logs = np.log2(table, out=np.zeros_like(table), where=table > 0)
+        return abs(float((self.stationary() * np.einsum("ca,ca->c", table, logs)).sum()))
 
     def _log_table(self) -> Floats:
         """ln P(last letter | the others) in the slot of each word of 1 to order + 1 letters."""
@@ -247,14 +275,7 @@ class MarkovModel:
 
     def summary(self) -> str:
         """The report that ``seqdice markov`` prints."""
-        return summarise(
-            self.alphabet,
-            self.order,
-            self.fitted,
-            self.orders,
-            self.composition(),
-            self.entropy_rate_bits(),
-        )
+        return summarise(self)
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""
@@ -264,6 +285,8 @@ class MarkovModel:
         arrays = {f"transitions_{_order_of(table)}": table for table in self._tables}
         if self.orders is not None:
             arrays |= {f"orders_{name}": self.orders[name] for name in self.orders}
+        if self._from_counts is not None:
+            arrays["stationary"] = self._from_counts
         meta = {"order": self.order, "fit": self._fitted and asdict(self._fitted)}
         return meta | alphabet_meta(self.alphabet), arrays
 
@@ -281,13 +304,23 @@ class MarkovModel:
         fitted = archive.record("fit", Fit)
         if fitted and fitted.strengths is not None:
             fitted = replace(fitted, strengths=list(map(float, fitted.strengths)))
+        if fitted and fitted.counted is not None:
+            counted = as_probabilities(fitted.counted, alphabet.size).reshape(alphabet.size)
+            fitted = replace(fitted, counted=counted.tolist())
+        stationary = None
+        if "stationary" in arrays:
+            stationary = as_probabilities(arrays["stationary"]).reshape(len(tables[-1]))
+            if residual(tables[-1], stationary) > 1e-12:
+                raise ValueError("its stationary state is not that of its transitions")
         prefix = "orders_"
         columns = {
             key.removeprefix(prefix): arrays[key].astype(int if key == "orders_order" else float)
             for key in arrays
             if key.startswith(prefix)
         }
-        return cls._of(alphabet, tables, fitted, Table(**columns) if columns else None)
+        if "coverage" in columns and columns["coverage"][0] != 1:
+            raise ValueError("its order 0 is not covered")
+        return cls._of(alphabet, tables, fitted, Table(**columns) if columns else None, stationary)
 
 
 def _order_of(transitions: Floats) -> int:

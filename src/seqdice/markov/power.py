@@ -55,7 +55,8 @@ def power_iteration(
             measures = list(workers.map(partial(step, state, out, leap), parts))
             state, out, steps = out, state, steps + (leap or 1)
             parts.reverse()  # begin with what is still in cache
-        moved, probe = map(sum, zip(*measures, strict=True))
+        moved = sum(moved for moved, _ in measures)
+        probe = sum(probe for _, probe in measures)
         if probe <= forgotten:
             distribution = stands_for(state) if stands_for else state[:, 0] / state[:, 0].sum()
             if stands_for:

@@ -18,10 +18,13 @@ def check_method(method: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class StationarySolution:
-    """`residual` is ‖πP − π‖₁, which is no bound on the error. Elimination has 0 `iterations`."""
+    """`residual` is ‖πP − π‖₁, which is no bound on the error. Only "power" has `iterations`.
+
+    The method "counts" stands for a model whose fit gave its stationary state in closed form.
+    """
 
     distribution: NDArray[np.float64]
-    method: Literal["gth", "power"]
+    method: Literal["counts", "gth", "power"]
     iterations: int
     residual: float
     period: int

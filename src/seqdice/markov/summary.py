@@ -1,46 +1,61 @@
 """A Markov model in words."""
 
 import math
+import textwrap
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats
-from seqdice.dice.evidence import PSEUDOCOUNT_BOUNDS
+from seqdice.errors import NotUniqueError
 from seqdice.markov.estimation import Fit
+from seqdice.markov.orders import favoured_order, highest_covered, is_redundant
 from seqdice.table import Table
 
+if TYPE_CHECKING:
+    from seqdice.markov.model import MarkovModel
 
-def summarise(
-    alphabet: Alphabet,
-    order: int,
-    fitted: Fit | None,
-    orders: Table | None,
-    composition: Floats,
-    entropy_rate: float,
-) -> str:
-    sections = [f"Markov model of order {order} over {alphabet}"]
-    if fitted is not None:
-        sections[0] += "\n" + _fit_lines(fitted, alphabet.size**order)
+_NOTABLE_SHIFT = 0.03  # between the counted and the stationary composition, in L1
+_LINE_WIDTH = 88
+
+
+def summarise(model: "MarkovModel") -> str:
+    """The fit, the comparison of orders, the composition, and whatever needs a remark."""
+    fit, orders = model.fitted, model.orders
+    sections = [f"Markov model of order {model.order} over {model.alphabet}"]
+    if fit is not None:
+        sections[0] += "\n" + _fit_lines(fit, len(model.transitions))
+    remarks = []
     if orders is not None:
-        sections.append(_comparison(orders, order))
-    letters = Table(letter=list(alphabet.letters), stationary=composition)
-    sections.append(letters.to_text(stationary=".8f"))
-    sections.append(f"Entropy rate: {entropy_rate:.7f} bits a letter")
-    return "\n\n".join(sections)
+        sections.append(_comparison(orders, model.order))
+        remarks += _remarks_on_the_order(orders, model.order, model.alphabet.size)
+
+    shares = {"counted": fit.counted} if fit and fit.counted else {}
+    try:
+        shares["stationary"] = model.composition().tolist()
+    except NotUniqueError:
+        if not (fit and fit.absorbing):
+            raise
+    letters = Table(letter=list(model.alphabet.letters), **shares)
+    sections.append(letters.to_text(counted=".8f", stationary=".8f"))
+    if "stationary" in shares:
+        sections.append(f"Entropy rate: {model.entropy_rate_bits():.7f} bits a letter")
+    if fit is not None:
+        remarks += _remarks_on_the_long_run(fit, letters)
+    return "\n\n".join(sections + [textwrap.fill(remark, _LINE_WIDTH) for remark in remarks])
 
 
 def _fit_lines(fit: Fit, contexts: int) -> str:
-    approximate = " (approximate: half that of the pooled strands)" * (fit.strand == "both")
+    approximate = " (approximate: half that of the pooled strands)" if fit.strand == "both" else ""
     pseudocount = f"{fit.pseudocount:.4g}"
     evidence = f"{fit.log_evidence:.3f}{approximate}"
     unseen = f"{fit.unseen_contexts:,} of {contexts:,}"
     if fit.pseudocount == 0:
         pseudocount += " (maximum likelihood)"
         evidence = "undefined without a prior"
-        unseen += " (each takes the row of its longest seen suffix)" * bool(fit.unseen_contexts)
-    elif fit.pseudocount in PSEUDOCOUNT_BOUNDS:
-        pseudocount += " (a bound of the automatic search)"
+        if fit.unseen_contexts:
+            unseen += " (each takes the row of its longest seen suffix)"
+    elif fit.strengths and contexts > 1:
+        pseudocount += " on average, shared out as the order below predicts"
     facts = {
         "Records": f"{fit.records:,}",
         "Letters": f"{fit.letters:,} ({fit.skipped:,} ambiguous or masked left out)",
@@ -50,9 +65,6 @@ def _fit_lines(fit: Fit, contexts: int) -> str:
         "BIC": f"{fit.bic:.3f}{approximate}",
         "Unseen contexts": unseen,
     }
-    if fit.strengths:
-        del facts["Pseudocount"]
-        facts["Interpolated"] = "prior strengths " + ", ".join(f"{s:.4g}" for s in fit.strengths)
     return "\n".join(f"  {name:<16} {value}" for name, value in facts.items())
 
 
@@ -63,9 +75,48 @@ def _comparison(orders: Table, chosen: int) -> str:
     if math.isnan(orders["log_evidence"][0]):
         heading += ", by BIC"
         del columns["log_evidence"], columns["pseudocount"]
+    elif "coverage" in columns:
+        heading += ", under a flat prior"
     columns[""] = np.where(orders["order"] == chosen, "<- chosen", "")
     table = Table(**columns).to_text(
-        pseudocount=".4g", log_evidence=".2f", bic=".2f", log_gain=".2f"
+        pseudocount=".4g", log_evidence=".2f", bic=".2f", coverage=".1%", log_gain=".2f"
     )
-    note = "\nThe top order won, so a higher one might fit better still." * (chosen == top)
-    return f"{heading}:\n{table}{note}"
+    return f"{heading}:\n{table}"
+
+
+def _remarks_on_the_order(orders: Table, chosen: int, size: int) -> list[str]:
+    remarks = []
+    if is_redundant(orders, size):
+        remark = (
+            "The input is redundant: the same stretches occur many times, as in repeats, "
+            "overlapping reads or related sequences."
+        )
+        if (favoured := favoured_order(orders)) > highest_covered(orders):
+            remark += (
+                f" Order {favoured} has more evidence because it recites them, but only "
+                f"{orders['coverage'][favoured]:.2%} of its contexts occur. The order was chosen "
+                "among those of which at least half do."
+            )
+        remarks.append(remark + " Every copy counts as new data, which lowers the entropy rate.")
+    if chosen == len(orders) - 1:
+        remarks.append("The top order won, so a higher one might fit better still.")
+    return remarks
+
+
+def _remarks_on_the_long_run(fit: Fit, letters: Table) -> list[str]:
+    if fit.absorbing:
+        ending = (
+            "the chain ends there in the long run"
+            if "stationary" in letters.columns
+            else "there is no one stationary state: where the chain ends depends on its start"
+        )
+        return [
+            f"Absorbing: {', '.join(map(repr, fit.absorbing))}. Such a letter ends many records "
+            f"and is never followed by anything, so it is never left, and {ending}."
+        ]
+    if fit.counted and np.abs(letters["counted"] - letters["stationary"]).sum() > _NOTABLE_SHIFT:
+        cause = "the records are short, or start and end differently"
+        if not fit.strengths and fit.pseudocount:
+            cause = f"the flat pseudocount outweighs the data (the default does not), or {cause}"
+        return [f"The stationary composition is not that of the input: {cause}."]
+    return []

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seqdice.errors import InputError
+from seqdice.markov.orders import highest_covered
 from seqdice.plot.figures import Figure, new_figure, plain
 from seqdice.table import Table
 
@@ -48,6 +49,8 @@ def _draw_evidence(axes: Any, orders: Table, chosen: int) -> None:
     for name, gain in gains.items():
         axes.plot(orders["order"], gain, "o-", label=name)
     axes.axvline(chosen, color="grey", ls="--", lw=0.8, label=f"chosen: {chosen}")
+    if "coverage" in orders.columns and (covered := highest_covered(orders)) < len(orders) - 1:
+        axes.axvspan(covered + 0.5, len(orders) - 0.5, color="0.92", label="too few contexts occur")
     top = max(10, *(gain.max() for gain in gains.values()))
     axes.set(xlabel="order", ylabel="gain over order 0 (nats)", xticks=orders["order"])
     axes.set_ylim(-0.2 * top, 1.1 * top)  # BIC plunges at high orders
@@ -58,7 +61,9 @@ def _draw_transitions(axes: Any, model: "MarkovModel") -> None:
     alphabet, table, order = model.alphabet, model.transitions, model.order
     if len(table) > _MOST_CONTEXTS:
         order = max(m for m in range(order) if alphabet.size**m <= _MOST_CONTEXTS)
-        table = model._marginal_tables()[order]
+        # An absorbing chain spends its long run in one context, which says nothing of the rest.
+        absorbs = model.fitted is not None and model.fitted.absorbing
+        table = (model._tables if absorbs else model._marginal_tables())[order]
     image = axes.imshow(table, aspect="auto", cmap="viridis", vmin=0)
     axes.set_xticks(range(alphabet.size), list(map(plain, alphabet.letters)))
     contexts = [plain(alphabet.word(row, order)) for row in range(len(table))]
