@@ -1,5 +1,6 @@
 import io
 import json
+import math
 
 import pandas as pd
 import pytest
@@ -33,7 +34,9 @@ def test_stationary(cli, write, models):
 
 def test_score(cli, models):
     expected = sd.load(models[0]).log_likelihood(LAMBDA)[0]
-    table = as_frame(cli("score", LAMBDA, "--model", *models).stdout)
+    table = as_frame(cli("score", LAMBDA, "--model", *models, "--strand", "forward").stdout)
+    both = as_frame(cli("score", LAMBDA, "--model", *models).stdout)
+    assert both["log_likelihood_phage"][0] == pytest.approx(expected - math.log(2))
     assert table.iloc[0, 1:5].tolist() == [48502, "phage", 1, pytest.approx(expected)]
     track = as_frame(cli("score", LAMBDA, "--model", *models, "--window", 1000).stdout, header=None)
     assert track.iloc[-1, 1:3].tolist() == [48000, 48502]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import random_text, tiny_blocks
+from support import ECOLI, LAMBDA, random_text, reverse_complement, tiny_blocks
 
 import seqdice as sd
 
@@ -65,8 +65,43 @@ def test_a_given_table_starts_from_its_stationary_state():
 
 def test_classify():
     models = [sd.MarkovModel([row]) for row in ([0.5, 0.5, 0, 0], [0.25, 0.25, 0.5, 0])]
-    table = sd.classify({"a": "AC", "b": "GA", "empty": "NN", "impossible": "T"}, models)
+    table = sd.classify(
+        {"a": "AC", "b": "GA", "empty": "NN", "impossible": "T"}, models, strand="forward"
+    )
     assert table["best"].tolist() == [0, 1, "", ""]
     assert_allclose(table["posterior"], [0.8, 1, np.nan, np.nan])
     with pytest.raises(sd.InputError, match="differ in alphabet"):
         sd.classify(b"A", [models[0], sd.MarkovModel([[0.25] * 4], "rna")])
+
+
+@pytest.mark.parametrize(("order", "pseudocount"), [(0, 1), (1, "auto"), (4, "auto"), (3, 0)])
+def test_both_orientations_are_averaged(write, level, order, pseudocount):
+    training = [random_text(150, seed=seed, p=[0.4, 0.3, 0.2, 0.1]) for seed in (1, 2)]
+    models = [sd.MarkovModel.fit(text.encode(), order, pseudocount) for text in training]
+    texts = [random_text(length, "ACGT" * 5 + "N", seed=length) for length in range(1, 60)]
+    texts += [training[0][:90], reverse_complement(training[1][50:])]
+    with tiny_blocks(17):
+        table = sd.classify(write("".join(f">r\n{text}\n" for text in texts)), models)
+    for number, model in enumerate(models):
+        forward = model.log_likelihood([text.encode() for text in texts])
+        reverse = model.log_likelihood([reverse_complement(text).encode() for text in texts])
+        expected = np.logaddexp(forward, reverse) - math.log(2)
+        assert_allclose(table[f"log_likelihood_{number}"], expected)
+
+
+def test_rna_and_protein_have_one_strand():
+    rna = [sd.MarkovModel([row], "rna") for row in ([0.7, 0.1, 0.1, 0.1], [0.1, 0.1, 0.1, 0.7])]
+    assert sd.classify(b"A", rna)["posterior"] == pytest.approx([7 / 8])
+    assert sd.classify(b"A", rna, strand="both")["posterior"] == pytest.approx([1 / 2])
+    with pytest.raises(sd.InputError, match="for DNA and RNA"):
+        sd.classify(b"A", [sd.MarkovModel([[0.05] * 20], "protein")] * 2, strand="both")
+
+
+def test_the_gain_shows_a_record_that_no_model_describes():
+    models = {"ecoli": sd.MarkovModel.fit(ECOLI, 5), "phage": sd.MarkovModel.fit(LAMBDA, 3)}
+    records = {"own": models["ecoli"].sample(3000, rng=0), "foreign": random_text(3000)}
+    table = sd.classify(records, models, strand="forward")
+    assert (table["posterior"] > 0.99).all()
+    assert table["log_gain"][0] > 50 > -50 > table["log_gain"][1]
+    letters = sd.MarkovModel.fit(ECOLI, 0).log_likelihood(records)
+    assert table["log_gain"][0] == pytest.approx(table["log_likelihood_ecoli"][0] - letters[0])

@@ -1,5 +1,8 @@
 """Give each record's log-likelihood; with several models, the best one and its posterior.
 
+log_gain is what the best model gains over independent letters. Where it is negative, the record
+probably comes from none of the models, whatever the posterior.
+
 Examples:
   seqdice score reads.fq.gz --model ecoli.npz phage.npz
   seqdice score genome.fa --model islands.npz genome.npz --window 500 > odds.bedGraph
@@ -30,6 +33,11 @@ def configure(parser: ArgumentParser) -> None:
         metavar="W",
         help="write the log-odds of two models in windows of W positions, as bedGraph",
     )
+    parser.add_argument(
+        "--strand",
+        choices=["forward", "both"],
+        help="both averages over a record's orientations (default: both for several DNA models)",
+    )
     options.add_sequences(parser, with_alphabet=False)
     options.add_output(parser)
 
@@ -38,6 +46,8 @@ def run(args: Namespace) -> None:
     check_output(args.output, args.files + args.model, saves=False)
     if args.window and len(args.model) != 2:
         raise InputError(f"--window compares two models; got {len(args.model)}.")
+    if args.window and args.strand == "both":
+        args.parser.error("--window scores the strand as written; fit models with --strand both")
     names = [Path(path).stem for path in args.model]
     if len(set(names)) < len(names):
         names = [f"{name}_{number}" for number, name in enumerate(names, 1)]
@@ -46,5 +56,6 @@ def run(args: Namespace) -> None:
         if args.window:
             batches = window_batches(args.files, models[0], models[1], args.window, **reading)
         else:
-            batches = record_batches(args.files, dict(zip(names, models, strict=True)), **reading)
+            named = dict(zip(names, models, strict=True))
+            batches = record_batches(args.files, named, args.strand, **reading)
         write_table(args, batches, bed=bool(args.window))

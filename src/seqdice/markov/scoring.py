@@ -60,6 +60,27 @@ class Scorer:
             yield from _rejoined(workers.map(score, blocks), window)
 
 
+def reverse_strand_table(log_table: Floats, order: int) -> Floats:
+    """The scores whose sum along a run of nucleotides is ln P(its reverse complement).
+
+    `log_table` has ln P(last letter | the others) for the words of 0 to order + 1 letters. One more
+    letter at the end of a run goes at the start of its reverse complement, where it changes only
+    the first order + 1 terms. So with L(w) = ln P(reverse complement of w), the last letter of the
+    word w scores L(w) − L(w less that letter), and the same kernel serves both strands.
+    """
+    joint, shorter, scores = np.zeros(1), np.zeros(1), [np.zeros(1)]
+    for length in range(1, order + 2):
+        first = (4**length - 1) // 3  # the slot of the first word of this length
+        joint = np.repeat(joint, 4) + log_table[first : first + 4**length]
+        # With an axis for each letter, complementing reverses each axis, and reversing their order.
+        mirrored = joint[::-1].reshape((4,) * length).transpose().ravel()
+        before = np.repeat(shorter, 4)
+        impossible = np.full(len(joint), -np.inf)
+        scores.append(np.subtract(mirrored, before, out=impossible, where=before > -np.inf))
+        shorter = mirrored
+    return np.concatenate(scores)
+
+
 def _rejoined(batches: Iterable[Scores], window: int | None) -> Iterator[Scores]:
     """Hold back each batch's last row, in case the next block has more of it."""
     last: Scores | None = None
