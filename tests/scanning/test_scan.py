@@ -126,9 +126,15 @@ def test_protein():
     assert (hits["start"].tolist(), hits["match"].tolist()) == ([3], [motif.consensus])
 
 
-def test_an_order_too_high():
-    with pytest.raises(sd.InputError, match="the highest that fits their table is 7"):
-        sd.scan(random_motif(15), b"ACGT", background=sd.MarkovModel.fit(LAMBDA, 8))
+def test_an_order_too_high_gives_way_to_its_highest_that_fits(caplog):
+    model, motif = sd.MarkovModel.fit(LAMBDA, 9), random_motif(10)
+    words = model.stationary().reshape(4**7, 4, 4).sum(axis=2)
+    lower = sd.MarkovModel(words / words.sum(axis=1, keepdims=True))
+    expected = sd.scan(motif, LAMBDA, background=lower)["p"]
+    assert not caplog.text
+    assert len(expected) > 0
+    np.testing.assert_allclose(sd.scan(motif, LAMBDA, background=model)["p"], expected)
+    assert "order 9; p-values use its order 7" in caplog.text
 
 
 def test_commands(cli, write, tmp_path):

@@ -21,6 +21,7 @@ from seqdice.io.streams import FilePath
 from seqdice.machine import usable_memory
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
+from seqdice.notes import note
 from seqdice.parallel import Progress, Workers
 from seqdice.scanning.scanner import Scanner
 from seqdice.scanning.significance import MOST_CONTEXTS, TABLE_BYTES, tail_of
@@ -129,11 +130,11 @@ def _background_tables(background: Any, alphabet: Alphabet, widest: int) -> list
     if isinstance(background, MarkovModel):
         highest = longest_word(alphabet.size, MOST_CONTEXTS)
         if min(background.order, widest - 1) > highest:
-            raise InputError(
-                f"A background of order {background.order} is too high for p-values: the highest "
-                f"that fits their table is {highest}. Fit one with --order (order=) at most that."
+            note(
+                f"The background has order {background.order}; p-values use its order {highest}, "
+                "the highest that fits their table."
             )
-        tables = background._marginal_tables()
+        tables = background._marginal_tables()[: highest + 1]
     elif background is None:
         tables = [np.full((1, alphabet.size), 1 / alphabet.size)]
     else:
