@@ -47,9 +47,11 @@ def sweep_order(const int32_t[::1] successors, int32_t[::1] waiting, int32_t[::1
     return done
 
 
-cdef inline void pass_on(double *mass, int32_t state, int32_t successor, double kept) noexcept nogil:
-    mass[2 * <Py_ssize_t>successor] += kept * mass[2 * <Py_ssize_t>state]
-    mass[2 * <Py_ssize_t>successor + 1] += kept * mass[2 * <Py_ssize_t>state + 1]
+cdef inline void pass_on(
+    double *pairs, Py_ssize_t state, Py_ssize_t successor, double kept,
+) noexcept nogil:
+    pairs[2 * successor] += kept * pairs[2 * state]
+    pairs[2 * successor + 1] += kept * pairs[2 * state + 1]
 
 
 def follow(
