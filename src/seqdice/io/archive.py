@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet
 from seqdice.errors import DiskError, InputError, whole_number
-from seqdice.io.output import open_output
+from seqdice.io.output import is_compressed_name, open_output
 from seqdice.io.streams import FilePath, display_name, file_size, open_input
 from seqdice.machine import require_memory
 
@@ -123,6 +123,8 @@ def write_archive(
 ) -> None:
     from zipfile import ZipFile
 
+    if is_compressed_name(path):
+        raise InputError(f"{path}: an archive cannot be compressed. End its name in .npz.")
     header = json.dumps({"format": "seqdice", "version": VERSION, "kind": kind, **meta})
     with open_output(path) as file, ZipFile(file, "w") as members:
         for name, array in {"meta": header, **arrays}.items():

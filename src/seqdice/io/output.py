@@ -1,53 +1,88 @@
 """Output that appears whole or not at all."""
 
+import errno
+import io
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
-from seqdice.io.streams import FilePath
+from seqdice.io.compression import COMPRESSED_SUFFIXES, write_compressed
+from seqdice.io.streams import FilePath, descriptor_of
 
-_CODECS = ("gz", "bz2", "xz", "zst")
+
+class _Onward(io.BufferedWriter):
+    """For a descriptor that may be appending, where a writer must not go back to mend a header."""
+
+    def seek(self, *_: int) -> NoReturn:
+        raise io.UnsupportedOperation
+
+
+def _is_stream(path: FilePath) -> bool:
+    """A pipe or a device is written to, and must not be replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 @contextmanager
-def open_output(path: FilePath) -> Iterator[BinaryIO]:
-    """Write beside `path` and rename at the end, so that a failure leaves the old file whole."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device must not be replaced
-        with open(path, "wb") as file:
-            yield file
-        return
+def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
+    """The file that `path` leads to, and the name of its draft, which is gone afterwards."""
     target = Path(path).resolve()
+    # A rename needs no right to the file itself, so ask for that right here.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "it is read-only", os.fspath(path))
     draft = target.with_name(f".seqdice-{os.urandom(6).hex()}.part")
     try:
-        with open(draft, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-        os.replace(draft, target)
+        yield target, draft
     except OSError as error:
         if error.filename in (None, str(draft)):
             error.filename = os.fspath(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.unlink()
+
+
+def check_writable(path: FilePath) -> None:
+    """Raise now the OSError that `open_output` would raise after the work."""
+    if descriptor_of(path) is None and not _is_stream(path):
+        with _draft_beside(path) as (_, draft):
+            draft.touch()
+
+
+@contextmanager
+def open_output(path: FilePath) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename at the end, so that a failure leaves the old file whole."""
+    if (descriptor := descriptor_of(path)) is not None:
+        # Opening /dev/stdout anew would cut short a log that the shell has opened for appending.
+        with _Onward(io.FileIO(descriptor, "w", closefd=False)) as onward:
+            yield onward
+    elif _is_stream(path):
+        with open(path, "wb") as file:
+            yield file
+    else:
+        with _draft_beside(path) as (target, draft):
+            with open(draft, "xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+            os.replace(draft, target)
+
+
+def is_compressed_name(path: FilePath) -> bool:
+    return Path(path).suffix.lower() in COMPRESSED_SUFFIXES
 
 
 def content_suffix(path: FilePath) -> str:
     """The suffix before any that asks for compression, in lower case."""
-    named = Path(path)
-    return (Path(named.stem) if named.suffix[1:] in _CODECS else named).suffix.lower()
+    return Path(Path(path).stem if is_compressed_name(path) else path).suffix.lower()
 
 
 def write_file(chunks: Iterable[bytes], path: FilePath) -> None:
     """Compressed, if the name says so."""
     with open_output(path) as file:
-        if (codec := Path(path).suffix[1:]) in _CODECS:
-            from xopen import xopen
-
-            with xopen(file, "wb", threads=0, format=codec) as compressed:
-                compressed.writelines(chunks)
+        if is_compressed_name(path):
+            write_compressed(chunks, file, Path(path).suffix.lower())
         else:
             file.writelines(chunks)

@@ -7,22 +7,38 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO
+from typing import Any
 
 from seqdice.errors import InputError, MissingFileError
+from seqdice.io.compression import (
+    BGZF_LARGEST_BLOCK,
+    MAGIC_SIZE,
+    codec_of,
+    decompressed,
+    lacks_bgzf_end,
+)
 
 FilePath = str | os.PathLike[str]
 
-_GZIP_MAGIC = b"\x1f\x8b"
-_OTHER_MAGIC = (b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")  # bzip2, xz, zstd
-
-# SAM specification, section 4.1. The group is the block's size less one.
-_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00(..)", re.DOTALL)
-_BGZF_LARGEST_BLOCK = 1 << 16
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+(?:/task/\d+)?)/fd/(\d+)")
+_MOST_LINKS = 40
 
 
 def display_name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
+
+
+def descriptor_of(path: FilePath) -> int | None:
+    """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for, if it does."""
+    name = os.fspath(path)
+    for _ in range(_MOST_LINKS):
+        folder, last = os.path.split(name)
+        if match := _DESCRIPTOR.fullmatch(os.path.join(os.path.realpath(folder), last)):
+            return int(match[1])
+        if not os.path.islink(name):
+            break
+        name = os.path.join(folder, os.readlink(name))
+    return None
 
 
 def file_size(path: FilePath) -> int | None:
@@ -54,9 +70,10 @@ class _RawTap(io.RawIOBase):
 
     def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
-        self.magic = self._unread = file.read(6)
+        self._unread = file.read(MAGIC_SIZE)
+        self.codec = codec_of(self._unread)
         self.position = 0
-        self._tail = b""
+        self.tail = b""  # of a gzip file so far, enough for its last BGZF block
 
     def readable(self) -> bool:
         return True
@@ -70,26 +87,24 @@ class _RawTap(io.RawIOBase):
         while size < len(view) and (more := self._file.readinto1(view[size:])):
             size += more
         self.position += size
-        if self.magic.startswith(_GZIP_MAGIC):
-            self._tail = (self._tail + view[:size])[-_BGZF_LARGEST_BLOCK:]
+        if self.codec == "gzip":
+            self.tail = (self.tail + view[:size])[-BGZF_LARGEST_BLOCK:]
         return size
-
-    def lacks_bgzf_end(self) -> bool:
-        """Whether the last gzip member is a BGZF block with data, instead of the empty marker."""
-        return self._tail[-4:] != bytes(4) and any(
-            header.start() + int.from_bytes(header[1], "little") + 1 == len(self._tail)
-            for header in _BGZF_HEADER.finditer(self._tail)
-        )
 
 
 class InputStream(io.RawIOBase):
-    """A file's plain bytes. A read fills its buffer unless the file ends, and damage raises."""
+    """A file's plain bytes. A read fills its buffer unless the file ends, and damage raises.
+
+    So does BGZF without its end marker, unless the reader has set `needs_end_marker` to False
+    because the content can show a cut by itself. It then finds out from `lacks_end_marker`.
+    """
 
     def __init__(self, name: str, file: io.BufferedIOBase) -> None:
         self.name = name
-        self._tap = _RawTap(file)
-        self.compressed = self._tap.magic.startswith((_GZIP_MAGIC, *_OTHER_MAGIC))
-        self._plain: Any = _decompressor(self._tap) if self.compressed else self._tap
+        self._tap = tap = _RawTap(file)
+        self.compressed = tap.codec is not None
+        self._plain: Any = decompressed(tap, tap.codec) if tap.codec else tap
+        self.needs_end_marker, self.lacks_end_marker = True, False
 
     @property
     def stored_bytes_read(self) -> int:
@@ -105,27 +120,22 @@ class InputStream(io.RawIOBase):
             raise
         except Exception as error:  # each codec has its own type
             raise InputError(f"{self.name} is truncated or damaged: {error}.") from error
-        if size < len(buffer) and self._tap.lacks_bgzf_end():
-            raise InputError(f"{self.name} is truncated: its BGZF end marker is missing.")
+        if size < len(buffer):
+            self.lacks_end_marker = lacks_bgzf_end(self._tap.tail)
+            if self.needs_end_marker:
+                self.require_end_marker()
         return size
 
-
-def _decompressor(tap: _RawTap) -> BinaryIO:
-    from xopen import xopen  # 15 ms that a plain file should not pay
-
-    # Only without threads does xopen report every truncation.
-    stream = xopen(io.BufferedReader(tap, 1 << 17), "rb", threads=0)
-    if tap.magic.startswith(_OTHER_MAGIC):
-        # These take damage near the start of a later stream for the end of the file, and have no
-        # public way to say otherwise.
-        codec: Any = getattr(stream, "raw", stream)
-        codec._buffer.raw._trailing_error = ()
-    return stream
+    def require_end_marker(self) -> None:
+        if self.lacks_end_marker:
+            raise InputError(f"{self.name} is truncated: its BGZF end marker is missing.")
 
 
 @contextmanager
 def open_input(path: FilePath) -> Iterator[InputStream]:
     """Open a file, or standard input for ``-``."""
+    if path == "-" and sys.stdin is None:
+        raise InputError("standard input is closed.")
     with ExitStack() as stack:
         try:
             file: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
