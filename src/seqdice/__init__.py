@@ -34,6 +34,7 @@ _MODULES = {
     "markov.matrix": ["solve_stationary", "stationary", "stationary_distributions"],
     "markov.model": ["MarkovModel"],
     "markov.shuffling": ["shuffle"],
+    "notes": ["InputWarning"],
     "scanning.search": ["scan"],
     "table": ["Table"],
 }
@@ -85,6 +86,7 @@ if TYPE_CHECKING:
     from seqdice.markov.matrix import stationary_distributions as stationary_distributions
     from seqdice.markov.model import MarkovModel as MarkovModel
     from seqdice.markov.shuffling import shuffle as shuffle
+    from seqdice.notes import InputWarning as InputWarning
     from seqdice.scanning.search import scan as scan
     from seqdice.table import Table as Table
 else:

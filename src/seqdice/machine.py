@@ -21,36 +21,51 @@ def _cgroup_settings(controller: str, name: str) -> Iterator[list[str]]:
             _, controllers, group = line.split(":", 2)
             if controller in controllers.split(","):
                 own = Path(group.lstrip("/"))
+                shared = _CGROUPS / controllers  # such as cpu,cpuacct
+                mount = shared if shared.is_dir() else _CGROUPS / controller
                 for folder in (own, *own.parents):
                     with suppress(OSError):
-                        yield (_CGROUPS / controller / folder / name).read_text().split()
+                        yield (mount / folder / name).read_text().split()
 
 
 @cache
 def _cgroup_cores() -> float:
-    quotas = _cgroup_settings("", "cpu.max")
-    return min((int(q) / int(period) for q, period in quotas if q != "max"), default=math.inf)
+    """A quota is so much time in each period; "max" and −1 stand for none."""
+    quotas = list(_cgroup_settings("", "cpu.max"))
+    version_1 = (_cgroup_settings("cpu", f"cpu.cfs_{name}_us") for name in ("quota", "period"))
+    quotas += [quota + period for quota, period in zip(*version_1, strict=False)]
+    return min((int(q) / int(period) for q, period in quotas if q.isdecimal()), default=math.inf)
 
 
 @cache
 def _cgroup_memory() -> float:
     limits = [
         *_cgroup_settings("", "memory.max"),
+        *_cgroup_settings("", "memory.high"),  # beyond it, the process is slowed to a crawl
         *_cgroup_settings("memory", "memory.limit_in_bytes"),
     ]
     return min((int(limit) for (limit,) in limits if limit != "max"), default=math.inf)
 
 
+def _granted(*variables: str) -> float:
+    """The least of what a batch scheduler has granted through these variables."""
+    values = (os.environ.get(name, "") for name in variables)
+    return min((int(text) for text in values if text.isdecimal() and int(text)), default=math.inf)
+
+
 def usable_cores() -> int:
+    """The least that the affinity mask, the control group and SLURM, SGE or LSF allow."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min(cores or 1, _cgroup_cores()))
+    granted = _granted("SLURM_CPUS_PER_TASK", "NSLOTS", "LSB_DJOB_NUMPROC")
+    return math.ceil(min(cores or 1, _cgroup_cores(), granted))
 
 
 def usable_memory() -> int:
-    """In bytes: the least of physical memory, the control group's limit and ``ulimit -v``."""
+    """In bytes: the least that the machine, the control group, SLURM and ``ulimit`` allow."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
-    return int(min(physical, _cgroup_memory(), address_space if address_space > 0 else math.inf))
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    granted = _granted("SLURM_MEM_PER_NODE") * 2**20
+    return int(min(physical, _cgroup_memory(), granted, *(size for size in limits if size > 0)))
 
 
 def require_memory(needed: int, what: str, max_memory: int | None = None) -> None:

@@ -1,15 +1,41 @@
-"""Telling the user what was chosen for them or left out, beside a result that is right.
+"""Telling the user something beside a result.
 
-Notes go to the logger "seqdice" at the level WARNING, which Python prints to standard error unless
-the program has set up logging of its own.
+What was chosen for them or left out goes to the logger "seqdice". Python prints its notes to
+standard error unless the program has set up logging of its own; a command prints its details too.
+A result that is right, but can hardly be what was wanted, comes with an `InputWarning`.
 """
 
 import logging
+import sys
+import warnings
+from types import FrameType
 
-from seqdice.table import printable
+LOGGER = logging.getLogger("seqdice")
 
-_LOGGER = logging.getLogger("seqdice")
+
+class InputWarning(UserWarning):
+    """The result is right for this input, but is probably not what was wanted."""
 
 
 def note(message: str) -> None:
-    _LOGGER.warning(printable(message))
+    """Something was left out, or done otherwise than asked."""
+    LOGGER.warning(printable(message))
+
+
+def detail(message: str) -> None:
+    """What a default came to."""
+    LOGGER.info(printable(message))
+
+
+def warn(message: str) -> None:
+    """Issue an InputWarning against the line of the user's program that called seqdice."""
+    frame: FrameType | None = sys._getframe()
+    depth = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("seqdice."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(printable(message), InputWarning, stacklevel=depth)
+
+
+def printable(text: str) -> str:
+    """Text that stays on its line and cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -4,20 +4,24 @@ Callers cut their work in a way that does not depend on the number of threads, a
 in the order of the parts. That is why floating-point results are identical across `threads`.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from threading import Thread
 from typing import Self, TypeVar
 
-from seqdice.errors import whole_number
+from seqdice.errors import InputError, whole_number
 from seqdice.machine import usable_cores
+from seqdice.notes import note
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 Progress = Callable[[int, int | None], object]
 """Called with the bytes read so far, and the total if it is known."""
+
+_PATIENCE = 3  # seconds
 
 
 def thread_count(threads: int | None) -> int:
@@ -59,7 +63,13 @@ class Workers:
             return
         pending: deque[Future[Result]] = deque()
         for part in parts:
-            pending.append(self._pool.submit(kernel, part))
+            try:
+                pending.append(self._pool.submit(kernel, part))
+            except RuntimeError as error:
+                raise InputError(
+                    f"The system does not allow {self.threads} threads ({error}). "
+                    "Ask for fewer with --threads (threads=)."
+                ) from None
             if len(pending) > 2 * self.threads:
                 yield pending.popleft().result()
         while pending:
@@ -88,11 +98,22 @@ def remote_map(
     executor: Executor, task: Callable[[Part], Result], parts: Iterable[Part]
 ) -> Iterator[Result]:
     """`Workers.map` on someone else's workers. Both `task` and the parts must pickle."""
-    pending = deque(executor.submit(task, part) for part in parts)
+    roll_call = executor.submit(_run, os.urandom(16), bool, None)
+    pending = deque(executor.submit(_run, os.urandom(16), task, part) for part in parts)
     try:
+        try:
+            roll_call.result(_PATIENCE)
+        except TimeoutError:
+            note("No worker has taken a task yet; waiting for one.")
         while pending:
             yield pending[0].result()
             pending.popleft()
     finally:
+        roll_call.cancel()
         for future in pending:
             future.cancel()
+
+
+def _run(_unique: bytes, task: Callable[[Part], Result], part: Part) -> Result:
+    """Dask runs equal calls once, but each of ours may own a file. So no two are equal."""
+    return task(part)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seqdice.errors import InputError, import_extra
+from seqdice.notes import printable
 
 _ROWS_SHOWN = 20
 
@@ -74,8 +75,3 @@ class Table:
     def __repr__(self) -> str:
         more = f"\n... {len(self):,} rows in all" if len(self) > _ROWS_SHOWN else ""
         return str(self[:_ROWS_SHOWN].to_text()) + more
-
-
-def printable(text: str) -> str:
-    """Text that stays on its line and cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,16 +1,20 @@
 """The command line. Each command is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
+import errno
 import os
 import signal
 import sys
-import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 import seqdice
+from seqdice.cli.process import leaving_on_signals, notes_on_stderr
 from seqdice.errors import ConvergenceError, InputError, MissingExtraError
+from seqdice.notes import printable
+
+_STANDARD_OUTPUT = 1
 
 COMMANDS = {
     "count": "count the words of k letters",
@@ -48,7 +52,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         )
         command.configure(parser)
         parser.set_defaults(run=command.run, parser=parser)
-        return parser.parse_intermixed_args(argv[1:])
+        args = parser.parse_intermixed_args(argv[1:])
+        _settle_json(args)
+        return args
 
     parser = _Parser(
         prog="seqdice",
@@ -62,31 +68,48 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv or ["--help"])
 
 
+def _settle_json(args: argparse.Namespace) -> None:
+    """An output named .json implies --json, and one named for another format rules it out."""
+    from seqdice.cli.output import format_named_by
+
+    named = format_named_by(args.output)
+    if named == "JSON" and "json" not in args:
+        args.parser.error(f"this command does not write JSON, which {args.output} promises")
+    if named == "JSON":
+        args.json = True
+    elif getattr(args, "json", False) and named not in (None, "an archive"):
+        args.parser.error(f"--json is not what the name {args.output} promises")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    # Leave as on Ctrl-C when a scheduler ends the job, so that temporary files are removed.
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    """Run a command, and give its exit status. The process is left as it was found."""
+    if "numpy" not in sys.modules:
+        # Our kernels do the heavy work. NumPy's own threads would only go beyond --threads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        args = _parse(sys.argv[1:] if argv is None else argv)
-        args.run(args)
-        sys.stdout.flush()
+        with leaving_on_signals(), notes_on_stderr():
+            args = _parse(sys.argv[1:] if argv is None else argv)
+            args.run(args)
     except BrokenPipeError:
         # The reader has what it wanted. Keep the interpreter's last flush from failing too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _STANDARD_OUTPUT)
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (InputError, ConvergenceError, MissingExtraError) as error:
         return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error.filename or 'standard output'}: {error.strerror}.")
+    except ImportError as error:  # as under a tight ulimit -v; the cause is in the last line
+        return _fail("cannot load a library: " + str(error).strip().rpartition("\n")[2])
     except MemoryError:
         return _fail("out of memory.")
+    except OSError as error:
+        if error.errno == errno.ENOMEM:
+            return _fail("out of memory.")
+        return _fail(f"{error.filename or 'standard output'}: {error.strerror}.")
     return 0
 
 
 def _fail(message: str) -> int:
-    from seqdice.table import printable
-
-    print(f"seqdice: error: {printable(message)}", file=sys.stderr)
+    if sys.stderr is not None:
+        print(f"seqdice: error: {printable(message)}", file=sys.stderr)
     return 1

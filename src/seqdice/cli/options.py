@@ -195,12 +195,18 @@ def executor(args: Namespace) -> Iterator[Executor | None]:
     if args.scheduler is None:
         yield None
         return
+    distributed = import_extra("distributed", "dask")
     try:
-        client = import_extra("distributed", "dask").Client(args.scheduler, timeout=10)
+        client = distributed.Client(args.scheduler, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {args.scheduler}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor()
+        except distributed.KilledWorker:
+            raise InputError(
+                f"Workers of {args.scheduler} died again and again on one task; see their logs."
+            ) from None
 
 
 def add_seed(parser: ArgumentParser) -> None:

@@ -2,37 +2,86 @@
 
 import json
 import math
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqdice.errors import InputError
-from seqdice.io.output import write_file
+from seqdice.io.output import check_writable, content_suffix, write_file
 from seqdice.io.tsv import tsv_chunks
 from seqdice.table import Table
+
+_STANDARD_INPUT = 0
+
+# Names that promise a format. Any other name, such as .txt or .tsv, takes any text.
+_FORMATS = {
+    "BED": ".bed .bedgraph .bdg",
+    "FASTA": ".fa .fasta .fas .fna .faa",
+    "JSON": ".json",
+    "a motif file": ".meme .jaspar .pfm",
+    "an archive": ".npz",
+    "comma-separated values": ".csv",
+    "FASTQ": ".fq .fastq",
+    "GFF": ".gff .gff3 .gtf",
+    "a picture": ".png .svg .pdf .jpg .jpeg",
+    "another program's format": (
+        ".2bit .bam .bb .bigbed .bigwig .bw .cram .feather .h5 .h5ad .html .jf .mtx .narrowpeak "
+        ".npy .parquet .pickle .pkl .rds .sam .tar .tgz .vcf .wig .xls .xlsx .xml .zip"
+    ),
+}
 
 
 def names_archive(output: str | None) -> bool:
     return output is not None and output.lower().endswith(".npz")
 
 
-def check_output(output: str | None, inputs: Iterable[str], saves: bool = True) -> None:
-    """Refuse before the work what would fail after it, or would destroy an input."""
+def format_named_by(output: str | None) -> str | None:
+    """The key of _FORMATS that a file's name promises, if it promises any."""
+    suffix = content_suffix(output or "")
+    return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes.split()), None)
+
+
+def check_output(
+    output: str | None, inputs: Iterable[str], saves: bool = True, writes: str | None = None
+) -> None:
+    """Refuse before the work what would fail after it, mislead by its name, or destroy an input.
+
+    `saves` is whether the command can write an archive, and `writes` the format of its text where
+    that has a name of its own. JSON has been settled by then, when the options were parsed.
+    """
     if output is None or output == "-":
         return
-    target = Path(output)
-    if names_archive(output) and not saves:
+    named = format_named_by(output)
+    if named == "an archive" and not saves:
         raise InputError(f"{output}: this command writes text, not an archive.")
+    if named == "an archive" and not names_archive(output):
+        raise InputError(f"{output}: an archive cannot be compressed. End its name in .npz.")
+    if named not in (None, "an archive", "JSON", writes):
+        written = writes or "plain or tab-separated text"
+        suffix = _FORMATS[writes].split()[0] if writes else ".tsv or .txt"
+        raise InputError(
+            f"{output}: that name promises {named}, and this is {written}. End it in {suffix}."
+        )
+    _check_target(output, inputs)
+
+
+def _check_target(output: str, inputs: Iterable[str]) -> None:
+    target = Path(output)
     if target.is_dir():
         raise InputError(f"{output} is a folder, not a file.")
     if not target.parent.is_dir():
         raise InputError(f"{output}: the folder {target.parent} does not exist.")
-    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input; write to another file.")
+    for path in inputs if target.is_file() else []:
+        with suppress(OSError):  # an input that is missing is reported when it is read
+            if os.path.samestat(target.stat(), os.stat(_STANDARD_INPUT if path == "-" else path)):
+                raise InputError(f"{output} is also an input; write to another file.")
+    check_writable(output)
 
 
 def write_chunks(chunks: Iterable[bytes], output: str | None, whole: bool = False) -> None:
@@ -41,6 +90,8 @@ def write_chunks(chunks: Iterable[bytes], output: str | None, whole: bool = Fals
     `whole` is for chunks made while input is read: bad input then leaves no partial result.
     """
     if output is None or output == "-" or names_archive(output):
+        if sys.stdout is None:
+            raise InputError("standard output is closed.")
         sys.stdout.buffer.writelines(_held_back(chunks) if whole else chunks)
         sys.stdout.buffer.flush()
         return
@@ -109,7 +160,7 @@ def check_plot(args: Namespace, inputs: Iterable[str]) -> None:
         from seqdice.plot.figures import check_format
 
         check_format(path)
-        check_output(path, inputs)
+        _check_target(path, inputs)
 
 
 def write_plot(path: str | None, kind: str, *subject: Any, **options: Any) -> None:

@@ -21,7 +21,7 @@ from seqdice.dice.mixture import DirichletMixture
 from seqdice.dice.profile import SUFFIXES, Profile, motif_text
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.output import content_suffix
-from seqdice.table import printable
+from seqdice.notes import printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -67,9 +67,11 @@ def _prior(args: Namespace, size: int) -> Prior | None:
 def run(args: Namespace) -> None:
     inputs = [args.file, *filter(None, [args.prior])]
     kind = args.format or SUFFIXES.get(content_suffix(args.output or ""))
+    if kind != SUFFIXES.get(content_suffix(args.output or ""), kind):
+        args.parser.error(f"--format {kind} is not what the name {args.output} promises")
     if kind and args.json:
         args.parser.error("a motif file cannot also be JSON")
-    check_output(args.output, inputs, saves=not kind)
+    check_output(args.output, inputs, saves=not kind, writes=kind and "a motif file")
     check_plot(args, inputs)
     alignment = matched(args.file, args.alphabet, args.occupancy)
     profile = Profile.fit(

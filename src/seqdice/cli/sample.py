@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.model], saves=False)
+    check_output(args.output, [args.model], saves=False, writes="FASTA")
     model = read_model(args.model)
     blocks = sampled_blocks(model._marginal_tables(), args.length, args.records, args.seed)
     write_chunks(fasta_chunks(blocks, model.alphabet), args.output)

@@ -13,9 +13,10 @@ import numpy as np
 from seqdice.cli import options
 from seqdice.cli.output import check_output, write_table
 from seqdice.io.output import content_suffix
+from seqdice.notes import printable
 from seqdice.parallel import Workers
 from seqdice.scanning.search import scanner_for, spooled
-from seqdice.table import Table, printable
+from seqdice.table import Table
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -46,8 +47,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.motifs, *args.files, args.background or ""], saves=False)
     bed = args.bed or content_suffix(args.output or "") == ".bed"
+    inputs = [args.motifs, *args.files, args.background or ""]
+    check_output(args.output, inputs, saves=False, writes="BED" if bed else None)
     with options.progress_bar() as progress, Workers(args.threads) as workers:
         scanner = scanner_for(
             args.motifs, args.p, args.background, args.strand, args.pseudocount, workers

@@ -43,7 +43,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files + args.model, saves=False)
+    check_output(
+        args.output, args.files + args.model, saves=False, writes="BED" if args.window else None
+    )
     if args.window and len(args.model) != 2:
         raise InputError(f"--window compares two models; got {len(args.model)}.")
     if args.window and args.strand == "both":

@@ -16,6 +16,7 @@ from seqdice.cli import options
 from seqdice.cli.output import (
     check_output,
     check_plot,
+    format_named_by,
     names_archive,
     write_chunks,
     write_plot,
@@ -106,8 +107,10 @@ def run(args: Namespace) -> None:
     if not args.posterior:
         options.refuse(args, "a run without --posterior", "state")
     inputs = args.files + (args.model or [])
-    check_output(args.output, inputs)
-    check_output(args.posterior, inputs, saves=False)
+    check_output(args.output, inputs, writes="BED")
+    check_output(args.posterior, inputs, saves=False, writes="BED")
+    if format_named_by(args.posterior) == "JSON":
+        raise InputError(f"{args.posterior}: the posterior is written as bedGraph.")
     check_plot(args, inputs)
     if args.posterior and Path(args.posterior).resolve() in [
         Path(own or "-").resolve() for own in (args.output, args.plot)

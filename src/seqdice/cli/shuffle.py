@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files, saves=False)
+    check_output(args.output, args.files, saves=False, writes="FASTA")
     alphabet = args.alphabet or DNA
     with options.reading(args) as reading:
         blocks = shuffled_blocks(args.files, args.k, args.seed, alphabet, **reading)

@@ -5,6 +5,7 @@ task that is run again writes to a new file, so a lost worker changes nothing.
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -30,6 +31,8 @@ _RANGES = 32  # to aim for; each costs a table or a run
 _LARGEST_RANGE = 1 << 30
 _LARGEST_RETURNED = 1 << 18  # words
 _MERGE_TASKS = 32
+_USABLE_SHARE = 0.6  # of a Dask worker's limit; beyond that, it starts to spill, and then pauses
+_WORKER_AT_REST = 120e6  # bytes
 
 
 def count_remotely(
@@ -37,6 +40,7 @@ def count_remotely(
 ) -> tuple[DenseCounts | SortedCounts, Seen]:
     tasks, sizes = _tasks(source)
     job = replace(job, threads=job.threads or 1)
+    (job,) = remote_map(executor, _within_worker, [job])  # the plan depends on the workers' memory
     done = np.cumsum(sizes).tolist()
 
     def reported(results: Iterator[Result]) -> Iterator[Result]:
@@ -64,6 +68,18 @@ def count_remotely(
     return DenseCounts(tables), total
 
 
+def _within_worker(job: Job) -> Job:
+    """With no more memory than one task may have on the Dask worker that runs this, if one does."""
+    try:
+        worker = sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return job
+    if not (limit := worker.memory_manager.memory_limit):
+        return job
+    share = int(max(limit / 10, _USABLE_SHARE * limit - _WORKER_AT_REST)) // worker.state.nthreads
+    return replace(job, budget=job.budget._replace(memory=min(job.budget.memory, share)))
+
+
 def _tasks(source: Source) -> tuple[list[Task], list[int]]:
     files = files_only(source, "An executor")
     sizes = [os.path.getsize(path) for path in files]
@@ -81,14 +97,14 @@ def _tasks(source: Source) -> tuple[list[Task], list[int]]:
 
 def _tally(job: Job, folder: str | None, task: Task) -> tuple[list[tuple[Stored, str]], Seen]:
     """Each table in its narrowest type."""
-    counts, seen = job.count_dense([task], None)
+    counts, seen = _within_worker(job).count_dense([task], None)
     keep = InMemory if folder is None else SpillFile(folder).keep
     narrow = map(narrowed, counts.tables)
     return [(keep(table.view(np.uint8)), table.dtype.str) for table in narrow], seen
 
 
 def _sort(job: Job, folder: str, task: Task) -> tuple[SortedCounts, Seen]:
-    return job.count_sorted([task], None, lambda: folder, to_disk=True)
+    return _within_worker(job).count_sorted([task], None, lambda: folder, to_disk=True)
 
 
 def _merge_remotely(

@@ -186,6 +186,9 @@ class KmerCounts:
     def __add__(self, other: "KmerCounts") -> "KmerCounts":
         if not isinstance(other, KmerCounts):
             return NotImplemented
+        return self._plus(other, threads=None)
+
+    def _plus(self, other: "KmerCounts", threads: int | None) -> "KmerCounts":
         if difference := self._difference(other):
             raise InputError(f"Cannot add counts that differ in {difference}.")
         if self.min_count > 1 or other.min_count > 1:
@@ -199,7 +202,7 @@ class KmerCounts:
                 self, _store=DenseCounts([*map(np.add, ours.tables, theirs.tables)]), _seen=seen
             )
         keys = Keys.of(self._words)
-        with Folder(budget.temp_dir) as folder, Workers(None) as workers:
+        with Folder(budget.temp_dir) as folder, Workers(threads) as workers:
             sink = sink_for(self.distinct + other.distinct, keys, budget, folder)
             store = replace(sum_of([self, other], keys, sink, workers), folder=folder)
         return replace(self, _store=store, _seen=seen, _budget=budget)

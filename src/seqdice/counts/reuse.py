@@ -36,7 +36,11 @@ def counts_from(
     table; with a k of None, its longest words may be absent.
     """
     budget = budget or Budget.of()
-    counts = source if isinstance(source, KmerCounts) else _saved_counts(source, budget, for_model)
+    counts = (
+        source
+        if isinstance(source, KmerCounts)
+        else _saved_counts(source, budget, for_model, threads)
+    )
     if counts is None:
         assert not isinstance(source, KmerCounts)
         alphabet = as_alphabet(alphabet or "dna")
@@ -56,7 +60,9 @@ def counts_from(
     return counts
 
 
-def _saved_counts(source: Source, budget: Budget, whole: bool) -> KmerCounts | None:
+def _saved_counts(
+    source: Source, budget: Budget, whole: bool, threads: int | None
+) -> KmerCounts | None:
     """The sum of the archives that a source names, if it names any."""
     files = source_files(source)
     if not any(map(is_archive, files)):
@@ -67,7 +73,8 @@ def _saved_counts(source: Source, budget: Budget, whole: bool) -> KmerCounts | N
     def total(some: list[FilePath], depth: int) -> KmerCounts:
         """By halves, so that the time is not quadratic. Each level in hand gets its own share."""
         if len(some) > 1:
-            return total(some[: len(some) // 2], depth) + total(some[len(some) // 2 :], depth)
+            half = len(some) // 2
+            return total(some[:half], depth)._plus(total(some[half:], depth), threads)
         with read_archive(some[0]) as archive:
             if archive.kind != "KmerCounts":
                 raise InputError(f"it holds a {archive.kind}, not counts.")

@@ -36,9 +36,9 @@ class SiteModel:
     array([ True, False])
     """
 
-    def __init__(self, potts: Potts) -> None:
+    def __init__(self, potts: Potts, *, threads: int | None = None) -> None:
         self.potts, self.alphabet = potts, potts.alphabet
-        self.log_partition = potts.log_partition(method="exact").value
+        self.log_partition = potts.log_partition(method="exact", threads=threads).value
 
     @classmethod
     def fit(
@@ -72,7 +72,7 @@ class SiteModel:
             )
         potts = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
         potts.training = training
-        return cls(potts)
+        return cls(potts, threads=threads)
 
     def __len__(self) -> int:
         return len(self.potts)
@@ -123,7 +123,7 @@ class SiteModel:
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        return cls(Potts._from_archive(archive))
+        return cls(Potts._from_archive(archive), threads=1)
 
 
 def read_sites(source: Source | Alignment, alphabet: str | Alphabet) -> Alignment:

@@ -9,7 +9,7 @@ from seqdice.errors import InputError
 from seqdice.io.blocks import Block, Coding, Part
 from seqdice.io.fastx import FileRange, file_parts
 from seqdice.io.in_memory import Record, Text, as_record, memory_parts
-from seqdice.io.streams import FilePath, display_name, file_size
+from seqdice.io.streams import FilePath, descriptor_of, display_name, file_size
 from seqdice.parallel import Progress, Workers
 
 Source = FilePath | bytes | Mapping[str, Any] | Iterable[Any]
@@ -53,9 +53,14 @@ def files_only(source: object, reason: str) -> list[str]:
     """The absolute paths of a source that must be nothing but regular files."""
     files = source_files(source)
     items = len(source) if isinstance(source, list | tuple) else 1
-    if not files or len(files) < items or None in map(file_size, files):
-        raise InputError(f"{reason} needs files, not pipes or data in memory.")
+    if not files or len(files) < items or not all(map(_is_file_for_all, files)):
+        raise InputError(f"{reason} needs files, not pipes, standard input or data in memory.")
     return [os.path.abspath(path) for path in files]
+
+
+def _is_file_for_all(path: FilePath) -> bool:
+    """A name such as /dev/stdin may lead to a regular file, but to another in each process."""
+    return file_size(path) is not None and descriptor_of(path) is None
 
 
 def describe(source: object) -> str:

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from seqdice.linear.f_tests import LackOfFit
-from seqdice.table import Table, printable
+from seqdice.notes import printable
+from seqdice.table import Table
 
 if TYPE_CHECKING:
     from seqdice.linear.fit import LinearFit

@@ -29,8 +29,9 @@ from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
 from seqdice.linear.table_passes import Passes
 from seqdice.linear.table_reading import Reading
+from seqdice.notes import printable
 from seqdice.parallel import Workers
-from seqdice.table import Table, printable
+from seqdice.table import Table
 
 MAX_DISTINCT = 100_000
 

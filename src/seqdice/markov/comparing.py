@@ -53,7 +53,7 @@ def record_batches(
     """`classify` in batches; for one model, just its log-likelihoods."""
     alphabet, count = _common_alphabet(list(models.values())), len(models)
     orders = [model.order for model in models.values()]
-    tables = [model._log_table() for model in models.values()]
+    tables = [model._log_table(reading.get("threads")) for model in models.values()]
     if count == 1:
         batches = _record_scores(source, alphabet, orders, tables, strand or "forward", **reading)
         for records, scores in batches:
@@ -132,7 +132,8 @@ def window_batches(
 ) -> Iterator[Table]:
     window = min(whole_number(window, "window", 1), 2**60)
     alphabet = _common_alphabet([model, other])
-    scorer = Scorer(alphabet, [model.order, other.order], [model._log_table(), other._log_table()])
+    tables = [chain._log_table(reading.get("threads")) for chain in (model, other)]
+    scorer = Scorer(alphabet, [model.order, other.order], tables)
     for batch in scorer.by_record(source, window=window, **reading):
         names, _, starts, stops, sums = batch.rows(batch.sums[:, 0] > 0)
         with np.errstate(invalid="ignore"):

@@ -233,19 +233,19 @@ class MarkovModel:
         logs = np.log2(table, out=np.zeros_like(table), where=table > 0)
         return abs(float((self.stationary() * np.einsum("ca,ca->c", table, logs)).sum()))
 
-    def _log_table(self) -> Floats:
+    def _log_table(self, threads: int | None = None) -> Floats:
         """ln P(last letter | the others) in the slot of each word of 1 to order + 1 letters."""
         tables = self._tables
         if len(tables) <= self.order:  # given as one table, whose long run supplies the rest
             try:
-                tables = self._marginal_tables()
+                tables = self._marginal_tables(threads)
             except NotUniqueError:
                 tables = marginal_tables(self.transitions, np.ones(len(self.transitions)))
         with np.errstate(divide="ignore"):
             return np.log(np.concatenate([[1.0], *(table.ravel() for table in tables)]))
 
-    def _marginal_tables(self) -> list[Floats]:
-        return marginal_tables(self.transitions, self.stationary())
+    def _marginal_tables(self, threads: int | None = None) -> list[Floats]:
+        return marginal_tables(self.transitions, self.stationary(threads=threads))
 
     def log_likelihood(
         self,
@@ -260,7 +260,7 @@ class MarkovModel:
         >>> MarkovModel([[0.5, 0.25, 0.125, 0.125]]).log_likelihood([b"ACNA", b"T"]) / np.log(2)
         array([-4., -3.])
         """
-        scorer = Scorer(self.alphabet, [self.order], [self._log_table()])
+        scorer = Scorer(self.alphabet, [self.order], [self._log_table(threads)])
         batches = scorer.by_record(source, skip_masked, threads, progress)
         return np.concatenate([batch.sums[:, 1] for batch in batches])
 

@@ -7,7 +7,7 @@ from typing import Any
 from seqdice.errors import InputError, import_extra
 from seqdice.io.output import open_output
 from seqdice.io.streams import FilePath
-from seqdice.table import printable
+from seqdice.notes import printable
 
 Figure = Any
 FORMATS = ("png", "svg", "pdf")
