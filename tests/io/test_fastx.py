@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import re
 
 import pytest
@@ -115,14 +116,14 @@ def test_a_long_header_is_never_counted_as_sequence(write, monkeypatch, part, le
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("cuts", [(5, 50), (64, 1000), (1 << 19, 1 << 23)])
 def test_the_first_bad_letter_is_reported_with_its_line(write, level, end, cuts):
-    lines = [">a", *["ACGT" * 20] * 50, "ACGTE", *["ACGT" * 20] * 50, "?"]
+    lines = [">a", *["ACGT" * 20] * 50, "ACGTE", *["ACGT" * 20] * 50, "%"]
     message = r"proteins.fa, line 52: 'E' is not a DNA letter.*--alphabet protein"
     with tiny_blocks(*cuts), pytest.raises(sd.InputError, match=message):
         sd.count_kmers(write(end.join(lines), "proteins.fa"), 3, threads=3)
 
 
 def test_every_byte_is_classified_alike_at_every_level(write, level):
-    allowed = set(b"ACGTUBDHKMNRSVWXYacgtubdhkmnrsvwxy-.* \t\r\n0123456789")
+    allowed = set(b"ACGTUBDHKMNRSVWXYacgtubdhkmnrsvwxy-.*? \t\r\n0123456789")
     for byte in range(256):
         path = write(b">a\n" + b"A" * 70 + bytes([byte]) + b"A" * 140)
         if byte in allowed:
@@ -139,7 +140,6 @@ def test_every_byte_is_classified_alike_at_every_level(write, level):
         ("@a\nACGT\n+\nII\n", "line 4 (record 1): the quality is not as long"),
         ("@a\nACGT\n+\nII\n@b c\nA\n+\nI\n", "line 4 (record 1): the quality is not as long"),
         ("@a\nAC\n+\nIII\n", "line 4 (record 1): the quality is not as long"),
-        ("@a\nAC\n+b\nII\n", "line 3 (record 1): the '+' line does not repeat"),
         ("@a\nAC\n@b\nAC\n", "line 3 (record 1): '@' is not a DNA letter. Is this read's '+'"),
         ("@a\nA C\n+\nII\n", "line 2 (record 1): a space or tab"),
         ("@a\nA1C\n+\nIII\n", "line 2 (record 1): '1' is not a DNA letter"),
@@ -170,6 +170,81 @@ def test_own_letters_override_the_rules(write, level, letters, text, expected):
     assert as_dict(sd.count_kmers(write(f">x\n{text}"), 2, sd.Alphabet(letters))) == expected
 
 
+def test_a_plus_line_may_say_anything(write):
+    path = write("@1/1\nTAC\n+SRR1.1 1 length=3\nFFF\n@2/1\nGG\n+SRR1.2 2 length=2\nFF\n")
+    assert read_back(path) == [("1/1", "TAC"), ("2/1", "GG")]
+
+
+def test_a_question_mark_is_ambiguous(write):
+    counts = sd.count_kmers(write(">a\nAC??GT\n"), 2)
+    assert (as_dict(counts), counts.skipped) == ({"AC": 1, "GT": 1}, 2)
+
+
+@pytest.mark.parametrize("part", [1 << 20, 1 << 23])
+def test_a_header_of_megabytes(write, part):
+    path = write(f">a {'GATTACA' * 500_000}\nAC\n>b {'T' * 3_000_000}\nGT\n")
+    with tiny_blocks(1 << 19, part):
+        assert read_back(path) == [("a", "AC"), ("b", "GT")]
+
+
+@pytest.mark.parametrize("alphabet", ["dna", "protein"])
+@pytest.mark.parametrize("cuts", [(5, 50), (16, 10_000), (1 << 19, 1 << 23)])
+@pytest.mark.parametrize("text", ["Sequence unavailable", "No UTR is annotated for this one"])
+def test_a_placeholder_is_not_a_sequence(write, alphabet, cuts, text):
+    path = write(">a\n" + "ACGT ACGT\n" * 20 + f">b\n{text}\n>c\nACGT\n")
+    cause = "stands in for a missing sequence" if alphabet == "protein" or cuts[0] > 16 else ""
+    with tiny_blocks(*cuts), pytest.raises(sd.InputError, match=f"line 23: .*{cause}"):
+        sd.count_kmers(path, 1, alphabet)
+
+
+def test_a_placeholder_in_a_header_or_in_memory(write):
+    assert sd.count_kmers(write(">a Sequence unavailable\nMK V\n"), 1, "protein").total == 3
+    with pytest.raises(sd.InputError, match=r"'b': 'Sequenceunavailable' stands in"):
+        sd.count_kmers({"a": "MKV", "b": "Sequenceunavailable"}, 1, "protein")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("# title\n>1_2_F3\nT0123.012\n", "colour space"),
+        ("@r\nT0123\n+\nIIII\n", "colour space"),
+        (">P1;CRAB\nALPHA CRYSTALLIN\nMDITIHN*\n", "PIR"),
+        ("#NEXUS\nbegin data;\n", "NEXUS"),
+        ("PileUp\n\n MSF: 9 Type: P Check: 1 ..\n", "MSF"),
+        ("# STOCKHOLM 1.0\na ACGT\n//\n", "Stockholm"),
+        ("LOCUS       X 4 bp\n", "GenBank"),
+        ("@HD\tVN:1.6\n", "SAM, .* samtools fastq"),
+        (gzip.compress(b"BAM\x01\0\0\0\0"), "BAM"),
+        ("HMMER3/f [3.3]\n", "HMMER"),
+        ("<?xml version='1.0'?>\n<MEME version='5'>", "XML"),
+        (gzip.compress(b"a.fa".ljust(257, b"\0") + b"ustar\0"), "tar file"),
+        (gzip.compress(gzip.compress(b">a\nA\n")), "compressed twice"),
+        (">a\nACGT\n".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_other_formats_are_named(write, content, name):
+    with pytest.raises(sd.InputError, match=f"input1 is .*{name}"):
+        sd.count_kmers(write(content), 1, "protein")
+
+
+def test_an_archive_where_sequences_are_wanted(tmp_path):
+    sd.count_kmers(b"ACGT", 2).save(path := tmp_path / "counts.npz")
+    with pytest.raises(sd.InputError, match="is a seqdice or NumPy archive, not FASTA"):
+        sd.kmer_matrix(path, 2)
+
+
+def test_a_file_replaced_while_it_is_read(write):
+    path, other = write(">a\n" + "A" * 5000), write(">a\n" + "C" * 5000)
+    os.utime(other, ns=(0, path.stat().st_mtime_ns))
+
+    def replace(*_):
+        if other.exists():
+            other.replace(path)
+
+    with tiny_blocks(100, 200), pytest.raises(sd.InputError, match="replaced while it was read"):
+        sd.count_kmers(path, 1, threads=1, progress=replace)
+
+
 def biopython_records(path, kind):
     data = path.read_bytes()
     text = (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode()
@@ -178,7 +253,9 @@ def biopython_records(path, kind):
 
 @each_shared("formats/fastq/*")
 def test_public_fastq(path):
-    if path.name.startswith("error_"):
+    if path.name == "error_diff_ids.fastq":  # its one fault is a "+" line with another name
+        assert len(read_back(path)) == 5
+    elif path.name.startswith("error_"):
         with pytest.raises(sd.InputError, match=rf"{path.name}, line \d+ \(record \d\)"):
             read_back(path)
     else:

@@ -50,3 +50,13 @@ def test_other_objects_are_refused(write):
         sd.count_kmers(7, 2)
     with write(">a\nAC\nGT").open("rb") as file, pytest.raises(sd.InputError, match="open file"):
         sd.count_kmers(file, 2)
+
+
+@pytest.mark.parametrize("view", [memoryview, lambda buffer: buffer])
+def test_a_generator_may_reuse_its_buffer(view):
+    def refilled(buffer=bytearray(4)):  # noqa: B008
+        for letter in b"ACG":
+            buffer[:] = [letter] * 4
+            yield view(buffer)
+
+    assert as_dict(sd.count_kmers(refilled(), 1)) == {"A": 4, "C": 4, "G": 4}

@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import os
+import struct
 import threading
 
 import pytest
@@ -62,6 +63,37 @@ def test_damage_at_the_start_of_a_later_stream(write, compress):
 def test_bgzf_cut_between_blocks(write, before):
     with pytest.raises(sd.InputError, match="BGZF end marker"):
         sd.count_kmers(write(before + bgzf_block(FASTA)), 3)
+
+
+def test_bgzf_fastq_may_lack_its_marker_after_a_whole_read(write, caplog):
+    reads = b"@a\nACG\n+\nIII\n@b\nTT\n+\nII\n"
+    assert sd.count_kmers(write(bgzf_block(reads)), 1).to_numpy().tolist() == [1, 1, 1, 2]
+    assert "end marker is missing" in caplog.text
+    with pytest.raises(sd.InputError, match="may be truncated"):
+        sd.count_kmers(write(bgzf_block(reads[:-5])), 1)
+
+
+def razip(data):
+    stream = b"\x1f\x8b\x08\x04\0\0\0\0\0\x03\x07\0RAZF\x01\x80\0" + gzip.compress(data)[10:]
+    return stream + struct.pack(">iqiqq", 1, 0, 0, len(data), len(stream))
+
+
+def pzstd(data):
+    frames = zstd(data[:1000]), zstd(data[1000:])
+    return b"".join(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame for frame in frames)
+
+
+def padded_xz(data):
+    return lzma.compress(data[:1000]) + bytes(8) + lzma.compress(data[1000:]) + bytes(4)
+
+
+@pytest.mark.parametrize("compress", [razip, pzstd, padded_xz])
+def test_what_a_format_allows_beside_its_streams(write, compress):
+    long = FASTA * 200
+    assert sd.count_kmers(write(compress(long)), 4) == sd.count_kmers(write(long), 4)
+    for damaged in (compress(FASTA) + b"more", compress(FASTA)[:-40]):
+        with pytest.raises(sd.InputError, match="truncated or damaged"):
+            sd.count_kmers(write(damaged), 4)
 
 
 def test_bgzf_followed_by_gzip_is_whole(write):

@@ -9,7 +9,6 @@ _Fault = Literal[
     "long line",
     "no header",
     "no read header",
-    "other name",
     "quality",
     "quality length",
     "unfinished read",
@@ -17,12 +16,12 @@ _Fault = Literal[
 
 class Decoder:
     line: int
+    spaces: int
     records: int
     length: int
     found: int
     fastq: bool
     fault: _Fault | None
-    header: bytes
     def __init__(
         self, table: bytes, longest_line: int, resume_after: int | None = None
     ) -> None: ...

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcpy
 
 from simd cimport BREAK, IGNORED, INVALID, LINE_END, span, translate, translate_lines
 
@@ -35,6 +35,7 @@ cdef class Decoder:
     """
 
     cdef readonly int64_t line, records, length
+    cdef readonly int64_t spaces  # inside FASTA sequences so far
     cdef readonly uint8_t found
     cdef readonly bint fastq
 
@@ -43,9 +44,9 @@ cdef class Decoder:
     cdef const char *problem
     cdef uint8_t previous  # the last byte of the last call
 
-    # `held` has the current header, then the unfinished header, comment or "+" line.
+    # `held` has the unfinished header, comment or "+" line.
     cdef uint8_t *held
-    cdef Py_ssize_t header_size, line_size, longest_line
+    cdef Py_ssize_t line_size, longest_line
 
     cdef int64_t qualities, quality_line
     cdef bint after_blank  # a FASTQ line may end in blanks, but not go on after them
@@ -59,7 +60,7 @@ cdef class Decoder:
     def __init__(self, const uint8_t[::1] table, Py_ssize_t longest_line, resume_after=None):
         """With `resume_after`, start in a FASTA sequence, just after a byte of that value."""
         memcpy(self.table, &table[0], 256)
-        self.held = resize(self.held, 2 * longest_line)
+        self.held = resize(self.held, longest_line)
         self.longest_line = longest_line
         self.line = 1
         self.state = PREAMBLE if resume_after is None else FASTA_SEQUENCE
@@ -72,10 +73,6 @@ cdef class Decoder:
     @property
     def fault(self):
         return self.problem.decode("ascii") if self.problem else None
-
-    @property
-    def header(self):
-        return self.held[:self.header_size]
 
     def feed(self, const uint8_t[::1] text, uint8_t[::1] codes):
         """Decode into `codes`, which is no shorter than `text`, which is not empty.
@@ -131,7 +128,6 @@ cdef class Decoder:
             self.after_comment, self.state = self.state, COMMENT
         else:
             return False
-        self.header_size = 0
         self.at += 1
         return True
 
@@ -142,7 +138,7 @@ cdef class Decoder:
         elif is_blank(byte):
             self.at += 1
         elif byte == b"@" and ends_line(self.byte_before()):
-            self.fastq, self.state, self.header_size = True, HEADER, 0
+            self.fastq, self.state = True, HEADER
             self.at += 1
         elif self.fastq:
             self.fail(b"no read header")
@@ -151,7 +147,6 @@ cdef class Decoder:
 
     cdef void read_held_line(self) noexcept nogil:
         cdef Py_ssize_t end = self.at
-        cdef uint8_t *line = self.held + self.header_size
         while True:
             end += span(self.text + end, self.size - end, b" ", 0xFF)
             if end == self.size or ends_line(self.text[end]):
@@ -160,24 +155,17 @@ cdef class Decoder:
         if self.line_size + end - self.at >= self.longest_line:
             self.fail(b"long line")
             return
-        memcpy(line + self.line_size, self.text + self.at, end - self.at)
+        memcpy(self.held + self.line_size, self.text + self.at, end - self.at)
         self.line_size += end - self.at
         self.at = end
         if end == self.size:
             return
 
-        while self.line_size and is_blank(line[self.line_size - 1]):
-            self.line_size -= 1
         if self.state == HEADER:
             self.open_record()
         elif self.state == COMMENT:
             self.state = self.after_comment
-        elif self.line_size and (
-            self.line_size != self.header_size or memcmp(line, self.held, self.line_size)
-        ):
-            self.fail(b"other name")
-            return
-        else:
+        else:  # whatever a "+" line says: some programs put another name there
             self.state = QUALITY if self.length else BETWEEN_READS
             self.qualities, self.quality_line = 0, self.line + 1
         self.line_size = 0
@@ -186,10 +174,9 @@ cdef class Decoder:
     cdef void open_record(self) noexcept nogil:
         """The header is complete; its first word is the record's name."""
         cdef Py_ssize_t start = 0, size
-        self.header_size = self.line_size
-        while start < self.header_size and is_blank(self.held[start]):
+        while start < self.line_size and is_blank(self.held[start]):
             start += 1
-        size = span(self.held + start, self.header_size - start, 0x21, 0xFF)
+        size = span(self.held + start, self.line_size - start, 0x21, 0xFF)
         memcpy(self.names + self.names_size, self.held + start, size)
         self.names[self.names_size + size] = b"\n"
         self.names_size += size + 1
@@ -210,6 +197,7 @@ cdef class Decoder:
         if self.table[self.text[self.at]] == LINE_END:
             self.pass_line_end()
         elif self.table[self.text[self.at]] == IGNORED:
+            self.spaces += self.text[self.at] == b" "
             self.at += 1
         elif not self.open_marked_line():
             self.fail(b"letter")

@@ -87,9 +87,11 @@ def _tasks(source: Source) -> tuple[list[Task], list[int]]:
     step = (share // fastx.PART_SIZE + 1) * fastx.PART_SIZE
     tasks: list[tuple[Task, int]] = []
     for path, size in zip(files, sizes, strict=True):
-        if fastx.divisible_size(path):
-            cuts = pairwise([*range(0, size, step), size])
-            tasks += [(fastx.FileRange(path, start, stop), stop - start) for start, stop in cuts]
+        if whole := fastx.divisible(path):
+            cuts = pairwise([*range(0, whole.size, step), whole.size])
+            tasks += [
+                (replace(whole, start=start, stop=stop), stop - start) for start, stop in cuts
+            ]
         else:
             tasks.append((path, size))
     return [task for task, _ in tasks], [size for _, size in tasks]

@@ -15,6 +15,7 @@ Codes = NDArray[np.uint8]
 
 # As in _kernels/simd.h.
 IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
+THYMINE, URACIL = 3, 4
 
 
 @dataclass(frozen=True)
@@ -78,20 +79,25 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Coding:
-    """How text becomes blocks. A block's lead is `overlap` codes, where the input has so many."""
+    """How text becomes blocks. A block's lead is `overlap` codes, where the input has so many.
+
+    With `marks_u`, DNA's U has the code URACIL instead of T's.
+    """
 
     alphabet: Alphabet
     skip_masked: bool
     overlap: int
+    marks_u: bool = False
 
     @cached_property
     def table(self) -> bytes:
         """The code of each byte. Later rules override earlier ones."""
         alphabet = self.alphabet
-        ambiguous = alphabet.ambiguous + alphabet.ambiguous.swapcase() + "-.*"
+        ambiguous = alphabet.ambiguous + alphabet.ambiguous.swapcase() + "-.*?"
         codes = dict.fromkeys(" \t0123456789", IGNORED) | dict.fromkeys("\r\n", LINE_END)
         codes |= {symbol: BREAK + ord(symbol) for symbol in ambiguous}
-        for symbol, code in alphabet.codes.items():
+        uracil = dict.fromkeys("Uu", URACIL) if self.marks_u else {}
+        for symbol, code in (alphabet.codes | uracil).items():
             masked = self.skip_masked and symbol.islower() and symbol not in alphabet.letters
             codes[symbol] = BREAK + ord(symbol) if masked else code
         return bytes(codes.get(chr(byte), INVALID) for byte in range(256))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqdice import _kernels
+from seqdice.alphabet import PROTEIN
 from seqdice.errors import InputError
 from seqdice.io import fastx
 from seqdice.io.blocks import Block, Coding, Part
@@ -35,6 +36,9 @@ def memory_parts(records: Iterable[Record], coding: Coding) -> Iterator[Part]:
     earlier = np.empty(0, np.uint8)
     open_name, open_length = "", 0  # of the record that the last batch left unfinished
     for text, starts, names in _batches(records):
+        if coding.alphabet == PROTEIN and (found := fastx.PLACEHOLDER.search(text)):
+            name = [open_name, *names][bisect_right(starts, found.start())]
+            raise InputError(f"sequence {name!r}: {fastx.placeholder_cause(found[0])}")
         codes, lead = coding.buffer_after(earlier, len(text) + len(starts))
         written, end = _kernels.decode.decode_sequences(
             text, np.array(starts, np.int64), coding.table, codes[lead:]
@@ -62,7 +66,10 @@ def _batches(records: Iterable[Record]) -> Iterator[tuple[bytes, list[int], list
         names.append(name)
         for offset in range(0, len(text) or 1, block_size):
             piece = text[offset : offset + block_size]
-            pieces.append(piece.encode(errors="replace") if isinstance(piece, str) else piece)
+            # A copy, since a generator may refill its buffer before this batch is full.
+            pieces.append(
+                piece.encode(errors="surrogatepass") if isinstance(piece, str) else bytes(piece)
+            )
             size += len(pieces[-1])
             if size + 16 * len(starts) >= block_size:
                 yield b"".join(pieces), starts, names

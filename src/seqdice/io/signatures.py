@@ -1,0 +1,119 @@
+"""Formats by their first bytes, so that a reader can name a file that is not for it."""
+
+import re
+from typing import Literal, NamedTuple
+
+Holds = Literal["sequences", "an alignment", "motifs", "something else"]
+
+HEAD_SIZE = 4096
+
+
+class Signature(NamedTuple):
+    name: str
+    holds: Holds
+    pattern: bytes  # matched at the start, after any blank space
+    advice: str = ""  # where there is more to say than "convert it"
+
+
+_UNPACK = "Unpack it, and pass the files inside."
+_FROM_READS = "Convert it with: samtools fastq FILE"
+COLOUR_SPACE = Signature(
+    "SOLiD colour space",
+    "something else",
+    rb"(?:#.*\n)*[>@].*\n[ACGT]\.*[0-3][0-3.]{2,}\s*$",
+    "Its digits are not bases; map the reads, and pass the bases that come out.",
+)
+SIGNATURES = [
+    Signature(
+        "a seqdice or NumPy archive",
+        "something else",
+        rb"PK\x03\x04(?s:.{26})[\w/]+\.npy",
+        "Pass the file that it was made from.",
+    ),
+    Signature(
+        "an Excel or Word file",
+        "something else",
+        rb"\xd0\xcf\x11\xe0|PK\x03\x04(?s:.{26})(?:\[Content_Types]|_rels/|docProps/|xl/)",
+        "Save it as plain text.",
+    ),
+    Signature("a zip file", "something else", rb"PK\x03\x04", _UNPACK),
+    Signature("a tar file", "something else", rb"(?s:.{257})ustar", _UNPACK),
+    Signature(
+        "a 7z, RAR or LZ4 file", "something else", rb"7z\xbc\xaf|Rar!|\x04\x22M\x18", _UNPACK
+    ),
+    Signature("compressed twice", "something else", rb"\x1f\x8b\x08", "Unpack it once."),
+    Signature("rich text or PDF", "something else", rb"\{\\rtf|%PDF", "Save it as plain text."),
+    Signature(
+        "a web page", "something else", rb"(?i:<!DOCTYPE html|<html)", "Did its download fail?"
+    ),
+    Signature(
+        "a Git LFS pointer", "something else", rb"version https://git-lfs", "Run: git lfs pull"
+    ),
+    Signature("UTF-16 text", "something else", rb"\xff\xfe|\xfe\xff", "Save it as UTF-8."),
+    Signature("VCF", "something else", rb"##fileformat=VCF", "Pass the reference's FASTA file."),
+    Signature("GFF", "something else", rb"##gff-version", "Pass the genome's FASTA file."),
+    Signature("FAST5 or POD5", "something else", rb"\x89HDF|\x8bPOD", "Call its bases first."),
+    Signature("an SRA archive", "sequences", rb"NCBI\.sra", "Convert it with: fasterq-dump FILE"),
+    Signature("BAM", "sequences", rb"BAM\x01", _FROM_READS),
+    Signature("CRAM", "sequences", rb"CRAM[\x01-\x04]", _FROM_READS),
+    Signature("SAM", "sequences", rb"@(?:HD\tVN|SQ\tSN|RG\tID|PG\tID):", _FROM_READS),
+    Signature(
+        "2bit", "sequences", rb"\x1aA'C|C'A\x1a", "Convert it with: twoBitToFa FILE genome.fa"
+    ),
+    Signature("GenBank", "sequences", rb"LOCUS {2,}\S"),
+    Signature("EMBL or UniProt text", "sequences", rb"ID   \S.* (?:BP|AA)\.\s*$"),
+    Signature("GFA", "sequences", rb"H\tVN:Z:|S\t\S+\t[A-Z*]+\s"),
+    Signature("an ABI trace or SFF", "sequences", rb"ABIF|\.sff"),
+    Signature("PIR", "sequences", rb">(?:P1|F1|D[LC13]|R[LC]|N[13]|XX);\S+\s*$"),
+    COLOUR_SPACE,
+    Signature("Stockholm", "an alignment", rb"# *STOCKHOLM"),
+    Signature("Clustal", "an alignment", rb"CLUSTAL|\w.*multiple sequence alignment"),
+    Signature("NEXUS", "an alignment", rb"(?i:#NEXUS)"),
+    Signature("MEGA", "an alignment", rb"(?i:#MEGA)\b"),
+    Signature("MAF", "an alignment", rb"##maf\b"),
+    Signature("MSF", "an alignment", rb"!![AN]A_MULTIPLE|PileUp\b|[^>@]*\bMSF: *\d+ .*\.\.\s*$"),
+    Signature("PHYLIP", "an alignment", rb"\d+[ \t]+\d+[ \t]*\r?\n\s*\S+ *[A-Za-z?-]"),
+    Signature("MEME's format", "motifs", rb"[*\s]*MEME (?:version|- Motif)"),
+    Signature(
+        "the MEME Suite's XML",
+        "motifs",
+        rb"<(?s:.*?)<(?:!DOCTYPE )?(?i:MEME|STREME|DREME)\b",
+        "Pass the text file beside it, such as meme.txt, or convert it with meme2meme.",
+    ),
+    Signature(
+        "a HMMER or Infernal model",
+        "motifs",
+        rb"HMMER\d|INFERNAL\d",
+        "Pass its alignment to seqdice profile.",
+    ),
+    Signature("XML", "something else", rb"<\?xml"),
+]
+_ANY = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:%b)"
+    % b"|".join(b"(?P<s%d>%b)" % (at, known.pattern) for at, known in enumerate(SIGNATURES)),
+    re.MULTILINE,
+)
+_WANTED_FORMAT = {
+    "sequences": "FASTA or FASTQ",
+    "an alignment": "aligned FASTA or Stockholm",
+    "motifs": "MEME's or JASPAR's format",
+}
+
+
+def identify(head: bytes) -> Signature | None:
+    """The format that starts with these bytes, if it is one of SIGNATURES."""
+    match = _ANY.match(head[:HEAD_SIZE])
+    return SIGNATURES[int(str(match.lastgroup)[1:])] if match else None
+
+
+def refusal(name: str, found: Signature, wanted: Holds) -> str:
+    """Why the file `name` cannot be read for the `wanted` content, and what to do."""
+    if found.advice:
+        advice = found.advice
+    elif found.holds == "motifs" and wanted != "motifs":
+        advice = "It holds motifs, which seqdice scan takes as its first argument."
+    elif found.holds != "motifs" and wanted == "motifs":
+        advice = "To make a motif from aligned sites, use seqdice profile."
+    else:
+        advice = f"Convert it to {_WANTED_FORMAT[wanted]}."
+    return f"{name} is {found.name}, not {_WANTED_FORMAT[wanted]}. {advice}"
