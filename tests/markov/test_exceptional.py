@@ -102,6 +102,44 @@ def test_a_planted_rare_word_is_found():
     assert table["q"].min() < 1e-6
 
 
+def short_records(letters):
+    """Rows of letter numbers, as one sequence in which N parts them."""
+    return np.frombuffer(b"ACGTN", np.uint8)[np.c_[letters, np.full(len(letters), 4)]].tobytes()
+
+
+@pytest.mark.parametrize("length", [6, 8, 12, 30])
+@pytest.mark.parametrize("order", [None, 0])
+def test_a_word_planted_in_short_records_is_first(length, order):
+    rng = np.random.default_rng(length)
+    letters = rng.integers(4, size=(20_000, length))
+    starts = rng.integers(length - 5, size=(1000, 1))
+    np.put_along_axis(letters[:1000], starts + np.arange(6), [2, 0, 3, 3, 0, 1], axis=1)
+    table = sd.exceptional_words(short_records(letters), 6, order)
+    assert table["word"][np.nanargmax(table["z"])] == "GATTAC"
+    assert table[table["word"] == "GATTAC"]["q"] < 1e-6
+
+
+@pytest.mark.parametrize("strand", ["forward", "both"])
+@pytest.mark.parametrize(("length", "order"), [(4, 0), (5, 0), (6, 1), (6, 2), (9, 0)])
+def test_z_has_unit_variance_on_short_records(length, order, strand):
+    repeats, records = 400, 8000
+    text = null_model(order, strand).sample(repeats * records * length, rng=0).encode()
+    letters = np.searchsorted(list(b"ACGT"), np.frombuffer(text, np.uint8))
+    tables = [
+        sd.exceptional_words(short_records(sample), 4, order, strand=strand, threads=1)
+        for sample in letters.reshape(repeats, records, length)
+    ]
+    z = np.array([table["z"] for table in tables])
+    assert np.abs(z.mean(axis=0)).max() < 0.25
+    assert np.abs(z.var(axis=0) - 1).max() < 5 * (2 / repeats) ** 0.5
+
+
+def test_too_many_words_are_refused_unread(write, monkeypatch):
+    monkeypatch.setattr("seqdice.machine.usable_memory", lambda: 8 * 10**9)
+    with pytest.raises(sd.InputError, match="all words of 14 letters needs"):
+        sd.exceptional_words(write("not FASTA"), 14)
+
+
 def test_refusals():
     with pytest.raises(sd.InputError, match="use 2 or less"):
         sd.exceptional_words(LAMBDA, 4, 3)

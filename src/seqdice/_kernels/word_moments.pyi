@@ -6,7 +6,7 @@ _Floats = NDArray[np.float64]
 def moments(
     pieces: _Floats,
     joints: _Floats,
-    count: int,
+    weights: NDArray[np.float64],
     first: int,
     partners: NDArray[np.uint64] | None,
     means: _Floats,

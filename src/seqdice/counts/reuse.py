@@ -12,6 +12,7 @@ from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
 from seqdice.io.sequences import Source, source_files
 from seqdice.io.streams import FilePath
+from seqdice.machine import require_memory
 from seqdice.parallel import Progress
 
 # With no length given: words for order 10, or the longest whose table is no larger than DNA's.
@@ -29,11 +30,13 @@ def counts_from(
     executor: Executor | None = None,
     budget: Budget | None = None,
     for_model: bool = True,
+    bytes_per_word: int = 0,
 ) -> KmerCounts:
     """Count `source`, unless it is counts or names their archives.
 
     An alphabet or strand of None is the counts' own, or else DNA and forward. A model gets a dense
-    table; with a k of None, its longest words may be absent.
+    table; with a k of None, its longest words may be absent. If the caller will need
+    `bytes_per_word` for each possible word of k letters, too large a k is refused before counting.
     """
     budget = budget or Budget.of()
     counts = (
@@ -46,18 +49,25 @@ def counts_from(
         alphabet = as_alphabet(alphabet or "dna")
         length = _auto_length(alphabet) if k is None else k
         job = Job(length, alphabet, strand or "forward", skip_masked, threads, budget, for_model)
+        _require_room(bytes_per_word, alphabet, k)
         counts = run_job(job, source, executor, progress)
     elif skip_masked:
         raise InputError("Counts do not remember case: skip masked letters when counting.")
     elif alphabet is not None and as_alphabet(alphabet) != counts.alphabet:
         raise InputError(f"These counts are over {counts.alphabet}, not {alphabet}.")
     else:
+        _require_room(bytes_per_word, counts.alphabet, k and min(k, counts.k))
         if for_model:
             counts._tables()
         longest = min(counts.k, _auto_length(counts.alphabet)) if for_model else counts.k
         counts = counts.shorter(k or longest).with_strand(strand or counts.strand)
     require_words(counts.shorter(1) if for_model and k is None else counts, source)
     return counts
+
+
+def _require_room(bytes_per_word: int, alphabet: Alphabet, k: int | None) -> None:
+    if k is not None:
+        require_memory(bytes_per_word * alphabet.size**k, f"A table of all words of {k} letters")
 
 
 def _saved_counts(

@@ -12,7 +12,6 @@ from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import Strand
 from seqdice.dice.evidence import CentredCounts, CountSpectrum, row_totals
-from seqdice.machine import require_memory
 from seqdice.markov.run_ends import absorbing_letters, are_fragments, join_ends, make_absorbing
 from seqdice.parallel import Workers
 
@@ -93,7 +92,6 @@ def estimate(
 ) -> Estimate:
     """The model of order k − 1 for counts of words up to k letters."""
     rows = rows_of(counts, counts.k - 1)
-    require_memory(40 * rows.size, f"A model of order {counts.k - 1}")
     spectrum, strengths, stationary = CountSpectrum(rows), None, None
     if pseudocount == "auto" or interpolated:
         tables, strengths = [], []

@@ -12,7 +12,6 @@ from seqdice.counts.spelling import Strand, other_strand, spelled
 from seqdice.errors import InputError, whole_number
 from seqdice.fdr import benjamini_hochberg
 from seqdice.io.sequences import Source
-from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, slices
 from seqdice.table import Table
 
@@ -39,23 +38,30 @@ def exceptional_words(
         raise InputError(
             f"A model of order {order} fixes the counts of {k}-mers; use {k - 2} or less."
         )
-    counts = counts_from(source, k, alphabet, strand, skip_masked, threads, progress)
+    counts = counts_from(
+        source, k, alphabet, strand, skip_masked, threads, progress, bytes_per_word=100 + 5 * k
+    )
     if counts.strand == "canonical":
         raise InputError('Words are tested on strand "forward" or "both", not "canonical".')
-    observed = counts.to_numpy()
-    require_memory((100 + 5 * k) * len(observed), f"A table of all words of {k} letters")
+    observed, total, size = counts.to_numpy(), counts.total, counts.alphabet.size
 
-    def frequencies(length: int) -> Floats:
-        own = counts.shorter(length).to_numpy() if length else np.ones(1)
-        return own / own.sum()
-
-    pieces, joints, total = frequencies(order + 1), frequencies(order), counts.total
+    # The model is fitted to the words themselves. Counts of shorter words would also take in the
+    # ends of runs, and on short records the two would disagree by more than any signal.
+    places = range(k - order)
+    margins = [
+        observed.reshape(size**at, size ** (order + 1), -1).sum(axis=(0, 2)) for at in places
+    ]
+    pieces = np.array(margins) / total
+    joints = pieces.reshape(len(places), -1, size).sum(axis=2)
+    # A run has one word fewer of each greater length, so this share has another so many letters on.
+    runs = counts.shorter(k - 1).total - total
+    weights = np.maximum(1 - np.array(places) * runs / total, 0)
     expected, variance, p = np.empty((3, len(observed)))
 
     def test(part: slice) -> None:
         words = np.arange(part.start, part.stop, dtype=np.uint64)
         partners = other_strand(words, k) if counts.strand == "both" else None
-        moments(pieces, joints, k - order, part.start, partners, expected[part], variance[part])
+        moments(pieces, joints, weights, part.start, partners, expected[part], variance[part])
         expected[part] *= total
         variance[part] *= total
         unit = np.where(words == partners, 2, 1)  # a pooled palindrome counts in twos
@@ -64,8 +70,7 @@ def exceptional_words(
     with Workers(threads) as workers:
         workers.run(test, slices(len(observed), 1 << 16))
 
-    # Frequencies of different lengths disagree by about one word at each end of a run.
-    tested = variance > expected * max(1e-9, 4 * (1 - total / counts.shorter(k - 1).total) ** 2)
+    tested = variance > 1e-9 * expected  # more than rounding error
     p[~tested] = 1
     q = np.ones(len(p))
     q[tested] = benjamini_hochberg(p[tested], int(tested.sum()))

@@ -127,7 +127,7 @@ class MarkovModel:
         if "canonical" in (strand, getattr(source, "strand", None)):
             raise InputError(_CANONICAL)
         reading = skip_masked, threads, progress, executor, Budget.of(None, temp_dir)
-        counts = counts_from(source, k, alphabet, strand, *reading)
+        counts = counts_from(source, k, alphabet, strand, *reading, bytes_per_word=40)
         if counts.strand == "canonical":
             raise InputError(_CANONICAL)
 
