@@ -1,7 +1,10 @@
+import threading
+
 import pytest
+from support import LAMBDA
 
 import seqdice as sd
-from seqdice import _kernels, machine
+from seqdice import _kernels, machine, parallel
 
 
 @pytest.fixture
@@ -39,3 +42,38 @@ def test_an_unknown_level(monkeypatch):
     monkeypatch.setenv("SEQDICE_SIMD", "mmx")
     with pytest.raises(sd.InputError, match="portable"):
         sd.count_kmers(b"ACGT", 2)
+
+
+def test_a_version_1_quota_and_a_soft_limit(cgroups):
+    quota = {"cpu,cpuacct/cpu.cfs_quota_us": "-1\n", "cpu,cpuacct/job/cpu.cfs_quota_us": "80000\n"}
+    periods = {name.replace("quota", "period"): "100000\n" for name in quota}
+    cgroups("1:cpu,cpuacct:/job\n0::/job\n", quota | periods | {"job/memory.high": "9000\n"})
+    assert (machine.usable_cores(), machine.usable_memory()) == (1, 9000)
+
+
+def test_a_batch_scheduler_limits_cores(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert machine.usable_cores() == 1
+
+
+def test_one_thread_means_one(cli, tmp_path, write, monkeypatch):
+    sd.count_kmers(LAMBDA, 21).save(counts := tmp_path / "counts.npz")
+    sd.MarkovModel.fit(LAMBDA, 6, 1).save(model := tmp_path / "model.npz")
+    sites, motif = write("ACGTA\nACGAA\nTCGAC\n"), write(">m\nA [9 1]\nC [1 9]\nG [1 1]\nT [1 1]\n")
+    monkeypatch.setattr(parallel, "usable_cores", lambda: pytest.fail("took the default"))
+    for command in (
+        ["count", counts, counts, "-o", tmp_path / "sum.npz"],
+        ["maxent", sites, "--score", sites, "--background", model],
+        ["scan", motif, LAMBDA, "--background", model],
+        ["markov", LAMBDA, "--pseudocount", 1],
+        ["cluster", LAMBDA, "-n1"],
+    ):
+        assert cli(*command, "-t1").returncode == 0
+
+
+def test_threads_that_cannot_start(cli, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert "does not allow 64 threads" in cli("count", LAMBDA, "-k2", "-t64").stderr

@@ -13,6 +13,10 @@ from support import LAMBDA, tiny_blocks
 
 import seqdice as sd
 from bench_data.generate import write_genome
+from seqdice.alphabet import DNA
+from seqdice.counts import cluster
+from seqdice.counts.job import Job
+from seqdice.counts.storage import Budget
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +27,8 @@ def client():
         "scheduler_kwargs": {"dashboard": False},
     }
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        Client(local) as client,
     ):
         yield client
 
@@ -101,3 +105,30 @@ def test_any_executor_and_its_errors(genome, write, tmp_path):
         with pytest.raises(sd.InputError, match="needs files"):
             sd.count_kmers(b"ACGT", 2, executor=executor)
     assert not list(folder.iterdir())
+
+
+def test_a_client_as_the_executor_and_a_file_given_twice(client, genome, tmp_path):
+    for k in (10, 21):
+        twice = sd.count_kmers([genome, genome], k, executor=client, temp_dir=tmp_path)
+        assert twice == sd.count_kmers([genome, genome], k)
+
+
+def test_the_budget_follows_a_workers_limit(client):
+    job = Job(21, DNA, "forward", False, 1, Budget(10**15, None))
+    limit = max(worker["memory_limit"] for worker in client.scheduler_info()["workers"].values())
+    assert 0 < client.submit(cluster._within_worker, job).result().budget.memory < 0.6 * limit
+
+
+def test_waiting_for_a_worker_is_said(monkeypatch, caplog):
+    monkeypatch.setattr("seqdice.parallel._PATIENCE", 0.01)
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit(time.sleep, 0.3)
+        assert sd.count_kmers(LAMBDA, 1, executor=executor).total == 48502
+    assert "waiting for one" in caplog.text
+
+
+def test_a_descriptor_is_no_file_for_workers():
+    with LAMBDA.open("rb") as file, ThreadPoolExecutor(1) as executor:
+        sources = [f"/dev/fd/{file.fileno()}", LAMBDA]
+        with pytest.raises(sd.InputError, match="needs files"):
+            sd.count_kmers(sources, 2, executor=executor)

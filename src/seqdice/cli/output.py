@@ -57,6 +57,7 @@ def check_output(
     """
     if output is None or output == "-":
         return
+    _check_target(output, inputs)
     named = format_named_by(output)
     if named == "an archive" and not saves:
         raise InputError(f"{output}: this command writes text, not an archive.")
@@ -68,7 +69,6 @@ def check_output(
         raise InputError(
             f"{output}: that name promises {named}, and this is {written}. End it in {suffix}."
         )
-    _check_target(output, inputs)
 
 
 def _check_target(output: str, inputs: Iterable[str]) -> None:

@@ -91,7 +91,7 @@ def scanner_for(
     alphabet = profiles[0].alphabet
     if strand not in (None, "forward", "both") or (strand == "both" and not alphabet.has_strands):
         raise InputError(f'strand must be "forward" or, for DNA and RNA, "both"; got {strand!r}.')
-    tables = _background_tables(background, alphabet, max(map(len, profiles)))
+    tables = _background_tables(background, alphabet, max(map(len, profiles)), workers.threads)
     letters, scores = tables[0][0], []
     for profile in profiles:
         extra = non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
@@ -122,7 +122,9 @@ def _profiles(motifs: Any) -> list[Profile]:
     return profiles
 
 
-def _background_tables(background: Any, alphabet: Alphabet, widest: int) -> list[Floats]:
+def _background_tables(
+    background: Any, alphabet: Alphabet, widest: int, threads: int
+) -> list[Floats]:
     if isinstance(background, str | os.PathLike):
         background = read_model(background)
     if not (getattr(background, "alphabet", None) or alphabet).reads_like(alphabet):
@@ -134,7 +136,7 @@ def _background_tables(background: Any, alphabet: Alphabet, widest: int) -> list
                 f"The background has order {background.order}; p-values use its order {highest}, "
                 "the highest that fits their table."
             )
-        tables = background._marginal_tables()[: highest + 1]
+        tables = background._marginal_tables(threads)[: highest + 1]
     elif background is None:
         tables = [np.full((1, alphabet.size), 1 / alphabet.size)]
     else:
