@@ -88,6 +88,17 @@ def is_numeric(source: Any) -> bool:
     return isinstance(source, Real) or kind in "iuf"
 
 
+def sparse_rows(values: Any, columns: Any, ends: Any, shape: tuple[int, int]) -> Any:
+    """Compressed sparse rows, with 32-bit indices where they fit: scikit-learn takes no others."""
+    from scipy.sparse import csr_array
+
+    if max(*shape, len(values)) < 2**31:
+        columns, ends = (
+            np.asarray(part).astype(np.int32, casting="same_kind") for part in (columns, ends)
+        )
+    return csr_array((values, columns, ends), shape=shape)
+
+
 def check_compressed(matrix: Any) -> None:
     """SciPy trusts a sparse matrix's indices, and its own check passes some that crash it."""
     if hasattr(matrix, "indptr"):

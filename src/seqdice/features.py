@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.arrays import sparse_rows
 from seqdice.counts.matrix import kmer_matrix
 from seqdice.counts.spelling import Strand, check_length, letter_codes, longest_word
 from seqdice.errors import InputError, whole_number
@@ -78,5 +78,5 @@ def _indicators(values: NDArray[Any], choices: int, names: list[str]) -> Feature
     rows, groups = values.shape
     columns = values + choices * np.arange(groups, dtype=np.int32)
     ends = np.arange(rows + 1) * groups
-    entries = np.ones(columns.size, np.uint8), columns.ravel(), ends
-    return Features(csr_array(entries, shape=(rows, len(names))), names)
+    ones = np.ones(columns.size, np.uint8)
+    return Features(sparse_rows(ones, columns.ravel(), ends, (rows, len(names))), names)

@@ -66,3 +66,17 @@ def test_command(cli, write, tmp_path):
     )
     cli("matrix", path, "-k1", "--window", 2, "-o", tmp_path / "m.npz")
     assert sd.load(tmp_path / "m.npz").names == ["a:0-2", "a:2-3"]
+
+
+def test_an_empty_file_has_a_row_of_zeros(write, caplog):
+    files = [write(">a\nACC\n"), write("")]
+    assert sd.kmer_matrix(files, 1, by_file=True).counts.tolist() == [[1, 2, 0, 0], [0] * 4]
+    assert sd.kmer_matrix(files, 2, by_file=True, sparse=True).counts.sum(axis=1).tolist() == [2, 0]
+    assert "input2 has no sequences" in caplog.text
+
+
+def test_sparse_indices_suit_scikit_learn(tmp_path):
+    (matrix := sd.kmer_matrix([b"ACGTACGTA", b"TTTTTTTTT"], 7)).save(tmp_path / "matrix.npz")
+    others = sd.load(tmp_path / "matrix.npz").counts, sd.features.pairs(["ACG", "TTT"]).matrix
+    for rows in (matrix.counts, sd.kmer_matrix(b"ACGT" * 9, 20).counts, *others):
+        assert rows.indices.dtype == rows.indptr.dtype == np.int32

@@ -83,3 +83,12 @@ def test_long_words_and_other_alphabets(alphabet, k):
     ((_, text),) = sd.shuffle(LAMBDA, k, rng=0, alphabet=alphabet)
     assert sd.count_kmers(text.encode(), k, alphabet) == sd.count_kmers(LAMBDA, k, alphabet)
     assert sd.count_kmers(text.encode(), k + 1, alphabet) != sd.count_kmers(LAMBDA, k + 1, alphabet)
+
+
+def test_a_shuffle_keeps_u(cli, write):
+    records = {"rna": "GAUUACANuUAG", "dna": "GATTACA", "empty": ""}
+    shuffled = dict(sd.shuffle(records, 2, rng=0))
+    assert [sorted(text) for text in shuffled.values()] == [
+        sorted(text.upper()) for text in records.values()
+    ]
+    assert cli("shuffle", write(">a\nUUUU\n"), "-k1").stdout == ">a\nUUUU\n"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import check_compressed, narrowed
+from seqdice.arrays import check_compressed, narrowed, sparse_rows
 from seqdice.counts.counting import run_job
 from seqdice.counts.job import Job
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
@@ -22,6 +22,7 @@ from seqdice.io.records import located_blocks
 from seqdice.io.sequences import Source, source_files
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
+from seqdice.notes import note
 from seqdice.parallel import Progress, Workers, slices
 
 DENSE_UP_TO = 4**5  # words
@@ -78,7 +79,7 @@ class KmerMatrix:
         )
         shape = len(meta["names"]), len(columns)
         if "indptr" in arrays:
-            counts = _csr(counts, arrays["indices"], arrays["indptr"], shape)
+            counts = sparse_rows(counts, arrays["indices"], arrays["indptr"], shape)
             check_compressed(counts)
         k = check_length(meta["k"], archive.alphabet)
         return cls(
@@ -99,12 +100,6 @@ def _stacked(parts: list[NDArray[Any]], threads: int | None) -> NDArray[np.int64
     with Workers(threads) as workers:
         workers.run(copy, slices(len(parts), 32))
     return whole
-
-
-def _csr(counts: Any, indices: Any, ends: Any, shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array
-
-    return csr_array((counts, indices, ends), shape=shape)
 
 
 def row_counter(
@@ -154,7 +149,7 @@ def _file_rows(
     for path in files:
         counts, name = run_job(job, path, None, progress), np.array([os.fspath(path)], object)
         if counts.records == 0:
-            raise InputError(f"{name[0]}: there are no sequences.")
+            note(f"{name[0]} has no sequences, so its row is zeros.")
         if counter.sparse:
             require_memory(32 * counts.distinct, f"The row of {name[0]}")
             blocks = [np.empty((2, 0), np.uint64), *map(np.array, counts.blocks())]
@@ -212,5 +207,5 @@ def kmer_matrix(
         places[columns] = np.arange(len(columns))
         indices = places[found]
     values = np.concatenate([part.counts for part in parts]).view(np.int64)
-    rows = _csr(values, indices, ends, (len(names), len(columns)))
+    rows = sparse_rows(values, indices, ends, (len(names), len(columns)))
     return KmerMatrix(counter.k, alphabet, strand, names, columns, rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from seqdice._kernels.text import fasta_lines
-from seqdice.alphabet import Alphabet
+from seqdice.alphabet import DNA, Alphabet
 from seqdice.io.blocks import BREAK, Block, Codes
 from seqdice.parallel import slices
 
@@ -14,7 +14,8 @@ LINE_WIDTH = 60
 
 def _symbols(alphabet: Alphabet) -> bytes:
     """The byte of each code."""
-    return alphabet.letters.encode().ljust(BREAK) + bytes(range(BREAK))
+    letters = alphabet.letters + "U" * (alphabet == DNA)  # at URACIL
+    return letters.encode().ljust(BREAK) + bytes(range(BREAK))
 
 
 def spell(codes: Codes, alphabet: Alphabet) -> str:

@@ -1,16 +1,17 @@
 """Shuffles that keep the k-mer counts."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
 
 from seqdice._kernels.drawing import shuffle_runs
-from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.counts.spelling import check_length
 from seqdice.errors import InputError
-from seqdice.io.blocks import Block, Coding
+from seqdice.io.blocks import THYMINE, URACIL, Block, Coding
 from seqdice.io.fasta_output import spell
 from seqdice.io.records import located_blocks, whole_records
 from seqdice.io.sequences import Source
@@ -36,14 +37,28 @@ def shuffled_blocks(
     def blocks() -> Iterator[Block]:  # apart, so that bad arguments fail at the call
         edges, exits = np.zeros((vertices, alphabet.size), np.uint32), np.zeros(vertices, np.uint8)
         with Workers(threads) as workers:
-            located = located_blocks(source, Coding(alphabet, skip_masked, 0), workers, progress)
-            for block in whole_records(located):
+            coding = Coding(alphabet, skip_masked, overlap=0, marks_u=alphabet == DNA)
+            for block in whole_records(located_blocks(source, coding, workers, progress)):
                 if len(block.codes) >= 2**32:
                     raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
-                interruptible(partial(shuffle_runs, block.codes, k, edges, exits, state))
+                with _u_as_t(block) if coding.marks_u else nullcontext():
+                    interruptible(partial(shuffle_runs, block.codes, k, edges, exits, state))
                 yield block
 
     return blocks()
+
+
+@contextmanager
+def _u_as_t(block: Block) -> Iterator[None]:
+    """Make U and T one letter for a while. Then each record spells it as it mostly did before."""
+    codes, starts = block.codes, block.record_starts
+    if not (is_u := codes == URACIL).any():
+        yield
+        return
+    us, ts = (np.add.reduceat(found, starts, dtype=np.int64) for found in (is_u, codes == THYMINE))
+    codes[is_u] = THYMINE
+    yield
+    codes[np.repeat(us > ts, np.diff(starts, append=len(codes))) & (codes == THYMINE)] = URACIL
 
 
 def shuffle(
