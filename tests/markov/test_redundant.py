@@ -44,6 +44,7 @@ REDUNDANT = {
     "one satellite, then another": lambda: [UNIT * 300 + random_text(90, p=GC_RICH) * 300],
     "amplicons": lambda: [mutated(PHAGE[:150], 0.002, seed) for seed in range(500)],
     "reads with tails": lambda: reads(70, 2000, tail="G" * 30),
+    "tags": lambda: [read + "AAAA" for read in reads(11, 5000)],
     "short reads": lambda: reads(36, 4000),
 }
 
@@ -54,10 +55,10 @@ def test_redundant_input(kind, interpolated):
     records = REDUNDANT[kind]()
     model, letters = fit(records, interpolated=interpolated), plain_count(records, 1)
     counted = np.array([letters[letter] for letter in "ACGT"]) / letters.total()
-    check_picture(model, counted, 0.005)
+    check_picture(model, counted, 0.03 if kind == "tags" else 0.005)
     assert model.fitted.counted == pytest.approx(counted)
     assert 2 * len(plain_count(records, model.order)) >= 4**model.order
-    assert "The input is redundant" in model.summary()
+    assert kind == "tags" or "The input is redundant" in model.summary()
 
 
 @pytest.mark.parametrize("interpolated", [False, True])
@@ -71,7 +72,7 @@ def test_real_redundant_input(path, interpolated):
 
 
 def test_plain_genomes_are_not_called_redundant(ecoli_counts):
-    for source in (ecoli_counts, LAMBDA, random_text(300).encode()):
+    for source in (ecoli_counts, LAMBDA, random_text(2000).encode() + b"A" * 20):
         assert "redundant" not in sd.MarkovModel.fit(source).summary()
 
 
@@ -165,7 +166,26 @@ def test_death_is_absorbing_at_a_high_order():
 
 
 def test_a_letter_that_ends_a_record_by_chance_is_not_absorbing():
-    assert fit([random_text(50, "ACG") + "T"], 1).fitted.absorbing == ""
+    model = fit([random_text(50, "ACG") + "T"], 1)
+    assert (model.fitted.absorbing, model.fitted.unfollowed) == ("", "T")
+    assert "Never followed by anything: 'T'" in model.summary()
+
+
+def test_a_small_cohort():
+    states = sd.Alphabet("HSD")
+    assert fit(["HHSSS", "HSSS"] * 5, 1, alphabet=states).transitions[1, 0] < 0.04
+    assert fit(["HSD"] * 3, 1, alphabet=states).fitted.absorbing == "D"
+
+
+def test_peptides_cut_after_a_letter_keep_their_composition():
+    peptides = [random_text(15, "ACDEFGHILMNPQSTVWY", seed) + "K" for seed in range(500)]
+    model = fit(peptides, 1, alphabet="protein")
+    check_picture(model, np.array(model.fitted.counted), 0.02)
+
+
+def test_a_text_in_an_alphabet_of_ones_own():
+    model = fit(reads(70, 2000, tail="A" * 30), alphabet=sd.Alphabet("ACGTM"))
+    check_picture(model, np.array(model.fitted.counted), 0.005)
 
 
 def test_the_closed_form_is_saved_and_checked(tmp_path):

@@ -12,7 +12,13 @@ from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import Strand
 from seqdice.dice.evidence import CentredCounts, CountSpectrum, row_totals
-from seqdice.markov.run_ends import absorbing_letters, are_fragments, join_ends, make_absorbing
+from seqdice.markov.run_ends import (
+    absorbing_letters,
+    endings,
+    join_ends,
+    make_absorbing,
+    may_be_histories,
+)
 from seqdice.parallel import Workers
 
 Counts = NDArray[np.uint64]
@@ -45,6 +51,8 @@ class Fit:
         Each letter's share of the input. None for a model from an archive of version 1.
     absorbing : str
         The letters that only ever ended a run, and so are followed by themselves for ever.
+    unfollowed : str
+        The other letters that only ever ended a run. Their rows do not come from counts.
     """
 
     strand: Strand
@@ -58,6 +66,7 @@ class Fit:
     strengths: list[float] | None
     counted: list[float] | None = None
     absorbing: str = ""
+    unfollowed: str = ""
 
 
 class Estimate(NamedTuple):
@@ -107,7 +116,8 @@ def estimate(
     absorbing = absorbing_letters(counts)
     for table in tables[1:]:
         make_absorbing(table, absorbing)
-    letters = counts.shorter(1).to_numpy()
+    letters, names = counts.shorter(1).to_numpy(), counts.alphabet.letters
+    unfollowed = np.setdiff1d(np.flatnonzero(endings(counts)), absorbing)
     fit = Fit(
         strand=counts.strand,
         records=counts.records,
@@ -119,9 +129,10 @@ def estimate(
         unseen_contexts=len(rows) - spectrum.rows_seen,
         strengths=strengths,
         counted=(letters / letters.sum()).tolist(),
-        absorbing="".join(counts.alphabet.letters[letter] for letter in absorbing),
+        absorbing="".join(names[letter] for letter in absorbing),
+        unfollowed="".join(names[letter] for letter in unfollowed),
     )
-    return Estimate(tables, fit, None if absorbing else stationary)
+    return Estimate(tables, fit, stationary)
 
 
 def centred_orders(
@@ -138,7 +149,8 @@ def centred_orders(
     composition of the input however heavy the prior is.
     """
     size = counts.alphabet.size
-    below, shares, balanced = np.full((1, size), 1 / size), np.ones(1), True
+    below, shares = np.full((1, size), 1 / size), np.ones(1)
+    joined = pseudocount == "auto" and not (may_be_histories(counts) or absorbing_letters(counts))
     for order in range(counts.k):
         rows = rows_of(counts, order)
         centred = CentredCounts(rows, below, shares)
@@ -147,15 +159,15 @@ def centred_orders(
         else:
             weight = centred.best_weight(_WEIGHT_BOUNDS, workers) if order else _WEIGHT_OF_UNIFORM
         words = centred.posterior(weight)
-        if pseudocount == "auto" and order:
-            balanced &= join_ends(rows, words, math.inf if are_fragments(counts) else 1)
+        if joined and order:
+            join_ends(rows, words)
 
         totals = row_totals(words)
         if order + 1 < counts.k:  # these words are the next order's contexts
             flow = words.ravel() if pseudocount == "auto" else np.ones(words.size)
             shares = np.maximum(flow / flow.sum(), _LEAST_SHARE)
         below = np.divide(words, totals[:, None], out=words)
-        stationary = totals / totals.sum() if balanced and pseudocount == "auto" else None
+        stationary = totals / totals.sum() if joined else None
         yield CentredOrder(below, centred, weight, stationary)
 
 

@@ -21,6 +21,7 @@ LEAST_COVERAGE = 0.5
 
 # So many contexts earn their keep only where whole stretches recur.
 _CONTEXTS_OF_REPEATS = 100_000
+_GAIN_OF_REPEATS = 0.005  # as a share of the log evidence; one poly-A tail gains less
 
 
 def compare_orders(
@@ -95,8 +96,14 @@ def choose_order(orders: Table, counts: KmerCounts) -> int:
 
 
 def is_redundant(orders: Table, size: int) -> bool:
-    """Whether the evidence favours an order that only repeated stretches can explain."""
+    """Whether much is gained by an order that only repeated stretches can explain."""
     if "coverage" not in orders.columns:  # from an archive of version 1
         return False
-    favoured = favoured_order(orders)
-    return favoured > highest_covered(orders) or size**favoured >= _CONTEXTS_OF_REPEATS
+    plain = (orders["coverage"] >= LEAST_COVERAGE) & (
+        size ** orders["order"] < _CONTEXTS_OF_REPEATS
+    )
+    scores = orders["log_evidence"]
+    if np.isnan(scores).any():
+        scores = -orders["bic"] / 2
+    best_plain = scores[plain].max()
+    return bool(scores.max() - best_plain > DECISIVE + _GAIN_OF_REPEATS * abs(best_plain))

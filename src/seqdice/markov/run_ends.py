@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice._kernels.words import add_concatenations
+from seqdice.alphabet import PROTEIN
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.dice.evidence import row_totals
 
-_SHORTEST_FRAGMENT = 16  # letters, on average; shorter runs are sites or barcodes
 _FEWEST_ENDINGS = 3
 _BY_CHANCE = 0.01
+_LONG_RUN = 1000  # letters, on average; joins are then too few to bias a transition
+_FEW_STATES = 256  # contexts; so few are solved by elimination, however slowly they mix
 
 
 def _letters_and_runs(counts: KmerCounts) -> tuple[int, int]:
@@ -27,16 +29,27 @@ def _letters_and_runs(counts: KmerCounts) -> tuple[int, int]:
     return letters, letters - counts.shorter(2).total
 
 
-def absorbing_letters(counts: KmerCounts) -> list[int]:
-    """The letters that only ever end a run, and do so too often for that to be chance."""
+def endings(counts: KmerCounts) -> NDArray[np.uint64]:
+    """How often each letter that is never followed comes after another; 0 for the other letters."""
+    size = counts.alphabet.size
     if counts.k < 2:
-        return []
-    letters, runs = _letters_and_runs(counts)
-    seen = counts.shorter(1).to_numpy()
-    followed = row_totals(counts.shorter(2).to_numpy().reshape(len(seen), -1))
-    # Any one letter is the last of its run with the chance runs / letters.
-    unlikely = seen * math.log(runs / letters) < math.log(_BY_CHANCE)
-    return np.flatnonzero((followed == 0) & (seen >= _FEWEST_ENDINGS) & unlikely).tolist()
+        return np.zeros(size, np.uint64)
+    pairs = counts.shorter(2).to_numpy().reshape(size, size)
+    return pairs.sum(axis=0) * ~pairs.any(axis=1)
+
+
+def absorbing_letters(counts: KmerCounts) -> list[int]:
+    """The letters that end many runs, and are never followed.
+
+    Not amino acids: a protease cuts after certain ones, and the protein went on.
+    """
+    ended = endings(counts)
+    many = (ended >= _FEWEST_ENDINGS) & (counts.alphabet != PROTEIN)
+    if many.any() and counts.alphabet.has_strands:
+        # A base is presumed ordinary, and is the last of its run with the chance runs / letters.
+        letters, runs = _letters_and_runs(counts)
+        many &= ended * math.log(runs / letters) < math.log(_BY_CHANCE)
+    return np.flatnonzero(many).tolist()
 
 
 def make_absorbing(transitions: Floats, letters: list[int]) -> None:
@@ -46,17 +59,19 @@ def make_absorbing(transitions: Floats, letters: list[int]) -> None:
         transitions[letter::size] = np.arange(size) == letter
 
 
-def are_fragments(counts: KmerCounts) -> bool:
-    """Whether the runs are pieces of a longer sequence, so that where they end tells nothing.
+def may_be_histories(counts: KmerCounts) -> bool:
+    """Whether these look like short records of a few states, and not pieces of a longer text.
 
-    Sites, and histories over an alphabet of states, start as they do for a reason. Joining each
-    one's end to another's start would invent transitions, such as recoveries from a disease.
+    Histories start as they do for a reason. Joining one's end to another's start would invent
+    transitions, such as recoveries from a disease.
     """
+    if counts.k < 2 or counts.alphabet.is_named:
+        return False
     letters, runs = _letters_and_runs(counts)
-    return counts.alphabet.is_named and letters >= _SHORTEST_FRAGMENT * runs
+    return letters < _LONG_RUN * runs and counts.alphabet.size ** (counts.k - 1) <= _FEW_STATES
 
 
-def join_ends(rows: NDArray[np.uint64], table: Floats, most_joins: float) -> bool:
+def join_ends(rows: NDArray[np.uint64], table: Floats) -> None:
     """Add the words that would span the joins, if loose ends were joined to loose starts at random.
 
     A start and an end with the same context cancel and need no join. So where the runs are a fair
@@ -67,27 +82,19 @@ def join_ends(rows: NDArray[np.uint64], table: Floats, most_joins: float) -> boo
     rows : array of shape (contexts, letters)
         How often each context of one or more letters is followed by each letter.
     table : array of the same shape
-        The words are added to it.
-    most_joins : float
-        If there are more loose ends than this, each join counts for less than one.
-
-    Returns
-    -------
-    bool
-        Whether `rows` and the words added now leave every context as often as they enter it.
+        The words are added to it. With `rows`, they leave every context as often as they enter it.
     """
     size, signed = rows.shape[1], rows.view(np.int64)
     surplus = signed.reshape(size, -1).sum(axis=0) - row_totals(signed)  # entered, less left
     ends, starts = np.maximum(surplus, 0.0), np.maximum(-surplus, 0.0)
     loose = float(ends.sum())
     if loose == 0:
-        return True
+        return
     # A word across a join is the last j letters of an end, then the first letters of a start.
-    prefixes = [starts * (min(loose, most_joins) / loose**2)]
+    prefixes = [starts / loose]
     while len(prefixes[-1]) > size:
         prefixes.append(row_totals(prefixes[-1].reshape(-1, size)))
     suffixes = ends
     for prefix in reversed(prefixes):
         add_concatenations(suffixes, prefix, table.ravel())
         suffixes = suffixes.reshape(size, -1).sum(axis=0)
-    return loose <= most_joins

@@ -41,6 +41,11 @@ def summarise(model: "MarkovModel") -> str:
         sections.append(f"Entropy rate: {model.entropy_rate_bits():.7f} bits a letter")
     if fit is not None:
         remarks += _remarks_on_the_long_run(fit, letters)
+    if fit is not None and fit.unfollowed:
+        remarks.append(
+            f"Never followed by anything: {', '.join(map(repr, fit.unfollowed))}. What the model "
+            "puts after such a letter is a guess from the other letters, and was not counted."
+        )
     return "\n\n".join(sections + [textwrap.fill(remark, _LINE_WIDTH) for remark in remarks])
 
 
