@@ -133,7 +133,7 @@ def test_mixture_files(write):
     for text, message in [
         ("1 2 3\n0 1", "line 2: there are 2"),
         ("1 2 -3", "line 1: -3 is negative"),
-        ("0.4 2 3", "sum to 0.4"),
+        ("0.4 2 3", "sums to 0.4"),
     ]:
         with pytest.raises(sd.InputError, match=message):
             sd.DirichletMixture.read(write(text))
@@ -153,3 +153,14 @@ def test_a_heading_orders_the_letters(write, heading):
     assert sd.DirichletMixture.read(write(f"{heading}\n1 4 3 2 1\n")).alphas.tolist() == [
         [1, 2, 3, 4]
     ]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_prior_of_weak_sites_is_the_best_of_its_kind(seed):
+    rng = np.random.default_rng(seed)
+    sites = sd.Profile(sd.Dirichlet([60] * 4).sample(6, rng)).sample(300, rng)
+    profile = sd.Profile.fit([site.encode() for site in sites])
+    others = np.exp(np.log(profile.prior.alpha) + rng.normal(0, 0.1, (200, 4)))
+    others *= np.geomspace(0.1, 10, 200)[:, None]
+    evidence = sd.Dirichlet(others.clip(0.05, 100)[:, None]).log_evidence(profile.counts)
+    assert profile.log_evidence >= evidence.sum(axis=1).max() - 1e-6

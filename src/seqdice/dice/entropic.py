@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 from scipy.special import wrightomega, xlogy
 
 from seqdice.arrays import Floats, as_counts
-from seqdice.errors import InputError, non_negative
+from seqdice.errors import ConvergenceError, InputError, non_negative
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 
 
-class EntropicPrior:
+class EntropicPrior(Immutable):
     """The density ∝ exp(λ · H(p)), for a `strength` λ > 0. It draws a die towards a fair one.
 
     Its posterior has no closed form, so it gives the MAP estimate, and no mean or evidence.
@@ -37,14 +38,14 @@ class EntropicPrior:
         """
         scaled = as_counts(counts) / self.strength
         constant = scaled.sum(axis=-1, keepdims=True)
-        for _ in range(30):
+        for _ in range(100):
             omega = wrightomega(constant + xlogy(1, scaled))
             p = np.where(omega > 1, scaled / omega.clip(1), np.exp(omega.clip(0, 1) - constant))
             total = p.sum(axis=-1, keepdims=True)
-            if np.abs(total - 1).max() < 1e-14:
-                break
+            if np.abs(total - 1).max() < 1e-12:
+                return p / total
             constant += total * np.log(total) / (p / (1 + omega)).sum(axis=-1, keepdims=True)
-        return p / total
+        raise ConvergenceError("Newton's method has not found the MAP estimate.")
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""

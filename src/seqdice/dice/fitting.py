@@ -1,5 +1,6 @@
 """The Dirichlet parameters that give rows of counts the most evidence."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from scipy.special import digamma
 
 from seqdice.arrays import Floats
 from seqdice.dice.evidence import log_multisets
-from seqdice.errors import InputError
+from seqdice.errors import ConvergenceError, InputError
 
 BOUNDS = (1e-6, 1e9)
+
+_MOST_RESTARTS = 20
+_NO_GAIN = 1e-7  # nats a row
 
 
 class CountRows:
@@ -41,20 +45,46 @@ class CountRows:
         letters = np.einsum("r,ra->a", weights, self.counts) + 0.5
         return letters * len(letters) / 4 / letters.sum()
 
+    def fitted_alpha(self, bounds: tuple[float, float] = BOUNDS) -> Floats:
+        """For all the rows alike. Raises ConvergenceError unless it is a maximum.
+
+        The evidence is almost flat in the strength of a strong prior, where a search may stall. So
+        it starts from the best of many strengths, and starts afresh wherever a step of any length
+        down the slope, or in strength alone, would still gain.
+        """
+        weights = np.ones(len(self.counts))
+        times = self._incidence.T @ weights / len(weights)
+
+        def loss(alpha: Floats) -> float:
+            return self._loss(np.log(alpha), times)[0]
+
+        mean = self.first_guess(weights) / self.first_guess(weights).sum()
+        start = min(np.clip(np.outer(np.geomspace(1e-2, 1e9, 23), mean), *bounds), key=loss)
+        lengths = np.geomspace(1e-7, 1, 8)
+        for _ in range(_MOST_RESTARTS):
+            alpha = self.best_alpha(weights, start, bounds)
+            reached, slopes = self._loss(np.log(alpha), times)
+            ways = -slopes / (np.abs(slopes).max() or 1), np.ones(len(alpha)), -np.ones(len(alpha))
+            steps = np.vstack([np.outer(lengths, way) for way in ways])
+            start = min(np.clip(alpha * np.exp(steps), *bounds), key=loss)
+            if loss(start) >= reached - _NO_GAIN:
+                return alpha
+        raise ConvergenceError("The search for the prior of most evidence has stalled; give one.")
+
+    def _loss(self, log_alpha: Floats, times: Floats) -> tuple[float, Floats]:
+        """Minus the log evidence of cells that occur so many `times`, and its gradient."""
+        own, terms = self._cell_terms(alpha := np.exp(log_alpha))
+        slopes = times * (digamma(own + self._values) - digamma(own))
+        by_face = np.bincount(self._faces, slopes, len(alpha) + 1)
+        return -float((times * terms).sum()), alpha * (by_face[-1] - by_face[:-1])
+
     def best_alpha(
         self, weights: Floats, start: Floats, bounds: tuple[float, float] = BOUNDS
     ) -> Floats:
-        """For weighted rows, by L-BFGS on ln α. It is never worse than `start`."""
+        """For weighted rows, by L-BFGS on ln α. It is never worse than `start`, as EM needs."""
         times = self._incidence.T @ (weights / max(weights.sum(), 1e-300))
-
-        def loss(log_alpha: Floats) -> tuple[float, Floats]:
-            own, terms = self._cell_terms(alpha := np.exp(log_alpha))
-            slopes = times * (digamma(own + self._values) - digamma(own))
-            by_face = np.bincount(self._faces, slopes, len(alpha) + 1)
-            return -float((times * terms).sum()), alpha * (by_face[-1] - by_face[:-1])
-
         found = minimize(
-            loss,
+            partial(self._loss, times=times),
             np.log(np.clip(start, *bounds)),
             jac=True,
             method="L-BFGS-B",
