@@ -1,6 +1,6 @@
 """Checking the arrays that users give, and holding our own."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from seqdice.alphabet import DNA, PROTEIN, Alphabet, as_alphabet
 from seqdice.errors import InputError
+from seqdice.labels import in_order
 
 Floats = NDArray[np.float64]
 
@@ -43,19 +44,75 @@ def as_counts(values: Any, faces: int | None = None, what: str = "Counts") -> Fl
     """The last axis runs over the faces. Weighted counts need not be whole."""
     counts = as_floats(values, what)
     require((counts >= 0) & (counts < np.inf), counts, what, "finite and not negative")
-    if faces is not None and counts.shape[-1] != faces:
-        raise InputError(f"{what} must have {faces} entries a row; got the shape {counts.shape}.")
-    return counts
+    return _with_faces(counts, faces, what)
 
 
-def as_probabilities(values: Any, faces: int | None = None, what: str = "Probabilities") -> Floats:
-    """Rows that sum to 1, but for rounding to a few decimals, which is then undone."""
-    table = as_counts(values, faces, what)
-    sums = table.sum(axis=-1, keepdims=True)
-    if (wrong := np.abs(sums.ravel() - 1) > 1e-3).any():
-        row = f"row {wrong.argmax()} sums" if table.ndim > 1 else "they sum"
-        raise InputError(f"{what} must sum to 1; {row} to {sums.ravel()[wrong][0]:.6g}.")
-    return frozen(np.where(np.abs(sums - 1) > 1e-14, table / sums, table))
+def _with_faces(array: Floats, faces: int | None, what: str) -> Floats:
+    if faces is not None and array.shape[-1] != faces:
+        raise InputError(f"{what} must have {faces} entries a row; got the shape {array.shape}.")
+    return array
+
+
+def check_entries(values: NDArray[Any], place: Callable[[int], str]) -> None:
+    """Refuse what cannot be a probability or a count. `place` names an entry of the flat array."""
+    if values.size and not (values.min() >= 0 and values.max() < np.inf):
+        bad = int(np.argmin((values >= 0) & (values < np.inf)))
+        raise InputError(f"{place(bad)}: {values[bad]} is not a probability.")
+
+
+def check_sums(sums: Floats, tolerance: float, row: Callable[[int], str], advice: str = "") -> None:
+    """Refuse a distribution that does not sum to 1. `row` names one by its place in `sums`."""
+    if len(wrong := np.flatnonzero(np.abs(sums - 1) > tolerance)):
+        others = f" (and {len(wrong) - 1:,} more do not)" if len(wrong) > 1 else ""
+        raise InputError(
+            f"{row(wrong[0])} sums to {sums[wrong[0]]:.12g}, not 1{others}. {advice}".strip()
+        )
+
+
+def rounding_of(given: Any) -> float:
+    """How far from 1 the rounding of its type can take a sum, with no decimals left off."""
+    dtype = given.dtype if isinstance(getattr(given, "dtype", None), np.dtype) else None
+    dtype = dtype or np.asarray(given).dtype
+    return max(1e-9, 16 * float(np.finfo(dtype).eps)) if dtype.kind == "f" else 1e-9
+
+
+def as_probabilities(
+    values: Any,
+    faces: int | None = None,
+    what: str = "Probabilities",
+    *,
+    labels: Iterable[str] | None = None,
+    decimals: bool = True,
+    row_name: Callable[[int], str] = "Row {}".format,
+) -> Floats:
+    """A read-only copy of distributions along the last axis, each made to sum to 1 exactly.
+
+    Parameters
+    ----------
+    values : array-like
+    faces : int, optional
+        How long the last axis must be.
+    what : str
+        The argument's name in a message.
+    labels : iterable of str, optional
+        If given, a pandas object's last axis is matched to them.
+    decimals : bool
+        Whether to accept numbers that were rounded to a few decimals. A chain's long run can turn
+        on smaller differences than that, so its transitions are held to their type's precision.
+    row_name : callable
+        A row's name in a message, from its number.
+    """
+    table = _with_faces(as_floats(values, what), faces, what)
+    if labels is not None:
+        table = in_order(table, values, labels, what)
+
+    def row(number: int) -> str:
+        return f"{what}: {row_name(number) if table.ndim > 1 else 'the row'}"
+
+    check_entries(table.ravel(), lambda entry: row(entry // table.shape[-1]))
+    sums = np.einsum("...a->...", table)[..., None]
+    check_sums(sums.ravel(), 1e-3 if decimals else rounding_of(values), row)
+    return frozen(np.divide(table, sums, out=table, where=np.abs(sums - 1) > 1e-14))
 
 
 def frozen(array: Any) -> Any:
@@ -105,18 +162,3 @@ def check_compressed(matrix: Any) -> None:
         matrix.check_format()
         if (np.diff(matrix.indptr) < 0).any():
             raise ValueError("its row offsets are out of order")
-
-
-def in_order(array: Floats, given: Any, faces: Iterable[str]) -> Floats:
-    """`array`, with its last axis put in the order of `faces` if pandas `given` named them."""
-    labels = getattr(given, "columns", getattr(given, "index", None))
-    if getattr(labels, "inferred_type", None) != "string":
-        return array
-    wanted, names = list(faces), list(labels)  # type: ignore[arg-type]
-    if sorted(names) != sorted(wanted):
-        wanted, names = (
-            [own.upper().replace("U", "T") for own in each] for each in (wanted, names)
-        )
-    if sorted(names) != sorted(wanted):
-        raise InputError(f"The labels {names[:20]} are not the letters or words {wanted[:20]}.")
-    return frozen(array[..., np.argsort(names)[np.argsort(np.argsort(wanted))]].copy())

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seqdice.arrays import Floats, as_finite
+from seqdice.arrays import Floats, as_finite, frozen
 from seqdice.errors import ConvergenceError, whole_number
 
 Model = TypeVar("Model")
@@ -33,6 +33,10 @@ class Convergence:
     iterations: int
     trace: Floats
     starts: Floats
+
+    def __post_init__(self) -> None:
+        frozen(self.trace)
+        frozen(self.starts)
 
     def __repr__(self) -> str:
         verdict = "converged" if self.converged else "NOT converged"

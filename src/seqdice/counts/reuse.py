@@ -51,11 +51,8 @@ def counts_from(
         job = Job(length, alphabet, strand or "forward", skip_masked, threads, budget, for_model)
         _require_room(bytes_per_word, alphabet, k)
         counts = run_job(job, source, executor, progress)
-    elif skip_masked:
-        raise InputError("Counts do not remember case: skip masked letters when counting.")
-    elif alphabet is not None and as_alphabet(alphabet) != counts.alphabet:
-        raise InputError(f"These counts are over {counts.alphabet}, not {alphabet}.")
     else:
+        check_options(counts.alphabet, alphabet, skip_masked)
         _require_room(bytes_per_word, counts.alphabet, k and min(k, counts.k))
         if for_model:
             counts._tables()
@@ -63,6 +60,16 @@ def counts_from(
         counts = counts.shorter(k or longest).with_strand(strand or counts.strand)
     require_words(counts.shorter(1) if for_model and k is None else counts, source)
     return counts
+
+
+def check_options(
+    counted: Alphabet | None, alphabet: str | Alphabet | None, skip_masked: bool
+) -> None:
+    """Refuse options for reading that counts over the alphabet `counted` can no longer honour."""
+    if skip_masked:
+        raise InputError("Counts do not remember case: skip masked letters when counting.")
+    if alphabet is not None and as_alphabet(alphabet) != counted:
+        raise InputError(f"These counts are over {counted}, not {alphabet}.")
 
 
 def _require_room(bytes_per_word: int, alphabet: Alphabet, k: int | None) -> None:

@@ -14,6 +14,7 @@ from seqdice.errors import InputError, non_negative
 from seqdice.io.alignments import GAPS, Characters, read_grid
 from seqdice.io.blocks import Codes, Coding
 from seqdice.io.sequences import Source, describe
+from seqdice.labels import in_order
 from seqdice.parallel import Workers, slices
 
 Weighting = Literal["auto", "none", "position", "identity"] | ArrayLike
@@ -102,6 +103,7 @@ class Alignment:
         """
         if not isinstance(method, str):
             given = as_counts(method, len(self.names), "Sequence weights")
+            given = in_order(given, method, self.names, "Sequence weights")
             if given.ndim > 1 or not given.any():
                 raise InputError("Sequence weights are one number for each row, and not all 0.")
             return given

@@ -1,6 +1,8 @@
 """The single die: every letter, or every word, is an independent throw."""
 
 import math
+from collections.abc import Iterable
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +16,11 @@ from seqdice.arrays import (
     as_counts,
     as_probabilities,
     frozen,
-    in_order,
     is_numeric,
 )
 from seqdice.counts.frames import count_frames, frames
 from seqdice.counts.kmers import KmerCounts
+from seqdice.counts.reuse import check_options
 from seqdice.counts.spelling import check_length, spelled
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.divergence import divergence, log_multinomial
@@ -28,14 +30,17 @@ from seqdice.dice.estimation import (
     Prior,
     check_choices,
     fitted,
+    fitting_faces,
     observed_arrays,
     read_observed,
 )
 from seqdice.dice.mixture import DirichletMixture
 from seqdice.errors import InputError, whole_number
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.labels import faces_of, in_order
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
@@ -43,7 +48,7 @@ from seqdice.table import Table
 MOST_FACES = 4**10
 
 
-class Die:
+class Die(Immutable):
     """Probabilities of the letters, or of the words of k letters, in alphabet order.
 
     Words do not overlap: they are read in frame from the start of each record, like codons.
@@ -55,16 +60,16 @@ class Die:
     def __init__(
         self, probabilities: ArrayLike, alphabet: str | Alphabet | None = None, k: int = 1
     ) -> None:
-        self.probabilities, self.k = as_probabilities(probabilities), whole_number(k, "k", 1)
-        if self.probabilities.ndim > 1:
+        table, self.k = as_probabilities(probabilities), whole_number(k, "k", 1)
+        if table.ndim > 1:
             raise InputError("A die has one row of probabilities. For several, use sd.Profile.")
-        faces = len(self.probabilities)
-        letters = round(faces ** (1 / k))
-        if letters**k != faces:
-            raise InputError(f"{faces} faces cannot be all the words of {k} letters.")
+        letters = round(len(table) ** (1 / k))
+        if letters**k != len(table):
+            raise InputError(f"{len(table)} faces cannot be all the words of {k} letters.")
         unnamed = alphabet is None and letters not in (4, 20)
         self.alphabet = None if unnamed else alphabet_for(letters, alphabet)
-        self.probabilities = self._ordered(self.probabilities, probabilities)
+        self._given_labels = faces_of(probabilities)
+        self.probabilities = self._ordered(table, probabilities)
         self._observed: Observed | None = None
 
     @classmethod
@@ -74,40 +79,49 @@ class Die:
         prior: Prior | None = None,
         estimate: Estimate = "mean",
         *,
-        k: int = 1,
+        k: int | None = None,
         alphabet: str | Alphabet | None = None,
         skip_masked: bool = False,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """From sequences, or from a count for each face. The default prior is flat."""
+        """From sequences, or from a count for each face. The default prior is flat.
+
+        `k` and `alphabet` default to those of given `KmerCounts`, and otherwise to 1 and DNA.
+        """
         check_choices(prior, estimate)
         given: Any = source
         if isinstance(given, KmerCounts):
             if given.min_count > 1 or given.strand == "canonical":
                 raise InputError("A die needs every word's count: not canonical, and no min_count.")
+            if k not in (None, given.k):
+                raise InputError(f"These are counts of {given.k} letters, and k is {k}.")
+            check_options(given.alphabet, alphabet, skip_masked)
             counts, alphabet, k = given.to_numpy(), given.alphabet, given.k
         elif is_numeric(given):
+            check_options(None, None, skip_masked)
             counts = given
         else:
             alphabet = as_alphabet(alphabet or "dna")
-            k = check_length(k, alphabet, MOST_FACES)
+            k = check_length(1 if k is None else k, alphabet, MOST_FACES)
             counts = count_frames(given, alphabet, k, skip_masked, threads, progress)
-        checked = frozen(as_counts(counts))
-        checked = cls(np.full(checked.shape, 1 / checked.shape[-1]), alphabet, k)._ordered(
-            checked, counts
-        )
-        observed = Observed(checked, prior or Dirichlet(np.ones(checked.shape[-1])))
+        checked, k = frozen(as_counts(counts)), 1 if k is None else k
+        fair = cls(np.full(checked.shape, 1 / checked.shape[-1]), alphabet, k)
+        fair._given_labels = faces_of(counts)
+        prior = fitting_faces(prior, fair._labels) or Dirichlet(np.ones(checked.shape[-1]))
+        observed = Observed(fair._ordered(checked, counts), prior)
         die = cls(observed.probabilities(estimate), alphabet, k)
-        die._observed = observed
-        return die
+        return die._amend(_observed=observed, _given_labels=fair._given_labels)
+
+    @property
+    def _labels(self) -> Iterable[str] | None:
+        """What the labels of a pandas object are matched to."""
+        if self.alphabet is None:
+            return self._given_labels
+        return map("".join, product(self.alphabet.letters, repeat=self.k))
 
     def _ordered(self, array: Floats, given: Any) -> Floats:
-        return (
-            in_order(array, given, self.faces)
-            if self.alphabet and hasattr(given, "axes")
-            else array
-        )
+        return in_order(array, given, self._labels, "The die's faces")
 
     def _counts(self, counts: Any) -> Floats:
         return self._ordered(as_counts(counts, len(self.probabilities)), counts)
@@ -147,6 +161,9 @@ class Die:
     def _like(self, other: "Die") -> "Die":
         if self.alphabet and other.alphabet and not self.alphabet.reads_like(other.alphabet):
             raise InputError(f"The alphabets differ: {self.alphabet} and {other.alphabet}.")
+        ours, theirs = self._given_labels, other._given_labels
+        if self.alphabet is None and ours and theirs and ours != theirs:
+            raise InputError(f"The labels of the faces differ: {ours} and {theirs}.")
         return other
 
     def entropy(self) -> float:
@@ -188,6 +205,7 @@ class Die:
         """Σ n ln p, for each record, or for each row of counts."""
         given: Any = source
         if is_numeric(given):
+            check_options(None, None, skip_masked)
             return xlogy(self._counts(given), self.probabilities).sum(axis=-1)
         logs, records, sums = xlogy(1, self.probabilities), [], []
         for own, sizes, words in frames(

@@ -6,16 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammaln, xlogy
 
-from seqdice.arrays import Floats, as_counts, as_floats, as_probabilities, frozen, require
+from seqdice.arrays import Floats, as_counts, as_floats, as_probabilities, require
 from seqdice.dice import evidence
 from seqdice.dice.divergence import log_same_die
 from seqdice.errors import InputError, fraction, non_negative
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.seeds import Rng, generator
 
 
-class Dirichlet:
+class Dirichlet(Immutable):
     """The density ∏ pᵢ^(αᵢ − 1) / B(α). Faces are the last axis; any others hold separate dice.
 
     Baldi and Brunak, *Bioinformatics: The Machine Learning Approach*, chapter 3.
@@ -26,7 +28,8 @@ class Dirichlet:
     """
 
     def __init__(self, alpha: ArrayLike) -> None:
-        self.alpha: Floats = frozen(as_floats(alpha, "alpha"))
+        self.alpha: Floats = in_order(as_floats(alpha, "alpha"), alpha, None, "alpha")
+        self._labels = faces_of(alpha)  # which later pandas objects are matched to
         require((self.alpha > 0) & (self.alpha < 1e100), self.alpha, "alpha", "finite and above 0")
         if self.size < 2:
             raise InputError("A die has at least 2 faces, so alpha needs at least 2 entries.")
@@ -34,7 +37,8 @@ class Dirichlet:
     @classmethod
     def from_mean(cls, mean: ArrayLike, strength: float) -> Self:
         """α = strength · mean. The prior weighs as much as `strength` observations."""
-        return cls(non_negative(strength, "strength") * as_probabilities(mean, what="The mean"))
+        shares = as_probabilities(mean, what="The mean", labels=faces_of(mean))
+        return cls(non_negative(strength, "strength") * shares)._amend(_labels=faces_of(mean))
 
     @classmethod
     def fit(cls, counts: ArrayLike) -> Self:
@@ -44,9 +48,8 @@ class Dirichlet:
         """
         from seqdice.dice.fitting import CountRows
 
-        rows = CountRows(as_counts(counts))
-        weights = np.ones(len(rows.counts))
-        return cls(rows.best_alpha(weights, rows.first_guess(weights)))
+        rows = CountRows(in_order(as_counts(counts), counts, None, "Counts"))
+        return cls(rows.fitted_alpha())._amend(_labels=faces_of(counts))
 
     @property
     def size(self) -> int:
@@ -59,11 +62,13 @@ class Dirichlet:
     def __repr__(self) -> str:
         return f"Dirichlet({np.array2string(self.alpha, precision=4, separator=', ')})"
 
-    def _counts(self, counts: ArrayLike) -> Floats:
-        return matching_counts(counts, self.alpha.shape)
+    def _counts(self, counts: ArrayLike, like: ArrayLike | None = None) -> Floats:
+        return matching_counts(counts, self.alpha.shape, self._labels or faces_of(like))
 
     def posterior(self, counts: ArrayLike) -> "Dirichlet":
-        return Dirichlet(self.alpha + self._counts(counts))
+        return Dirichlet(self.alpha + self._counts(counts))._amend(
+            _labels=self._labels or faces_of(counts)
+        )
 
     def mean(self) -> Floats:
         return self.alpha / self.strength[..., None]
@@ -84,7 +89,8 @@ class Dirichlet:
         return np.asarray(betaincinv(alpha, evidence.others(self.alpha)[..., None], tails(level)))
 
     def log_density(self, probabilities: ArrayLike) -> Floats:
-        kernel = xlogy(self.alpha - 1, as_probabilities(probabilities, self.size))
+        labels = self._labels or faces_of(probabilities)
+        kernel = xlogy(self.alpha - 1, as_probabilities(probabilities, self.size, labels=labels))
         return (kernel - gammaln(self.alpha)).sum(axis=-1) + gammaln(self.strength)
 
     def log_evidence(self, counts: ArrayLike) -> Floats:
@@ -97,7 +103,8 @@ class Dirichlet:
 
     def log_bayes_factor(self, first: ArrayLike, second: ArrayLike) -> Floats:
         """ln P(counts | one die) − ln P(counts | two dice). Above 0 favours one."""
-        return log_same_die(self.alpha, self._counts(first), self._counts(second))
+        require_same_dice(first, second)
+        return log_same_die(self.alpha, self._counts(first), self._counts(second, like=first))
 
     def sample(self, size: int | None = None, rng: Rng = None) -> Floats:
         """Dice drawn from this distribution, along a new first axis if `size` is given."""
@@ -123,9 +130,15 @@ class Dirichlet:
         return cls(archive.arrays["alpha"])
 
 
-def matching_counts(counts: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    """Counts that broadcast against dice of this shape."""
-    checked = as_counts(counts, shape[-1])
+def require_same_dice(first: Any, second: Any) -> None:
+    """Two frames have a row for each die, and must list them alike."""
+    if getattr(first, "ndim", 1) == getattr(second, "ndim", 1) == 2:
+        require_same_rows(first=first, second=second)
+
+
+def matching_counts(counts: ArrayLike, shape: tuple[int, ...], labels: list[str] | None) -> Floats:
+    """Counts that broadcast against dice of this shape, whose faces may have `labels`."""
+    checked = in_order(as_counts(counts, shape[-1]), counts, labels, "Counts")
     try:
         np.broadcast_shapes(checked.shape, shape)
     except ValueError:

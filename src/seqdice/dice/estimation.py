@@ -1,6 +1,7 @@
 """From counts and a prior to probabilities, for a die and for a profile's columns alike."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -10,6 +11,7 @@ from seqdice.dice.entropic import EntropicPrior
 from seqdice.dice.mixture import DirichletMixture
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive
+from seqdice.labels import same_labels
 
 Prior = Dirichlet | DirichletMixture | EntropicPrior
 Estimate = Literal["ml", "map", "mean"]
@@ -22,6 +24,14 @@ def check_choices(prior: object, estimate: object) -> None:
         )
     if estimate not in get_args(Estimate):
         raise InputError(f'estimate must be "ml", "map" or "mean"; got {estimate!r}.')
+
+
+def fitting_faces(prior: Prior | None, faces: Iterable[str] | None) -> Prior | None:
+    """`prior`, unless it came from pandas with labels that are not these faces, in order."""
+    labels = getattr(prior, "_labels", None)
+    if labels and faces is not None and not same_labels(labels, wanted := list(faces)):
+        raise InputError(f"The prior's labels {labels[:20]} are not the faces {wanted[:20]}.")
+    return prior
 
 
 @dataclass(frozen=True, eq=False)

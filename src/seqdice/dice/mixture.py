@@ -10,16 +10,24 @@ from seqdice import em
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, as_counts, as_probabilities
 from seqdice.dice import evidence
-from seqdice.dice.dirichlet import Dirichlet, check_bounded, matching_counts, tails
+from seqdice.dice.dirichlet import (
+    Dirichlet,
+    check_bounded,
+    matching_counts,
+    require_same_dice,
+    tails,
+)
 from seqdice.dice.divergence import log_same_die
 from seqdice.errors import ConvergenceError, InputError, whole_number
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.priors import read_mixture, write_mixture
 from seqdice.io.streams import FilePath, display_name
+from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.seeds import Rng, generator
 
 
-class DirichletMixture:
+class DirichletMixture(Immutable):
     """Σ weightₖ · Dirichlet(alphasₖ). Axes before those hold separate mixtures, as in a posterior.
 
     >>> prior = DirichletMixture([0.5, 0.5], [[9, 1], [1, 9]])
@@ -27,11 +35,12 @@ class DirichletMixture:
     array([0.9, 0.1])
     """
 
-    convergence: em.Convergence | None = None
-
     def __init__(self, weights: ArrayLike, alphas: ArrayLike) -> None:
         self.weights = as_probabilities(weights, what="The weights")
+        require_same_rows(weights=weights, alphas=alphas)
         self._components = Dirichlet(alphas)
+        self._labels = faces_of(alphas)  # which later pandas objects are matched to
+        self.convergence: em.Convergence | None = None
         if self.alphas.shape[:-1] != self.weights.shape:
             raise InputError(
                 f"alphas needs a row for each weight; got the shapes {self.weights.shape} and "
@@ -51,7 +60,8 @@ class DirichletMixture:
         """The mixture with the most evidence for rows of counts, by EM; largest weight first."""
         from seqdice.dice.fitting import BOUNDS, CountRows
 
-        rows, draw = CountRows(as_counts(counts)), generator(rng)
+        rows = CountRows(in_order(as_counts(counts), counts, None, "Counts"))
+        draw = generator(rng)
         if whole_number(components, "components", 1) > len(rows.counts):
             raise InputError(
                 f"{components} components need as many rows of counts; got {len(rows.counts)}."
@@ -81,7 +91,7 @@ class DirichletMixture:
         weights, alphas = unpacked(point)
         order = np.argsort(-weights, kind="stable")
         mixture = cls(weights[order], alphas[order])
-        mixture.convergence = convergence
+        mixture._amend(convergence=convergence, _labels=faces_of(counts))
         return convergence.checked(mixture)
 
     @classmethod
@@ -111,9 +121,10 @@ class DirichletMixture:
         rows = f", for rows of shape {self.weights.shape[:-1]}" * (self.weights.ndim > 1)
         return f"<DirichletMixture of {self.weights.shape[-1]} over {self.size} faces{rows}>"
 
-    def _counts(self, counts: ArrayLike) -> Floats:
+    def _counts(self, counts: ArrayLike, like: ArrayLike | None = None) -> Floats:
         """With an axis for the components."""
-        return matching_counts(counts, (*self.weights.shape[:-1], self.size))[..., None, :]
+        shape = (*self.weights.shape[:-1], self.size)
+        return matching_counts(counts, shape, self._labels or faces_of(like))[..., None, :]
 
     def _log_joint(self, counts: Floats) -> Floats:
         return xlogy(1, self.weights) + evidence.log_count_probability(self.alphas, counts)
@@ -121,7 +132,8 @@ class DirichletMixture:
     def posterior(self, counts: ArrayLike) -> "DirichletMixture":
         """Each component takes the counts, and its weight is multiplied by its evidence."""
         own = self._counts(counts)
-        return DirichletMixture(em.posterior_of(self._log_joint(own))[1], self.alphas + own)
+        after = DirichletMixture(em.posterior_of(self._log_joint(own))[1], self.alphas + own)
+        return after._amend(_labels=self._labels or faces_of(counts))
 
     def mean(self) -> Floats:
         return (self.weights[..., None] * self._components.mean()).sum(axis=-2)
@@ -167,7 +179,8 @@ class DirichletMixture:
 
     def log_bayes_factor(self, first: ArrayLike, second: ArrayLike) -> Floats:
         """ln P(counts | one die) − ln P(counts | two dice). Above 0 favours one."""
-        n, m = self._counts(first), self._counts(second)
+        require_same_dice(first, second)
+        n, m = self._counts(first), self._counts(second, like=first)
         own = evidence.log_count_probability(self.alphas, m) + log_same_die(self.alphas, n, m)
         apart = logsumexp(self._log_joint(n), axis=-1) + logsumexp(self._log_joint(m), axis=-1)
         return logsumexp(self._log_joint(n) + own, axis=-1) - apart
@@ -189,5 +202,4 @@ class DirichletMixture:
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         mixture = cls(archive.arrays["weights"], archive.arrays["alphas"])
-        mixture.convergence = em.Convergence.from_meta(archive.meta.get("convergence"))
-        return mixture
+        return mixture._amend(convergence=em.Convergence.from_meta(archive.meta.get("convergence")))

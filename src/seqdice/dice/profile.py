@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, alphabet_for, as_counts, as_probabilities, frozen, in_order
+from seqdice.arrays import Floats, alphabet_for, as_counts, as_floats, as_probabilities, frozen
 from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.dice.dirichlet import Dirichlet
 from seqdice.dice.entropic import EntropicPrior
@@ -19,10 +19,12 @@ from seqdice.dice.estimation import (
     Prior,
     check_choices,
     fitted,
+    fitting_faces,
     observed_arrays,
     read_observed,
 )
 from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
 from seqdice.io.motifs import Motif, jaspar_text, meme_text, read_motif_file
 from seqdice.io.output import content_suffix, write_file
@@ -35,7 +37,7 @@ MotifFormat = Literal["meme", "jaspar"]
 SUFFIXES: dict[str, MotifFormat] = {".meme": "meme", ".jaspar": "jaspar", ".pfm": "jaspar"}
 
 
-class Profile:
+class Profile(Immutable):
     """`probabilities` has a row for each column. `sites` is how many sequences are behind them.
 
     After `fit`, `columns` are its columns in the alignment, from 0, and `gap_frequencies` the
@@ -53,13 +55,10 @@ class Profile:
         alt_name: str = "",
         sites: float | None = None,
     ) -> None:
-        self.probabilities = as_probabilities(probabilities)
-        if self.probabilities.ndim != 2:
-            raise InputError(
-                f"A profile has the shape (columns, letters); got {self.probabilities.shape}."
-            )
-        self.alphabet = alphabet_for(self.probabilities.shape[1], alphabet)
-        self.probabilities = in_order(self.probabilities, probabilities, self.alphabet.letters)
+        if len(shape := as_floats(probabilities, "Probabilities").shape) != 2:
+            raise InputError(f"A profile has the shape (columns, letters); got {shape}.")
+        self.alphabet = alphabet_for(shape[1], alphabet)
+        self.probabilities = as_probabilities(probabilities, labels=self.alphabet.letters)
         self.name, self.alt_name = str(name), str(alt_name)
         self.sites = None if sites is None else non_negative(sites, "sites")
         self.columns, self.gap_frequencies = np.arange(len(self)), np.zeros(len(self))
@@ -91,11 +90,15 @@ class Profile:
         aligned = matched(alignment, alphabet, occupancy)
         size, own_weights = aligned.alphabet.size, aligned.weights(weights, identity, threads)
         counts, sites = frozen(aligned.counts(own_weights)), own_weights.sum()
-        observed = Observed(counts[:, :size], prior or _fitted_prior(counts[:, :size]))
+        prior = fitting_faces(prior, aligned.alphabet.letters) or _fitted_prior(counts[:, :size])
+        observed = Observed(counts[:, :size], prior)
         profile = cls(observed.probabilities(estimate), name, aligned.alphabet, sites=sites)
-        profile.columns, profile.gap_frequencies = aligned.columns, counts[:, size] / sites
-        profile._observed, profile._width = observed, aligned.width
-        return profile
+        return profile._amend(
+            columns=aligned.columns,
+            gap_frequencies=counts[:, size] / sites,
+            _observed=observed,
+            _width=aligned.width,
+        )
 
     def __len__(self) -> int:
         return len(self.probabilities)
@@ -130,7 +133,8 @@ class Profile:
     def information_bits(self, background: ArrayLike | None = None) -> Floats:
         """Each column's relative entropy to the background's letter frequencies, or to uniform."""
         size = self.alphabet.size
-        letters = 1 / size if background is None else as_probabilities(background, size)
+        given = np.full(size, 1 / size) if background is None else background
+        letters = as_probabilities(given, size, "The background", labels=self.alphabet.letters)
         return rel_entr(self.probabilities, letters).sum(axis=1) / math.log(2)
 
     def log_likelihood(self, rows: Source | Alignment) -> Floats:
@@ -177,19 +181,19 @@ class Profile:
         profile = cls(
             arrays["probabilities"], meta["name"], archive.alphabet, meta["alt_name"], meta["sites"]
         )
-        profile.columns, profile._width = archive.columns(len(profile)), meta["width"]
-        profile.gap_frequencies = as_counts(arrays["gap_frequencies"]).reshape(len(profile))
-        profile._observed = read_observed(archive, profile.probabilities.shape)
-        return profile
+        return profile._amend(
+            columns=archive.columns(len(profile)),
+            gap_frequencies=as_counts(arrays["gap_frequencies"]).reshape(len(profile)),
+            _width=meta["width"],
+            _observed=read_observed(archive, profile.probabilities.shape),
+        )
 
 
 def _fitted_prior(counts: Floats) -> Dirichlet:
     """Bounded, or a few identical rows would rule out every other letter."""
     from seqdice.dice.fitting import CountRows
 
-    rows = CountRows(counts)
-    weights, bounds = np.ones(len(rows.counts)), (0.2 / counts.shape[1], 100)
-    return Dirichlet(rows.best_alpha(weights, rows.first_guess(weights), bounds))
+    return Dirichlet(CountRows(counts).fitted_alpha(bounds=(0.2 / counts.shape[1], 100)))
 
 
 def read_motifs(path: FilePath) -> list[Profile]:

@@ -11,16 +11,18 @@ from scipy.special import entr, rel_entr
 from seqdice.arrays import Floats, as_counts, as_finite
 from seqdice.em import posterior_of
 from seqdice.errors import ConvergenceError, InputError
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import in_order, labels_of, require_same_rows
 from seqdice.machine import require_memory
 
 _MOST_STEPS = 1000
 _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MaxEnt:
+@dataclass(eq=False, repr=False)
+class MaxEnt(Immutable):
     """p ∝ base · exp(−features · multipliers). `relative_entropy` is to the base, normalised."""
 
     probabilities: Floats
@@ -69,6 +71,11 @@ def maxent(
         table[:, None] if table.ndim == 1 else table,
         as_finite([targets], "Targets").ravel(),
     )
+    require_same_rows(features=features, base=base)
+    if getattr(features, "ndim", 1) == 2 and (constraints := labels_of(features)):
+        wanted = in_order(wanted, targets, constraints, "Targets")
+        if labels_of(penalty):
+            penalty = in_order(as_counts(penalty), penalty, constraints, "The penalty")
     weights = np.ones(len(table)) if base is None else as_counts(base, len(table), "The base")
     if table.shape[1:] != wanted.shape or weights.ndim > 1 or not weights.any():
         raise InputError(

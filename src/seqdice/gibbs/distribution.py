@@ -8,15 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
-from seqdice.arrays import as_counts, as_finite, as_floats, as_probabilities, frozen, require
+from seqdice.arrays import (
+    Floats,
+    as_counts,
+    as_finite,
+    as_floats,
+    as_probabilities,
+    frozen,
+    require,
+)
 from seqdice.em import posterior_of
 from seqdice.errors import InputError, finite
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import in_order, labels_of
 from seqdice.table import Table
 
 
-class Gibbs:
+class Gibbs(Immutable):
     """pᵢ = gᵢ exp(−βEᵢ) / Z: of all distributions with its mean energy, that of most entropy.
 
     Level i stands for `degeneracies[i]` states, and `entropy` is that of the states. An energy of
@@ -32,7 +42,8 @@ class Gibbs:
         self.energies, self.beta = frozen(as_floats(energies, "Energies")), finite(beta, "beta")
         require(self.energies > -np.inf, self.energies, "Energies", "numbers, or +inf")
         counts = np.ones(self.energies.shape) if degeneracies is None else degeneracies
-        self.degeneracies = frozen(as_counts(counts, what="Degeneracies"))
+        self._levels = labels_of(energies)
+        self.degeneracies = self._by_level(as_counts(counts, what="Degeneracies"), counts)
         if self.energies.ndim != 1 or self.degeneracies.shape != self.energies.shape:
             raise InputError("Energies and degeneracies are one number for each level.")
         self._allowed = (self.energies < np.inf) & (self.degeneracies > 0)
@@ -46,6 +57,12 @@ class Gibbs:
         log_sum, probabilities = posterior_of(log_weights)
         self._log_sum, self.probabilities = float(log_sum), frozen(probabilities)
         self._mean_excess = float((probabilities * self._excess).sum())
+
+    def _by_level(self, values: Floats, given: Any) -> Floats:
+        """Matched to the energies by label, if those came with labels."""
+        if self._levels is None:
+            return values
+        return in_order(values, given, self._levels, "The levels")
 
     @classmethod
     def from_mean(
@@ -77,7 +94,7 @@ class Gibbs:
 
     def at(self, beta: float) -> Self:
         """The same levels at another β."""
-        return type(self)(self.energies, beta, self.degeneracies)
+        return type(self)(self.energies, beta, self.degeneracies)._amend(_levels=self._levels)
 
     def __repr__(self) -> str:
         return f"<Gibbs over {len(self.energies):,} levels, β = {self.beta:.6g}>"
@@ -113,7 +130,7 @@ class Gibbs:
 
     def free_energy_of(self, probabilities: ArrayLike) -> float:
         """F(Q) = ⟨E⟩ − H/β under any distribution Q over the levels. It is F + KL(Q ‖ P) / β."""
-        q = as_probabilities(probabilities, len(self.energies))
+        q = self._by_level(as_probabilities(probabilities, len(self.energies)), probabilities)
         entropy = -float(rel_entr(q, self.degeneracies * self._allowed).sum())
         return self._origin + (float((q * self._excess).sum()) - per_beta(entropy, self.beta))
 

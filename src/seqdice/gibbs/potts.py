@@ -8,17 +8,19 @@ from numpy.typing import ArrayLike
 
 from seqdice._kernels.spins import score_rows
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, alphabet_for, as_finite, frozen, is_numeric
+from seqdice.arrays import Floats, alphabet_for, as_finite, is_numeric
 from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, marginals_of
 from seqdice.gibbs.lbfgs import MEMORY
 from seqdice.gibbs.learning import Sample, Training, learn, pseudolikelihood
 from seqdice.gibbs.sampling import LogPartition, annealed, mean_field, run_chains
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.blocks import Codes
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers, slices
 from seqdice.seeds import Rng, generator
@@ -27,7 +29,7 @@ Rows = Source | Alignment | ArrayLike
 """Aligned sequences, or an array of letter numbers."""
 
 
-class Potts:
+class Potts(Immutable):
     """E(x) = −Σᵢ fields[i, xᵢ] − Σᵢ<ⱼ couplings[i, j, xᵢ, xⱼ], and p ∝ exp(−βE).
 
     `couplings` is symmetric, or given for i < j only. With one more state than the alphabet has
@@ -40,8 +42,8 @@ class Potts:
     def __init__(
         self, fields: ArrayLike, couplings: ArrayLike, alphabet: str | Alphabet | None = None
     ) -> None:
-        self.fields, given = frozen(as_finite(fields, "Fields")), as_finite(couplings, "Couplings")
-        length, size = len(self.fields), self.fields.shape[-1]
+        self.fields, given = as_finite(fields, "Fields"), as_finite(couplings, "Couplings")
+        length, size = len(self.fields), int(self.fields.shape[-1])
         if self.fields.ndim != 2 or given.shape != (length, length, size, size):
             raise InputError(
                 "Fields need the shape (columns, states) and couplings (columns, columns, states, "
@@ -56,7 +58,10 @@ class Potts:
             )
         letters = {5: 4, 21: 20}.get(size, size) if alphabet is None else as_alphabet(alphabet).size
         self.alphabet = alphabet_for(letters if size == letters + 1 else size, alphabet)
-        self._table: Floats = frozen(np.ascontiguousarray(given.swapaxes(1, 2)))
+        states = list(self.alphabet.letters + "-")[:size]
+        if (labels := names_of(fields)) and not same_labels(labels, states):
+            raise InputError(f"Fields: the labels must be {states}, the order of the couplings.")
+        self._table: Floats = np.ascontiguousarray(given.swapaxes(1, 2))
         self.columns, self._width = np.arange(length), length
         self.training: Training | None = None
 
@@ -64,8 +69,11 @@ class Potts:
     def ising(cls, fields: ArrayLike, couplings: ArrayLike) -> Self:
         """E = −Σ hᵢsᵢ − Σᵢ<ⱼ Jᵢⱼsᵢsⱼ, for spins of −1 and +1 that are written - and +."""
         spins = np.array([-1, 1])
-        pairs = np.multiply.outer(as_finite(couplings, "Couplings"), np.outer(spins, spins))
-        return cls(np.multiply.outer(as_finite(fields, "Fields"), spins), pairs, Alphabet("-+"))
+        bonds, names = by_state(as_finite(couplings, "Couplings"), couplings, "Couplings")
+        singles = as_finite(fields, "Fields")
+        singles = in_order(singles, fields, names, "Fields") if names else singles
+        pairs = np.multiply.outer(bonds, np.outer(spins, spins))
+        return cls(np.multiply.outer(singles, spins), pairs, Alphabet("-+"))
 
     @classmethod
     def fit(
@@ -106,12 +114,7 @@ class Potts:
                 pseudolikelihood(sample, workers), sample, penalty, 1e-6, max_iterations
             )
         model = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
-        model.columns, model._width, model.training = (
-            aligned.columns,
-            aligned.width,
-            training,
-        )
-        return model
+        return model._amend(columns=aligned.columns, training=training, _width=aligned.width)
 
     @property
     def couplings(self) -> Floats:
@@ -247,6 +250,7 @@ class Potts:
         couplings = np.zeros((length, length, size, size))
         couplings[np.triu_indices(length, 1)] = pairs
         model = cls(fields, couplings, archive.alphabet)
-        model.columns, model._width = archive.columns(length), meta["width"]
-        model.training = archive.record("training", Training)
-        return model
+        training = archive.record("training", Training)
+        return model._amend(
+            columns=archive.columns(length), training=training, _width=meta["width"]
+        )

@@ -16,6 +16,7 @@ from seqdice.errors import InputError, non_negative
 from seqdice.gibbs.enumeration import check_states
 from seqdice.gibbs.learning import Pairs, Sample, learn, likelihood
 from seqdice.gibbs.potts import Potts
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.blocks import BREAK, Codes
 from seqdice.io.sequences import Source, describe
@@ -28,7 +29,7 @@ Marginals = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, in
 PENALTY = 5.0
 
 
-class SiteModel:
+class SiteModel(Immutable):
     """The distribution of most entropy that has the sites' chosen marginals. `potts` is its energy.
 
     >>> model = SiteModel.fit([b"AT", b"TA", b"CG", b"GC"] * 100)
@@ -71,8 +72,7 @@ class SiteModel:
                 likelihood(sample, workers), sample, penalty, 1e-11, max_iterations
             )
         potts = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
-        potts.training = training
-        return cls(potts, threads=threads)
+        return cls(potts._amend(training=training), threads=threads)
 
     def __len__(self) -> int:
         return len(self.potts)

@@ -7,9 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice.arrays import Floats, as_finite, frozen
+from seqdice.arrays import Floats, as_finite
 from seqdice.errors import ConvergenceError, InputError, finite, whole_number
 from seqdice.gibbs.distribution import per_beta, sweep_of
+from seqdice.immutable import Immutable
+from seqdice.labels import by_state, in_order
 from seqdice.markov.power import MAX_ITERATIONS, power_iteration
 from seqdice.parallel import Workers
 from seqdice.table import Table
@@ -26,7 +28,7 @@ class PerSite(NamedTuple):
     heat_capacity: float
 
 
-class Strip:
+class Strip(Immutable):
     """A square lattice `width` sites across and endless along; width 1 is a chain.
 
     Neighbours in the states a and b have the energy `bonds[a, b]`, and a site `sites[a]`. A
@@ -43,16 +45,16 @@ class Strip:
         width: int = 1,
         periodic: bool = True,
     ) -> None:
-        self.bonds, self.width = (
-            frozen(as_finite(bonds, "Bond energies")),
-            whole_number(width, "width", 1),
-        )
-        size = len(self.bonds)
-        self.sites = frozen(np.zeros(size) if sites is None else as_finite(sites, "Site energies"))
-        if size < 2 or self.bonds.shape != (size, size) or self.sites.shape != (size,):
+        self.width = whole_number(width, "width", 1)
+        pairs = as_finite(bonds, "Bond energies")
+        size = len(pairs)
+        singles = np.zeros(size) if sites is None else as_finite(sites, "Site energies")
+        if size < 2 or pairs.shape != (size, size) or singles.shape != (size,):
             raise InputError(
                 "For 2 or more states, bonds need the shape (states, states) and sites (states,)."
             )
+        self.bonds, states = by_state(pairs, bonds, "Bond energies")
+        self.sites = in_order(singles, sites, states, "Site energies") if states else singles
         if width * math.log2(size) > math.log2(MOST_ROW_STATES):
             raise InputError(
                 f"A row has {size}^{width} states, and at most 4^10 can be enumerated."

@@ -27,11 +27,13 @@ from seqdice.hidden.learning import (
 from seqdice.hidden.segments import best_segments, mean_posteriors
 from seqdice.hidden.training import Training
 from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.blocks import Block, Coding
 from seqdice.io.records import HeldRecords, located_blocks, whole_records
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
 from seqdice.parallel import Progress, Workers
@@ -41,13 +43,15 @@ from seqdice.table import Table
 Result = TypeVar("Result")
 
 MIN_GAP = 100
+MEAN_LENGTH = 10_000
 
 
-class HMM:
+class HMM(Immutable):
     """At each position a hidden state chooses which of `models` gives the next letter.
 
-    Without `transitions`, a state lasts `mean_length` letters on average. An ambiguous letter is
-    a step that carries no evidence. Methods also take `skip_masked`, `threads` and `progress`.
+    Without `transitions`, a state lasts `mean_length` letters on average, by default 10,000. An
+    ambiguous letter is a step that carries no evidence. Methods also take `skip_masked`, `threads`
+    and `progress`.
 
     >>> poor, rich = MarkovModel([[0.4, 0.1, 0.1, 0.4]]), MarkovModel([[0.1, 0.4, 0.4, 0.1]])
     >>> HMM([poor, rich], mean_length=10).segment({"x": "ATTATAGCCGCGGC"})
@@ -62,23 +66,27 @@ class HMM:
         transitions: ArrayLike | None = None,
         initial: ArrayLike | None = None,
         *,
-        mean_length: float = 10_000,
+        mean_length: float | None = None,
     ) -> None:
         self.models = checked_models(models)
         states, self.alphabet = _checked_states(len(self.models)), self.models[0].alphabet
         self.order = max(model.order for model in self.models)
-        if finite(mean_length, "mean_length") < 1:
-            raise InputError(f"mean_length must be 1 or more; got {mean_length:g}.")
         if transitions is None:
-            leave = (1 - np.eye(states)) / (mean_length * max(1, states - 1))
+            length = finite(MEAN_LENGTH if mean_length is None else mean_length, "mean_length")
+            if length < 1:
+                raise InputError(f"mean_length must be 1 or more; got {length:g}.")
+            leave = (1 - np.eye(states)) / (length * max(1, states - 1))
             transitions = leave + np.diag(1 - leave.sum(axis=1))
-        self.transitions = as_probabilities(transitions, states, "Transitions")
+        elif mean_length is not None:
+            raise InputError("Give transitions or mean_length, not both.")
+        square = as_probabilities(transitions, states, "Transitions")
+        if square.shape != (states, states):
+            raise InputError(f"For {states} states, transitions are {states} rows.")
+        self.transitions, names = by_state(square, transitions, "Transitions")
         given = np.full(states, 1 / states) if initial is None else initial
-        self.initial = as_probabilities(given, states, "The initial probabilities")
-        if (self.initial.shape, self.transitions.shape) != ((states,), (states, states)):
-            raise InputError(
-                f"For {states} states, transitions are {states} rows and initial is one."
-            )
+        self.initial = as_probabilities(given, states, "The initial probabilities", labels=names)
+        if self.initial.ndim > 1:
+            raise InputError("The initial probabilities are one row.")
         self.fitted: Fit | None = None
 
     @classmethod
@@ -131,8 +139,7 @@ class HMM:
                 )
             model: Self
             model, fitted = best_size(fit, states, min(most, training.letters))
-        model.fitted = fitted
-        return fitted.convergence.checked(model)
+        return fitted.convergence.checked(model._amend(fitted=fitted))
 
     @classmethod
     def _of_counts(cls, counts: Tables, learner: Learner, alphabet: Alphabet, order: int) -> Self:
@@ -280,8 +287,7 @@ class HMM:
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         model = cls(read_models(archive), archive.arrays["transitions"], archive.arrays["initial"])
-        model.fitted = Fit.from_meta(archive.meta["fit"])
-        return model
+        return model._amend(fitted=Fit.from_meta(archive.meta["fit"]))
 
 
 def _checked_states(states: object) -> int:

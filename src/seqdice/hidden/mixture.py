@@ -12,6 +12,7 @@ from seqdice import em
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
+from seqdice.counts.reuse import check_options
 from seqdice.counts.spelling import check_strand, longest_word
 from seqdice.errors import InputError, whole_number
 from seqdice.hidden.learning import (
@@ -26,6 +27,7 @@ from seqdice.hidden.learning import (
     read_models,
     word_length,
 )
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.sequences import Source, describe
 from seqdice.io.streams import FilePath
@@ -38,7 +40,7 @@ from seqdice.table import Table
 Strands = Literal["forward", "both"]
 
 
-class MarkovMixture:
+class MarkovMixture(Immutable):
     """P(record) = Σ weightₖ · Pₖ(record), given the first `order` letters of each unbroken run.
 
     With both strands, the default for DNA and RNA, ln Pₖ is the mean over the two orientations.
@@ -112,8 +114,7 @@ class MarkovMixture:
 
         mixture: Self
         mixture, fitted = best_size(fit, components, min(most, counts.shape[0]))
-        mixture.fitted = fitted
-        return fitted.convergence.checked(mixture)
+        return fitted.convergence.checked(mixture._amend(fitted=fitted))
 
     def __repr__(self) -> str:
         kind = f"order {self.order}, {self.alphabet}, {self.strand}"
@@ -185,8 +186,7 @@ class MarkovMixture:
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         mixture = cls(read_models(archive), archive.arrays["weights"], archive.meta["strand"])
-        mixture.fitted = Fit.from_meta(archive.meta["fit"])
-        return mixture
+        return mixture._amend(fitted=Fit.from_meta(archive.meta["fit"]))
 
 
 def _strands(strand: Any, alphabet: Alphabet) -> Strands:
@@ -219,7 +219,9 @@ def _counts(
     progress: Progress | None = None,
 ) -> tuple[list[str], Any]:
     """Two strands count half each."""
-    if not isinstance(source, KmerMatrix):
+    if isinstance(source, KmerMatrix):
+        check_options(source.alphabet, None, skip_masked)
+    else:
         source = word_matrix(
             source,
             order,

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis, Functions, Polynomial
 from seqdice.linear.fit import LinearFit
 from seqdice.linear.gram import Gram
@@ -68,6 +69,7 @@ class LeastSquares:
         `X` is an array, a data frame or a SciPy sparse matrix; a vector is one column. `weights`
         are inverse variances, and a row of weight 0 does not count.
         """
+        require_same_rows(X=X, y=y, weights=weights)
         design, inputs = self._statistic.design.read(X)
         if inputs.unused:
             raise InputError(f"X has a column {inputs.unused[0]!r} that the earlier rows lacked.")

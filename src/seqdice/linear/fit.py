@@ -12,6 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError, fraction
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis
 from seqdice.linear.f_tests import FTest, LackOfFit, lack_of_fit_test, nested_test
 from seqdice.linear.prediction import predict
@@ -191,6 +192,7 @@ class LinearFit:
 
         A new observation of weight w has variance σ²/w. Rows that the data cannot identify are NaN.
         """
+        require_same_rows(X=X, weights=weights)
         _, rows = self._statistic.design.read(X)
         weights = prediction_weights(weights, rows.shape[0])
         mean, leverage = predict(self._statistic.design, self._solution, self._gram.weight, rows)

@@ -7,18 +7,32 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, as_floats, check_entries, check_sums, rounding_of
 from seqdice.errors import InputError, whole_number
 from seqdice.io.matrices import read_matrix
 from seqdice.io.streams import display_name
+from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.power import MAX_ITERATIONS
-from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
 from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.sparse_chain import Graph, closed_classes, only_class, solve_class
 from seqdice.parallel import Workers
 
 _NORMALIZE = "For counts or rounded rows pass --normalize (normalize=True)."
+_TRANSPOSE = "The columns sum to 1, so transpose the matrix: a row is the state that a step leaves."
+
+
+def _sums_by_column(rows: csr_array, sums: Floats) -> bool:
+    """Whether the columns are distributions, in shares or per cent, and the rows are not.
+
+    Normalising the rows of such a matrix would give another chain without a word.
+    """
+    columns = rows.sum(axis=0)
+    total = 100 if np.median(columns) > 10 else 1
+    # Each entry may have been rounded to two decimals of a share, and the errors partly cancel.
+    slack = min(0.05, 0.01 * np.sqrt(np.bincount(rows.indices).max(initial=0)))
+    by_column, by_row = (np.abs(own / total - 1).max() for own in (columns, sums))
+    return bool(by_column <= slack and by_row > 2 * by_column + 2e-3)
 
 
 class Chain:
@@ -30,19 +44,18 @@ class Chain:
         if isinstance(matrix, str | os.PathLike):
             self._source = f"{display_name(matrix)}: "
             matrix, self.labels = read_matrix(matrix)
-        elif hasattr(matrix, "columns") and set(matrix.columns) == set(
-            getattr(matrix, "index", ())
-        ):
-            self.labels, matrix = list(map(str, matrix.index)), matrix[matrix.index]
+        given = matrix
         if not issparse(matrix):
-            matrix = as_numbers(matrix, f"{self._source}The matrix")
+            matrix = as_floats(matrix, f"{self._source}The matrix")
         if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
             raise InputError(f"{self._source}The matrix must be square; got shape {matrix.shape}.")
         if matrix.dtype.kind not in "biuf":
             raise InputError(f"{self._source}The matrix must be real; got {matrix.dtype}.")
-        self.rows = self._stochastic(matrix, normalize)
+        if self.labels is None:
+            matrix, self.labels = by_state(matrix, given, "The matrix")
+        self.rows = self._stochastic(matrix, normalize, rounding_of(given))
 
-    def _stochastic(self, matrix: Any, normalize: bool) -> csr_array:
+    def _stochastic(self, matrix: Any, normalize: bool, tolerance: float) -> csr_array:
         rows: Any = csr_array(matrix.astype(float, copy=False))
         try:
             rows.check_format()
@@ -62,13 +75,10 @@ class Chain:
         if normalize and not (valid := (sums > 0) & (sums < np.inf)).all():
             row = int(valid.argmin())
             raise InputError(f"{self._row(row)} sums to {sums[row]:g}, and cannot be normalised.")
-        tolerance = sum_tolerance(matrix.dtype)
-        if not normalize and np.abs(sums - 1).max() > tolerance:
-            by_columns = np.allclose(rows.sum(axis=0), 1, atol=2e-3, rtol=0) and not np.allclose(
-                sums, 1, atol=2e-3, rtol=0
-            )
-            hint = "The columns sum to 1, so transpose the matrix." if by_columns else _NORMALIZE
-            check_sums(sums, tolerance, self._row, hint)
+        if np.abs(sums - 1).max() > tolerance and _sums_by_column(rows, sums):
+            check_sums(sums, tolerance, self._row, _TRANSPOSE)
+        if not normalize:
+            check_sums(sums, tolerance, self._row, _NORMALIZE)
         if np.abs(sums - 1).max() < 1e-15:
             return rows
         scaled = rows.data / np.repeat(sums, np.diff(rows.indptr))

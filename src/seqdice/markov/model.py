@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, as_probabilities, frozen
+from seqdice.arrays import Floats, as_floats, as_probabilities
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.counts.spelling import Strand
+from seqdice.counts.spelling import Strand, spelled
 from seqdice.counts.storage import Budget
-from seqdice.dice.evidence import row_totals
 from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
+from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.fasta_output import spell
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.labels import in_order, labels_of
 from seqdice.markov.estimation import Fit, Pseudocount, estimate
 from seqdice.markov.orders import choose_order, compare_orders
 from seqdice.markov.power import MAX_ITERATIONS
-from seqdice.markov.rows import as_numbers, check_entries, check_sums, sum_tolerance
 from seqdice.markov.sampling import marginal_tables, sampled_blocks
 from seqdice.markov.scoring import Scorer
 from seqdice.markov.solution import Method, StationarySolution, check_method
@@ -39,7 +39,7 @@ _CANONICAL = (
 )
 
 
-class MarkovModel:
+class MarkovModel(Immutable):
     """Each letter depends on the `order` letters before it, its context.
 
     Use `fit`, or give a table with a row for each context in alphabet order.
@@ -51,9 +51,7 @@ class MarkovModel:
 
     def __init__(self, transitions: ArrayLike, alphabet: str | Alphabet = "dna") -> None:
         alphabet = as_alphabet(alphabet)
-        given = as_numbers(transitions, "Transitions")
-        table = _checked(given, alphabet)
-        self._set(alphabet, [table / row_totals(table)[:, None]])
+        self._set(alphabet, [_checked(transitions, alphabet)])
 
     def _set(
         self,
@@ -68,10 +66,10 @@ class MarkovModel:
         `stationary` is for a fit that knows its stationary state in closed form.
         """
         self._alphabet = alphabet
-        self._tables = list(map(frozen, tables))
+        self._tables = tables
         self._fitted = fitted
         self._orders = orders
-        self._from_counts = None if stationary is None or not self.order else frozen(stationary)
+        self._from_counts = stationary if self.order else None
         self._stationary = self._from_counts
         return self
 
@@ -327,17 +325,23 @@ def _order_of(transitions: Floats) -> int:
     return round(math.log(*transitions.shape))
 
 
-def _checked(given: Floats, alphabet: Alphabet) -> Floats:
-    size = alphabet.size
-    if given.shape[1] != size or len(given) != size ** (order := _order_of(given)):
+def _checked(given: Any, alphabet: Alphabet) -> Floats:
+    """A frame's columns are matched to the letters, and its rows to the contexts."""
+    size, shape = alphabet.size, as_floats(given, "Transitions").shape
+    order = round(math.log(shape[0], size))
+    if shape != (size**order, size):
         raise InputError(
-            f"Transitions over {alphabet} have shape ({size}**order, {size}); got {given.shape}."
+            f"Transitions over {alphabet} have shape ({size}**order, {size}); got {shape}."
         )
+    contexts = None
+    if order and labels_of(given, axis=0):
+        contexts = spelled(np.arange(size**order, dtype=np.uint64), order, alphabet).tolist()
 
-    def row(index: int) -> str:
-        return f"Row {index} (context {alphabet.word(index, order)!r})"
+    def row_name(row: int) -> str:
+        names = labels_of(given, axis=0)
+        return f"Row {row} (context {names[row] if names else alphabet.word(row, order)!r})"
 
-    table = np.ascontiguousarray(given, float)
-    check_entries(table.ravel(), lambda index: row(index // size))
-    check_sums(row_totals(table), sum_tolerance(given.dtype), row)
-    return table
+    table = as_probabilities(
+        given, size, "Transitions", labels=alphabet.letters, decimals=False, row_name=row_name
+    )
+    return in_order(table, given, contexts, "Transitions", axis=0) if contexts else table

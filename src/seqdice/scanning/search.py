@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, as_probabilities, in_order
+from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.spelling import longest_word
 from seqdice.counts.storage import writing_temporary
 from seqdice.dice.die import Die
@@ -141,8 +141,10 @@ def _background_tables(
         tables = [np.full((1, alphabet.size), 1 / alphabet.size)]
     else:
         letters = getattr(background, "probabilities", background)
-        checked = as_probabilities(letters, alphabet.size, "The background")
-        tables = [in_order(checked, letters, alphabet.letters).reshape(1, -1)]
+        checked = as_probabilities(
+            letters, alphabet.size, "The background", labels=alphabet.letters
+        )
+        tables = [checked.reshape(1, -1)]
     if tables[0].shape[1] != alphabet.size:
         raise InputError("A background of frequencies is one row. For a table, use sd.MarkovModel.")
     if not tables[0].all():
