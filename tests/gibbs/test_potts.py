@@ -4,7 +4,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logsumexp, softmax
+from scipy.special import gammaln, logsumexp, softmax
 from scipy.stats import chisquare, mannwhitneyu
 from support import LAMBDA, SHARED, needs_shared
 
@@ -232,3 +232,35 @@ def donor_auc(marginals, with_decoys):
 @needs_shared
 def test_donor_sites():
     assert donor_auc("pairs", True) > max(0.97, donor_auc("positions", True))
+
+
+def share_below_zero(spins, field, coupling):
+    """Of a magnet in which all pairs are coupled alike, from the binomial sum over its states."""
+    up = np.arange(spins + 1)
+    total = 2 * up - spins
+    logs = gammaln(spins + 1) - gammaln(up + 1) - gammaln(spins - up + 1)
+    return softmax(logs + field * total + coupling * (total**2 - spins) / 2)[total < 0].sum()
+
+
+@pytest.mark.parametrize(
+    ("spins", "field", "coupling"), [(20, 0.1, 0.15), (30, 0.04, 0.1), (30, 0.04, 0.03)]
+)
+def test_both_phases_of_a_magnet_get_their_share(spins, field, coupling):
+    model = sd.Potts.ising(np.full(spins, field), np.triu(np.full((spins, spins), coupling), 1))
+    found = np.mean([2 * row.count("+") < spins for row in model.sample(1500, rng=0)])
+    exact = share_below_zero(spins, field, coupling)
+    assert found == pytest.approx(exact, abs=4 * (exact * (1 - exact) / 1500) ** 0.5)
+
+
+def test_chains_agree_with_enumeration(monkeypatch):
+    monkeypatch.setattr("seqdice.gibbs.potts.MOST_STATES", 1)
+    test_sampling()
+
+
+def test_a_phase_that_annealing_misses_is_refused():
+    """At this coupling, 20 letters are far likelier ordered, but disorder lasts for ever."""
+    length = 60
+    couplings = np.multiply.outer(np.triu(np.full((length, length), 7 / length), 1), np.eye(20))
+    model = sd.Potts(np.zeros((length, 20)), couplings)
+    with pytest.raises(sd.ConvergenceError, match="missed a phase"):
+        model.log_partition(chains=16)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from seqdice import _kernels
@@ -20,6 +21,7 @@ class Marginals(NamedTuple):
 
     log_partition: float
     pairs: Floats
+    left_halves: Floats  # the probability of each state of the first half of the columns
 
     @property
     def singles(self) -> Floats:
@@ -44,14 +46,48 @@ def _half(fields: Floats, couplings: Floats) -> tuple[Floats, Floats]:
     return np.eye(size)[states].reshape(len(states), length * size), scores
 
 
+class _Halves(NamedTuple):
+    """A state is a left and a right half, which score left + right + Σ cross[left] · right."""
+
+    left: Floats
+    left_scores: Floats
+    right: Floats
+    right_scores: Floats
+    cross: Floats  # [left state, right column, letter]
+
+    @classmethod
+    def of(cls, fields: Floats, couplings: Floats) -> "_Halves":
+        cut, size = len(fields) // 2, fields.shape[1]
+        left, left_scores = _half(fields[:cut], couplings[:cut, :, :cut])
+        right, right_scores = _half(fields[cut:], couplings[cut:, :, cut:])
+        between = couplings[:cut, :, cut:].reshape(cut * size, right.shape[1])
+        cross = np.einsum("si,ij->sj", left, between, order="C").reshape(len(left), -1, size)
+        return cls(left, left_scores, right, right_scores, cross)
+
+
+def exact_states(
+    fields: Floats, couplings: Floats, count: int, rng: np.random.Generator, workers: Workers
+) -> NDArray[np.uint8]:
+    """Independent draws: the left half from its marginal, and then the right half given that."""
+    halves, (length, size) = _Halves.of(fields, couplings), fields.shape
+    left_p = marginals_of(fields, couplings, workers).left_halves
+    lefts, chances = rng.choice(len(left_p), count, p=left_p), rng.random(count)
+    by_left = np.argsort(lefts, kind="stable")
+    distinct, firsts = np.unique(lefts[by_left], return_index=True)
+    rights = np.empty(count, np.intp)
+    for left, rows in zip(distinct, np.split(by_left, firsts[1:]), strict=False):  # 4,096 at most
+        _, right_p = posterior_of(halves.right_scores + halves.right @ halves.cross[left].ravel())
+        ends = right_p.cumsum()
+        rights[rows] = ends.searchsorted(chances[rows] * ends[-1], "right")
+    numbers = lefts * len(halves.right) + rights
+    return (numbers[:, None] // size ** np.arange(length)[::-1] % size).astype(np.uint8)
+
+
 def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Marginals:
     """Of p ∝ exp(Σ fields + Σ couplings). The work for a state does not grow with the columns."""
     length, size = fields.shape
     cut = length // 2
-    left, left_scores = _half(fields[:cut], couplings[:cut, :, :cut])
-    right, right_scores = _half(fields[cut:], couplings[cut:, :, cut:])
-    between = couplings[:cut, :, cut:].reshape(cut * size, right.shape[1])
-    cross = np.einsum("si,ij->sj", left, between, order="C").reshape(len(left), -1, size)
+    left, left_scores, right, right_scores, cross = _Halves.of(fields, couplings)
     log_sums, conditionals = np.empty(len(left)), np.empty_like(cross)
 
     def add(part: slice) -> tuple[float, Floats]:
@@ -67,4 +103,4 @@ def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Margina
     partners = np.c_[left, conditionals.reshape(len(left), -1)]
     pairs[:edge] = np.einsum("si,sj->ij", left * left_p[:, None], partners)
     pairs[edge:, edge:] = np.einsum("si,sj->ij", right * right_p[:, None], right)
-    return Marginals(float(log_partition), pairs.reshape(length, size, length, size))
+    return Marginals(float(log_partition), pairs.reshape(length, size, length, size), left_p)

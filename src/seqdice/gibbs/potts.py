@@ -11,10 +11,10 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, alphabet_for, as_finite, is_numeric
 from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.errors import InputError, finite, non_negative, whole_number
-from seqdice.gibbs.enumeration import MOST_STATES, check_states, marginals_of
+from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
 from seqdice.gibbs.lbfgs import MEMORY
 from seqdice.gibbs.learning import Sample, Training, learn, pseudolikelihood
-from seqdice.gibbs.sampling import LogPartition, annealed, mean_field, run_chains
+from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.blocks import Codes
@@ -172,15 +172,18 @@ class Potts(Immutable):
         sweeps: int = 200,
         threads: int | None = None,
     ) -> list[str]:
-        """The ends of independent Gibbs chains, each annealed from β = 0 in its first half."""
-        schedule = finite(beta, "beta") * np.linspace(
-            0, 2, whole_number(sweeps, "sweeps", 1) + 1
-        ).clip(0, 1)
+        """Independent sequences from p ∝ exp(−βE): exact up to 4¹² states, and by chains beyond.
+
+        Each Gibbs chain takes at least `sweeps`, and more if trial chains show that it needs them.
+        Raises ConvergenceError where neither mixing nor annealing can be trusted.
+        """
+        beta, size = finite(beta, "beta"), whole_number(size, "size", 0)
+        sweeps, draw = whole_number(sweeps, "sweeps", 1), generator(rng)
         with Workers(threads) as workers:
-            chains = whole_number(size, "size", 0)
-            states, _ = run_chains(
-                self.fields, self._table, schedule, chains, generator(rng), workers
-            )
+            if self.fields.shape[1] ** len(self) <= MOST_STATES:
+                states = exact_states(beta * self.fields, beta * self._table, size, draw, workers)
+            else:
+                states = Chains(self.fields, self._table, beta, draw, workers).sample(size, sweeps)
         return spell_rows(states, self.alphabet)
 
     def log_partition(
@@ -196,12 +199,12 @@ class Potts(Immutable):
         beta, (length, size) = finite(beta, "beta"), self.fields.shape
         if method == "auto":
             method = "exact" if size**length <= MOST_STATES else "annealed"
-        if method == "mean_field":
-            return mean_field(self.fields, self._table, beta, generator(rng))
         with Workers(threads) as workers:
+            annealer = Chains(self.fields, self._table, beta, generator(rng), workers)
+            if method == "mean_field":
+                return annealer.mean_field()
             if method == "annealed":
-                chains = whole_number(chains, "chains", 16)
-                return annealed(self.fields, self._table, beta, chains, generator(rng), workers)
+                return annealer.log_partition(whole_number(chains, "chains", 16))
             if method != "exact":
                 raise InputError(
                     f'method must be "exact", "annealed" or "mean_field"; got {method!r}.'
