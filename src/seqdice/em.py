@@ -80,23 +80,29 @@ class _Descent:
     def run(self, iterations: int) -> None:
         while self.iterations < iterations and not self.converged:
             before, energy = self.point, self.trace[-1]
-            moved = self._try(self._next)
-            if moved and self.iterations + 2 <= iterations:
+            rise = self._try(self._next)
+            noise = TOLERANCE + _RELATIVE_TOLERANCE * abs(energy)
+            if not rise <= noise:  # or is NaN
+                raise ConvergenceError(
+                    f"A step of EM raised the free energy by {rise:.3g}, which it must not do. "
+                    "The fit cannot be trusted."
+                )
+            if rise <= 0 and self.iterations + 2 <= iterations:
                 self._leap(before)
-            quiet = energy - self.trace[-1] <= TOLERANCE + _RELATIVE_TOLERANCE * abs(energy)
+            quiet = energy - self.trace[-1] <= noise
             self._quiet_rounds = self._quiet_rounds + 1 if quiet else 0
 
-    def _try(self, point: Floats, steps: int = 1) -> bool:
-        """Go to `point`, or to where more steps lead from it, unless that is higher."""
+    def _try(self, point: Floats, steps: int = 1) -> float:
+        """Go to `point`, or where more steps lead, unless that is higher. Gives the rise."""
         following = point
         for _ in range(steps):
             point = following
             energy, following = self._step(point)
             self.iterations += 1
-        if lower := bool(energy <= self.trace[-1]):
+        if (rise := energy - self.trace[-1]) <= 0:
             self.point, self._next = point, following
             self.trace.append(energy)
-        return lower
+        return rise
 
     def _leap(self, before: Floats) -> None:
         """In square roots, so that nothing turns negative."""
@@ -104,7 +110,7 @@ class _Descent:
         move, bend = second - first, third - 2 * second + first
         if curvature := np.sum(bend**2):
             length = np.clip(np.sqrt(np.sum(move**2) / curvature), 1, self._longest_leap)
-            if not self._try((first + 2 * length * move + length**2 * bend) ** 2, steps=2):
+            if not self._try((first + 2 * length * move + length**2 * bend) ** 2, steps=2) <= 0:
                 self._longest_leap = max(1, length / 4)
             elif length == self._longest_leap:
                 self._longest_leap *= 4

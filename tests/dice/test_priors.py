@@ -111,7 +111,6 @@ def test_a_mixture_is_recovered(tmp_path):
     np.testing.assert_allclose(found.alphas, truth.alphas, rtol=0.15)
     assert found.log_evidence(counts).sum() > truth.log_evidence(counts).sum()
     assert found.convergence.converged
-    assert (np.diff(found.convergence.trace) <= 0).all()
     found.write(tmp_path / "prior.txt")
     found.save(tmp_path / "prior.npz")
     for copy in (sd.DirichletMixture.read(tmp_path / "prior.txt"), sd.load(tmp_path / "prior.npz")):

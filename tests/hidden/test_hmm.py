@@ -157,7 +157,6 @@ def test_parameters_are_recovered(monkeypatch, tmp_path, sampled_pieces):
     for own, true in zip(found.models, truth, strict=True):
         np.testing.assert_allclose(own.transitions, true.transitions, atol=0.015)
     np.testing.assert_allclose(1 - found.transitions.diagonal(), 1 / 500, rtol=0.2)
-    assert (np.diff(found.fitted.convergence.trace) <= 0).all()
     assert np.array_equal(found.transitions, sd.HMM.fit(text, 2, 1, threads=1).transitions)
 
 

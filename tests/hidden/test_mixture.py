@@ -64,7 +64,6 @@ def test_parameters_are_recovered(tmp_path, method):
     np.testing.assert_allclose(found.weights, [0.5, 0.3, 0.2], atol=0.01)
     for own, true in zip(found.components, truth, strict=True):
         np.testing.assert_allclose(own.transitions, true.transitions, atol=0.02)
-    assert (np.diff(found.fitted.convergence.trace) <= 0).all()
 
 
 @pytest.mark.parametrize("order", [2, 5])

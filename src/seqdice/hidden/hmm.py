@@ -129,7 +129,9 @@ class HMM(Immutable):
 
         def fit(size: int) -> tuple[Self, Fit]:
             counts, convergence = training.counts(size, starts, max_iterations, draw)
-            return cls._of_counts(counts, learner, letters, order), Fit(learner.method, convergence)
+            gain = training.gain(counts) if size > 1 and states != "auto" else None
+            fitted = Fit(learner.method, convergence, gain=gain)
+            return cls._of_counts(counts, learner, letters, order), fitted
 
         with Workers(threads) as workers:
             training = Training(source.blocks, letters.size, order, learner, workers)

@@ -12,7 +12,7 @@ from seqdice.arrays import Floats, as_finite
 from seqdice.counts.spelling import check_length
 from seqdice.dice.evidence import log_evidence
 from seqdice.em import Convergence
-from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.io.archive import Archive
 from seqdice.markov.model import MarkovModel
 from seqdice.table import Table
@@ -26,27 +26,37 @@ _MOST_WORDS = 4**10
 
 
 class Fit(NamedTuple):
-    """`bounds` has the evidence's lower bound at each size that "auto" tried."""
+    """`bounds` has the evidence's lower bound at each size that "auto" tried.
+
+    For a given size above 1, `gain` is that bound less the log evidence of a single chain.
+    """
 
     method: Method
     convergence: Convergence
     bounds: Table | None = None
+    gain: float | None = None
 
     def to_meta(self) -> dict[str, Any]:
         bounds = self.bounds and self.bounds["bound"].tolist()
-        return {"method": self.method, "convergence": self.convergence.to_meta(), "bounds": bounds}
+        return self._asdict() | {"convergence": self.convergence.to_meta(), "bounds": bounds}
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any] | None) -> "Fit | None":
         if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
             return None
         bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
-        return cls(meta["method"], convergence, bounds)
+        gain = None if meta.get("gain") is None else finite(meta["gain"], "gain")
+        return cls(meta["method"], convergence, bounds, gain)
 
     def summary(self) -> str:
         text = (
             f"EM ({self.method}): {self.convergence}; free energy {self.convergence.trace[-1]:.2f}"
         )
+        if self.gain is not None and self.gain < 0:
+            text += (
+                f"\nOne component is better supported, by {-self.gain:,.1f} nats of evidence: "
+                "these groups may be noise, however sure the posteriors look."
+            )
         if self.bounds is None:
             return text
         rising = self.bounds["bound"].argmax() == len(self.bounds) - 1
@@ -73,6 +83,11 @@ class Learner:
         if not 1e-6 <= non_negative(pseudocount, "pseudocount") <= 1e9:
             raise InputError(f"The pseudocount must lie between 1e-6 and 1e9; got {pseudocount:g}.")
         return cls(method, float(pseudocount))
+
+    @property
+    def variational(self) -> "Learner":
+        """The same prior, for a step whose free energy is minus a bound on the log evidence."""
+        return Learner("variational", self.pseudocount)
 
     def mean(self, counts: Floats) -> Floats:
         after = counts + self.pseudocount

@@ -1,6 +1,7 @@
 """Mixtures of Markov chains: each record comes from one of them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -103,14 +104,19 @@ class MarkovMixture(Immutable):
             )
 
         def fit(size: int) -> tuple[Self, Fit]:
-            shares, words, convergence = _descend(
+            point, convergence = _descend(
                 counts, alphabet, size, learner, starts, max_iterations, draw
             )
+            shares, words = point[:size], point[size:].reshape(size, -1, alphabet.size)
             ranks = np.argsort(-shares, kind="stable")
             models = [MarkovModel(table, alphabet) for table in learner.mean(words[ranks])]
-            return cls(models, learner.mean(shares[ranks]), strand), Fit(
-                learner.method, convergence
-            )
+            gain = None
+            if size > 1 and components != "auto":
+                pooled = np.append(shares.sum(), words.sum(axis=0))
+                gain = _step(counts, alphabet, 1, learner.variational, pooled)[0]
+                gain -= _step(counts, alphabet, size, learner.variational, point)[0]
+            mixture = cls(models, learner.mean(shares[ranks]), strand)
+            return mixture, Fit(learner.method, convergence, gain=gain)
 
         mixture: Self
         mixture, fitted = best_size(fit, components, min(most, counts.shape[0]))
@@ -241,6 +247,20 @@ def _counts(
     return source.names, source.counts * (0.5 if strand == "both" else 1.0)
 
 
+def _expected(counts: Any, posterior: Floats) -> Floats:
+    """A point of EM: the expected records of each component, then the words of each."""
+    return np.append(posterior.sum(axis=0), (counts.T @ posterior).T)
+
+
+def _step(
+    counts: Any, alphabet: Alphabet, size: int, learner: Learner, point: Floats
+) -> tuple[float, Floats]:
+    log_weights, weights_cost = learner.maximised(point[:size])
+    logs, cost = learner.maximised(point[size:].reshape(-1, alphabet.size))
+    log_likelihoods, posterior = em.posterior_of(counts @ logs.reshape(size, -1).T + log_weights)
+    return weights_cost + cost - float(log_likelihoods.sum()), _expected(counts, posterior)
+
+
 def _descend(
     counts: Any,
     alphabet: Alphabet,
@@ -249,23 +269,11 @@ def _descend(
     starts: int,
     max_iterations: int,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats, em.Convergence]:
-    """The expected number of records in each component, and of each word."""
+) -> tuple[Floats, em.Convergence]:
     (records, words), letters = counts.shape, alphabet.size
     require_memory(
         8 * size * (words * (2 * starts + 20) + 5 * records), f"A mixture of {size:,} components"
     )
-
-    def expected(posterior: Floats) -> Floats:
-        return np.append(posterior.sum(axis=0), (counts.T @ posterior).T)
-
-    def step(point: Floats) -> tuple[float, Floats]:
-        log_weights, weights_cost = learner.maximised(point[:size])
-        logs, cost = learner.maximised(point[size:].reshape(-1, letters))
-        log_likelihoods, posterior = em.posterior_of(
-            counts @ logs.reshape(size, -1).T + log_weights
-        )
-        return weights_cost + cost - float(log_likelihoods.sum()), expected(posterior)
 
     # Starts cluster the records by their short words, whose frequencies are less noisy.
     short = min(words, letters ** longest_word(letters, 400))
@@ -273,7 +281,5 @@ def _descend(
     lengths = counts.sum(axis=1)
     profiles = np.sqrt(csr_array(folded).toarray() / lengths[:, None])
     groups = (em.cluster(profiles, lengths, size, rng) for _ in range(starts if size > 1 else 1))
-    point, convergence = em.descend(
-        step, (expected(np.eye(size)[own]) for own in groups), max_iterations
-    )
-    return point[:size], point[size:].reshape(size, -1, letters), convergence
+    points = (_expected(counts, np.eye(size)[own]) for own in groups)
+    return em.descend(partial(_step, counts, alphabet, size, learner), points, max_iterations)

@@ -53,6 +53,14 @@ class Training:
             convergence = replace(convergence, starts=tried)
         return Tables.from_flat(point, states), convergence
 
+    def gain(self, counts: Tables) -> float:
+        """A lower bound on the log evidence of these states, less that of a single state."""
+        bounding = replace(self, learner=self.learner.variational)
+        one = Tables(np.ones(1), np.ones((1, 1)), counts.emissions.sum(axis=1, keepdims=True))
+        return (
+            bounding.step(one.flat(), 1)[0] - bounding.step(counts.flat(), len(counts.initial))[0]
+        )
+
     def step(self, point: Floats, states: int) -> tuple[float, Floats]:
         counts = Tables.from_flat(point, states)
         dice = counts.initial, counts.transitions, counts.emissions[1:].T.reshape(-1, self.size)
