@@ -23,6 +23,11 @@ from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.output import content_suffix
 from seqdice.notes import printable
 
+_NO_SIGNAL = (
+    "The columns carry no signal: they differ too little from each other. A profile needs aligned "
+    "sites, and does not look for a motif in unaligned sequences."
+)
+
 
 def configure(parser: ArgumentParser) -> None:
     options.add_alignment(parser, weights="auto")
@@ -84,11 +89,12 @@ def run(args: Namespace) -> None:
         threads=args.threads,
     )
     write_plot(args.plot, "logo", profile)
+    remarks = [] if profile.has_signal else [_NO_SIGNAL]
     if kind:
         write_chunks([motif_text([profile], kind)], args.output)
-        print(alignment.summary(), file=sys.stderr)
+        print(alignment.summary(), *remarks, sep="\n", file=sys.stderr)
     elif args.json:
-        names = "name consensus sites log_evidence columns gap_frequencies probabilities"
+        names = "name consensus sites log_evidence has_signal columns gap_frequencies probabilities"
         facts = {name: getattr(profile, name) for name in names.split()}
         facts |= {"alphabet": str(profile.alphabet), "sequences": len(alignment.names)}
         report(args, profile, facts | {"information_bits": profile.information_bits()})
@@ -98,6 +104,7 @@ def run(args: Namespace) -> None:
             f"Profile {printable(profile.name)}: {alignment.summary()}",
             f"Total weight {profile.sites:.6g}; log evidence {profile.log_evidence:.2f}; "
             f"{table['bits'].sum():.2f} bits",
+            *remarks,
             "",
             table.to_text(**dict.fromkeys(table.columns[2:], ".3f")),
         ]

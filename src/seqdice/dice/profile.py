@@ -26,7 +26,8 @@ from seqdice.dice.estimation import (
 from seqdice.errors import InputError, non_negative, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
-from seqdice.io.motifs import Motif, jaspar_text, meme_text, read_motif_file
+from seqdice.io.motifs import jaspar, meme, read_motif_file
+from seqdice.io.motifs.motif import Motif
 from seqdice.io.output import content_suffix, write_file
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
@@ -36,9 +37,14 @@ from seqdice.table import Table
 MotifFormat = Literal["meme", "jaspar"]
 SUFFIXES: dict[str, MotifFormat] = {".meme": "meme", ".jaspar": "jaspar", ".pfm": "jaspar"}
 
+_LOPSIDED = 0.25  # of the most information that a letter can have; 80% AT has 0.14
+_FAINT_BITS = 0.15  # peaks differ by less than this between their middle and their ends
+
 
 class Profile(Immutable):
     """`probabilities` has a row for each column. `sites` is how many sequences are behind them.
+
+    `strand` is "forward" for a motif that `scan` should look for on one strand only.
 
     After `fit`, `columns` are its columns in the alignment, from 0, and `gap_frequencies` the
     weighted share of gaps in each.
@@ -54,7 +60,12 @@ class Profile(Immutable):
         alphabet: str | Alphabet | None = None,
         alt_name: str = "",
         sites: float | None = None,
+        strand: Literal["forward", "both"] | None = None,
     ) -> None:
+        if strand not in (None, "forward", "both"):
+            raise InputError(f'strand must be "forward" or "both"; got {strand!r}.')
+        self.strand = strand
+        self._from_motif_file = False  # and so, unlike a fitted one, with no prior in it
         if len(shape := as_floats(probabilities, "Probabilities").shape) != 2:
             raise InputError(f"A profile has the shape (columns, letters); got {shape}.")
         self.alphabet = alphabet_for(shape[1], alphabet)
@@ -82,8 +93,9 @@ class Profile(Immutable):
         """From an alignment, or from sites of one length.
 
         The default prior is the Dirichlet with the most evidence for the columns, and the default
-        estimate is the posterior mean (MAP for the entropic prior). "auto" weights are by position
-        if there are gaps, and otherwise equal. `occupancy` overrides the file's match columns.
+        estimate is the posterior mean (MAP for the entropic prior). "auto" weights go from equal to
+        those by position as more of the rows have gaps.
+        `occupancy` overrides the file's match columns.
         """
         estimate = estimate or ("map" if isinstance(prior, EntropicPrior) else "mean")
         check_choices(prior, estimate)
@@ -126,6 +138,21 @@ class Profile(Immutable):
         """ln P(the columns' letters | prior). NaN if not fitted, or for the entropic prior."""
         return self._observed.log_evidence if self._observed else math.nan
 
+    @property
+    def has_signal(self) -> bool:
+        """Whether the counts look like a motif, and not like unaligned sequences of one length.
+
+        They do if the letters are far from even, or if some column stands out from the rest and the
+        columns together beat one die for all of them by a Bayes factor of 100.
+        """
+        counts = self.counts
+        overall = counts.sum(axis=0) / counts.sum()
+        if rel_entr(overall, 1 / len(overall)).sum() > _LOPSIDED * math.log(len(overall)):
+            return True
+        gain = _fitted_prior(counts).log_evidence(counts).sum() - xlogy(counts, overall).sum()
+        strongest = self.information_bits(self.probabilities.mean(axis=0)).max()
+        return bool(gain > math.log(100) and strongest > _FAINT_BITS)
+
     def interval(self, level: float = 0.95) -> Floats:
         """The central credible interval of each probability, of shape (columns, A, 2)."""
         return fitted(self._observed).posterior.interval(level)
@@ -164,6 +191,8 @@ class Profile(Immutable):
             "alt_name": self.alt_name,
             "sites": self.sites,
             "width": self._width,
+            "strand": self.strand,
+            "from_motif_file": self._from_motif_file,
         }
         arrays = {
             name: getattr(self, name) for name in ("probabilities", "columns", "gap_frequencies")
@@ -179,12 +208,18 @@ class Profile(Immutable):
     def _from_archive(cls, archive: Archive) -> Self:
         meta, arrays = archive.meta, archive.arrays
         profile = cls(
-            arrays["probabilities"], meta["name"], archive.alphabet, meta["alt_name"], meta["sites"]
+            arrays["probabilities"],
+            meta["name"],
+            archive.alphabet,
+            meta["alt_name"],
+            meta["sites"],
+            meta.get("strand"),
         )
         return profile._amend(
             columns=archive.columns(len(profile)),
             gap_frequencies=as_counts(arrays["gap_frequencies"]).reshape(len(profile)),
             _width=meta["width"],
+            _from_motif_file=bool(meta.get("from_motif_file")),
             _observed=read_observed(archive, profile.probabilities.shape),
         )
 
@@ -197,15 +232,20 @@ def _fitted_prior(counts: Floats) -> Dirichlet:
 
 
 def read_motifs(path: FilePath) -> list[Profile]:
-    """The profiles in a JASPAR or MEME file, with no pseudocounts added; or a saved one."""
+    """The profiles in a motif file, with no pseudocounts added; or a saved one.
+
+    The formats are those of MEME, JASPAR, HOMER, TRANSFAC, CIS-BP and HOCOMOCO.
+    """
     if is_archive(path):
         return [load_kind(path, Profile)]
-    return [Profile(*motif) for motif in read_motif_file(path)]
+    return [Profile(*motif)._amend(_from_motif_file=True) for motif in read_motif_file(path)]
 
 
 def motif_text(profiles: Iterable[Profile], format: MotifFormat) -> bytes:
-    motifs = [Motif(p.probabilities, p.name, p.alphabet, p.alt_name, p.sites) for p in profiles]
-    writers: dict[str, Any] = {"meme": meme_text, "jaspar": jaspar_text}
+    motifs = [
+        Motif(p.probabilities, p.name, p.alphabet, p.alt_name, p.sites, p.strand) for p in profiles
+    ]
+    writers: dict[str, Any] = {"meme": meme.text, "jaspar": jaspar.text}
     if format not in writers or not motifs:
         raise InputError('A motif file needs a profile or more, and the format "meme" or "jaspar".')
     return writers[format](motifs).encode(errors="surrogateescape")

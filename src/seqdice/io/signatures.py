@@ -1,7 +1,13 @@
 """Formats by their first bytes, so that a reader can name a file that is not for it."""
 
+import io
 import re
+from collections.abc import Collection
 from typing import Literal, NamedTuple
+
+from seqdice.errors import InputError
+from seqdice.io.streams import FilePath, InputStream, open_input
+from seqdice.io.text import decoded
 
 Holds = Literal["sequences", "an alignment", "motifs", "something else"]
 
@@ -67,7 +73,9 @@ SIGNATURES = [
     Signature("PIR", "sequences", rb">(?:P1|F1|D[LC13]|R[LC]|N[13]|XX);\S+\s*$"),
     COLOUR_SPACE,
     Signature("Stockholm", "an alignment", rb"# *STOCKHOLM"),
-    Signature("Clustal", "an alignment", rb"CLUSTAL|\w.*multiple sequence alignment"),
+    Signature(
+        "Clustal", "an alignment", rb"CLUSTAL|\w.*(?:multiple sequence alignment|ClustalW format)"
+    ),
     Signature("NEXUS", "an alignment", rb"(?i:#NEXUS)"),
     Signature("MEGA", "an alignment", rb"(?i:#MEGA)\b"),
     Signature("MAF", "an alignment", rb"##maf\b"),
@@ -117,3 +125,14 @@ def refusal(name: str, found: Signature, wanted: Holds) -> str:
     else:
         advice = f"Convert it to {_WANTED_FORMAT[wanted]}."
     return f"{name} is {found.name}, not {_WANTED_FORMAT[wanted]}. {advice}"
+
+
+def text_of(path: FilePath, wanted: Holds, readable: Collection[str]) -> str:
+    """A small text file, whole, unless it has a signature whose name is not `readable`."""
+    with open_input(path) as stream:
+        name, data = stream.name, stream.readall()
+    found = identify(data)
+    if found and found.name not in (*readable, "UTF-16 text"):
+        raise InputError(refusal(name, found, wanted))
+    with decoded(InputStream(name, io.BytesIO(data))) as file:
+        return file.read()

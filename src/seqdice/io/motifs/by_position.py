@@ -1,0 +1,67 @@
+"""Matrices with the letters above the columns and a row for each position.
+
+TRANSFAC and CIS-BP write these, each after lines of keys and values, and so does a data frame.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+import numpy as np
+
+from seqdice.alphabet import NAMED
+from seqdice.errors import InputError
+from seqdice.io.motifs.motif import Lines, Motif, from_counts, sections
+from seqdice.io.text import fields, is_number, numbers
+
+# Each lists its keys from the one that is preferred.
+_NAME_KEYS = ("Motif", "AC", "ID", ">", "DE")
+_OTHER_NAME_KEYS = ("TF Name", "NA", "ID")
+_KEYED = re.compile(rf"({'|'.join(_NAME_KEYS + _OTHER_NAME_KEYS)})(?:(?<=>)|\s+)(\S.*)")
+
+
+def _heading(line: str) -> str:
+    """The letters, if this line lists those of a named alphabet, after at most one other word."""
+    cells = re.findall(r'[^\s,;"]+', line.upper())
+    for letters in (cells, cells[1:]):
+        if any(sorted(letters) == sorted(known.letters) for known in NAMED.values()):
+            return "".join(letters)
+    return ""
+
+
+def _is_row(line: str) -> bool:
+    return any(map(is_number, fields(line)[:1]))
+
+
+def recognises(lines: Lines) -> bool:
+    return any(line[0] != ">" and _heading(line) for _, line in lines)
+
+
+def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
+    starts = [at for at, (_, line) in enumerate(lines) if line[0] != ">" and _heading(line)]
+    above = lines[: starts[0]]
+    for (start, heading), *rest in sections(lines, starts):
+        body = list(takewhile(lambda numbered: _is_row(numbered[1]), rest))
+        keys = {m[1]: m[2] for _, line in above if (m := _KEYED.fullmatch(line))}
+        above = rest[len(body) :]
+        if stray := next((number for number, line in above if _is_row(line)), None):
+            raise InputError(f"line {stray}: this row is cut off from its matrix.")
+        if not body:
+            continue  # CIS-BP lists factors whose motif it may not give out
+        name = next((keys[key] for key in _NAME_KEYS if key in keys), unnamed)
+        others = (keys[key] for key in _OTHER_NAME_KEYS if keys.get(key, name) != name)
+        name, _, rest_of_title = " ".join(name.split()).partition(" ")
+        letters = _heading(heading)
+        counts = _counts(body, len(letters))
+        yield from_counts(counts, letters, name, next(others, rest_of_title), start)
+
+
+def _counts(body: Lines, size: int) -> np.ndarray:
+    """A row may start with its position, and end with a consensus letter."""
+    rows = [(number, fields(line.replace('"', ""))) for number, line in body]
+    rows = [(number, cells[:-1] if cells[-1].isalpha() else cells) for number, cells in rows]
+    width = size + (len(rows[0][1]) > size)
+    table = np.array([numbers(cells, f"line {number}", width) for number, cells in rows])
+    if width > size and (skips := np.flatnonzero(np.diff(table[:, 0]) != 1)).size:
+        raise InputError(f"line {rows[skips[0] + 1][0]}: the positions are not in order.")
+    return table[:, -size:]

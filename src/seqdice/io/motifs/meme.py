@@ -1,0 +1,152 @@
+"""The MEME Suite's text format, minimal or as a full report."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile, takewhile
+from typing import Literal
+
+import numpy as np
+
+from seqdice.alphabet import DNA, Alphabet
+from seqdice.arrays import Floats
+from seqdice.errors import InputError
+from seqdice.io.motifs.motif import (
+    ALPHABET_BY_SIZE,
+    Lines,
+    Motif,
+    alphabet_of,
+    decimals,
+    from_log_odds,
+    scores,
+    sections,
+)
+from seqdice.io.text import fields, is_number, numbers
+
+_PROBABILITIES, _LOG_ODDS = "letter-probability", "log-odds matrix"
+
+
+def _places(lines: Lines, opening: str) -> list[int]:
+    return [at for at, (_, line) in enumerate(lines) if re.match(opening, line, re.I)]
+
+
+def recognises(lines: Lines) -> bool:
+    return bool(_places(lines, f"MEME version|{_PROBABILITIES}|{_LOG_ODDS}"))
+
+
+def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
+    def is_ruled(at: int) -> bool:
+        """The titles inside a full report also start with "Motif", between two rules."""
+        beside = lines[max(0, at - 1) : at + 2 : 2]
+        return not lines[at][1].startswith("MOTIF") and all(
+            line[:4] == "----" for _, line in beside
+        )
+
+    starts = [at for at in _places(lines, r"MOTIF\s") if not is_ruled(at)]
+    preamble = lines[: starts[0]] if starts else lines
+    declared, strand = _declared_alphabet(preamble), _strand(preamble)
+    for (start, header), *body in sections(lines, starts):
+        name, alt_name = [*re.split(r"\swidth\s*=", header)[0].split()[1:], "", ""][:2]
+        matrices = _places(body, _PROBABILITIES) or _places(body, _LOG_ODDS)
+        if len(matrices) != 1:
+            raise InputError(f"line {start}: motif {name!r} needs one letter-probability matrix.")
+        matrix = body[matrices[0] :]
+        rows, sites = _matrix(matrix, declared and declared[0].size)
+        if declared is None and rows.shape[1] not in ALPHABET_BY_SIZE:
+            raise InputError(
+                f"line {start}: for {rows.shape[1]} letters, add a line 'ALPHABET= ...'."
+            )
+        alphabet, order = declared or (ALPHABET_BY_SIZE[rows.shape[1]], slice(None))
+        table: Floats | None = rows[:, order]
+        if not _places(matrix[:1], _PROBABILITIES):
+            table = from_log_odds(rows[:, order], _background(preamble, alphabet))
+        if table is None:
+            raise InputError(f"line {matrix[0][0]}: these are not log-odds against the background.")
+        table = table / table.sum(axis=1, keepdims=True)
+        yield Motif(
+            table, name, alphabet, alt_name, sites, strand if alphabet.has_strands else None
+        )
+
+
+def _declared_alphabet(preamble: Lines) -> tuple[Alphabet, list[int]] | None:
+    declared = None
+    for at in _places(preamble, "ALPHABET"):
+        number, line = preamble[at]
+        if match := re.match(r"ALPHABET\s*=\s*(\S+)", line, re.I):
+            declared = alphabet_of(match[1], number)
+        elif declared is None:
+            declared = alphabet_of(_defined_letters(line for _, line in preamble[at + 1 :]), number)
+    return declared
+
+
+def _in_meme_order(letters: Iterable[str]) -> list[str]:
+    """Letters, then digits, then the rest, as MEME orders a matrix's columns."""
+    return sorted(letters, key=lambda letter: (not letter.isalpha(), not letter.isdigit(), letter))
+
+
+def _defined_letters(lines: Iterable[str]) -> str:
+    """The core letters of an alphabet's definition, which a full report puts between rules."""
+    lines = dropwhile(lambda line: line.startswith("****"), lines)
+    own = takewhile(lambda line: not re.match(r"END ALPHABET|\*{4}", line), lines)
+    core = (re.sub(r'"[^"]*"', "", line) for line in own)
+    letters = (side.strip()[:1] for line in core if "=" not in line for side in line.split("~"))
+    return "".join(_in_meme_order(letters))
+
+
+def _strand(preamble: Lines) -> Literal["forward", "both"] | None:
+    for at in _places(preamble, r"strands\s*:"):
+        return "both" if "-" in preamble[at][1] else "forward"
+    return None
+
+
+def _background(preamble: Lines, alphabet: Alphabet) -> Floats:
+    """Letters and their frequencies in turn, on as many lines as they need; uniform if absent."""
+    for at in _places(preamble, "Background letter"):
+        cells = [cell for _, line in preamble[at + 1 :] for cell in line.split()]
+        given = dict(zip(cells[: 2 * alphabet.size : 2], cells[1::2], strict=False))
+        if sorted(given) == sorted(alphabet.letters):
+            place = f"line {preamble[at][0] + 1}"
+            return np.array(numbers([given[letter] for letter in alphabet.letters], place))
+    return np.full(alphabet.size, 1 / alphabet.size)
+
+
+def _matrix(lines: Lines, size: int | None) -> tuple[Floats, float | None]:
+    """The rows under a matrix's heading, and its number of sites."""
+    (start, header), *body = lines
+    stated = dict(re.findall(r"\b(alength|w|nsites)\s*=\s*(\S+)", header.lower()))
+    values = dict(zip(stated, numbers(list(stated.values()), f"line {start}"), strict=True))
+    is_odds, rows = header.lower().startswith(_LOG_ODDS), list[list[float]]()
+    for number, line in takewhile(lambda own: any(map(is_number, fields(own[1])[:2])), body):
+        size = size or int(values.get("alength", 0)) or len(fields(line))
+        rows.append((scores if is_odds else numbers)(fields(line), f"line {number}", size))
+        if not is_odds and abs(sum(rows[-1]) - 1) > 0.05:
+            raise InputError(f"line {number}: the probabilities sum to {sum(rows[-1]):.4g}, not 1.")
+    if not rows or len(rows) != values.get("w", len(rows)):
+        raise InputError(
+            f"line {start}: the matrix has {len(rows)} rows, not w= {stated.get('w', '1 or more')}."
+        )
+    return np.array(rows), values.get("nsites") or None
+
+
+def text(motifs: list[Motif]) -> str:
+    """In the minimal format. The number of sites is rounded, since readers take only whole ones."""
+    alphabet = motifs[0].alphabet
+    if any(motif.alphabet != alphabet for motif in motifs):
+        raise InputError("The motifs in a MEME file must share an alphabet.")
+    letters = _in_meme_order(alphabet.letters)
+    if alphabet.is_named:
+        lines = ["MEME version 4", "", f"ALPHABET= {alphabet.letters}", ""]
+    elif re.fullmatch(r"[A-Za-z0-9.*-]+", alphabet.letters):
+        lines = ["MEME version 4", "", 'ALPHABET "custom"', *letters, "END ALPHABET", ""]
+    else:
+        raise InputError("MEME's alphabets have only letters, digits and . * -; write JASPAR's.")
+    if alphabet == DNA:
+        one_strand = all(motif.strand == "forward" for motif in motifs)
+        lines += ["strands: +" if one_strand else "strands: + -", ""]
+    uniform = " ".join(f"{letter} {1 / alphabet.size:.6g}" for letter in letters)
+    lines += ["Background letter frequencies", uniform]
+    for motif in motifs:
+        shape = f"alength= {alphabet.size} w= {len(motif.probabilities)}"
+        sites = f" nsites= {max(1, round(motif.sites))} E= 0" if motif.sites else ""
+        lines += ["", f"MOTIF {motif.title}", f"letter-probability matrix: {shape}{sites}"]
+        lines += map(decimals, motif.probabilities[:, list(map(alphabet.letters.index, letters))])
+    return "\n".join([*lines, ""])

@@ -1,0 +1,82 @@
+"""What the motif formats have in common."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
+from seqdice.arrays import Floats
+from seqdice.errors import InputError
+from seqdice.io.text import numbers
+
+Lines = list[tuple[int, str]]
+"""A file's lines that hold anything, each with its number."""
+
+ALPHABET_BY_SIZE = {4: DNA, 20: PROTEIN}
+
+
+class Motif(NamedTuple):
+    """`probabilities` has a row for each position. `strand` is None if the file does not say."""
+
+    probabilities: Floats
+    name: str
+    alphabet: Alphabet
+    alt_name: str
+    sites: float | None
+    strand: Literal["forward", "both"] | None = None
+
+    @property
+    def title(self) -> str:
+        """The name as one word, and then the other name."""
+        return " ".join(["_".join(self.name.split()) or "motif", *self.alt_name.split()])
+
+
+def sections(lines: Lines, starts: Sequence[int]) -> list[Lines]:
+    """The lines from each of these places in `lines` to the next."""
+    return [lines[start:stop] for start, stop in pairwise([*starts, len(lines)])]
+
+
+def alphabet_of(letters: str, line: int) -> tuple[Alphabet, list[int]]:
+    """The alphabet, and where each of its letters is among these."""
+    for known in NAMED.values():
+        if sorted(known.letters) == sorted(letters.upper()):
+            return known, [letters.upper().index(letter) for letter in known.letters]
+    try:
+        return Alphabet(letters), list(range(len(letters)))
+    except InputError as error:
+        raise InputError(f"line {line}: {error}") from None
+
+
+def from_counts(counts: Floats, letters: str, name: str, alt_name: str, line: int) -> Motif:
+    """From counts or probabilities, with a row for each position and a column for each letter."""
+    alphabet, order = alphabet_of(letters, line)
+    if not (totals := counts.sum(axis=1)).all():
+        raise InputError(f"line {line}: column {totals.argmin() + 1} of {name!r} is all 0.")
+    sites = round(float(totals.max()), 9) if totals.max() > 1.05 else None
+    return Motif(counts[:, order] / totals[:, None], name, alphabet, alt_name, sites)
+
+
+def scores(cells: list[str], place: str, expected: int | None) -> list[float]:
+    """`numbers`, which may be negative."""
+    sizes = numbers([cell.removeprefix("-") for cell in cells], place, expected)
+    return [-size if cell[0] == "-" else size for cell, size in zip(cells, sizes, strict=True)]
+
+
+def from_log_odds(table: Floats, background: Floats) -> Floats | None:
+    """The probabilities behind scores in hundredths of a bit, bits or nats, if one of those fits.
+
+    Only the right unit and background make every position sum to 1.
+    """
+    with np.errstate(over="ignore"):
+        readings = [background * base**table for base in (2**0.01, 2, np.e)]
+    errors = [np.abs(reading.sum(axis=1) - 1).max() for reading in readings]
+    # In too small a unit any scores sum to about 1, so that one must also be whole numbers.
+    errors[0] += not np.array_equal(table, table.round()) or np.abs(table).max() < 20
+    return readings[int(np.argmin(errors))] if min(errors) < 0.03 else None
+
+
+def decimals(values: Floats) -> str:
+    """With 15 digits, and no exponent, which not every reader takes."""
+    return " ".join(np.format_float_positional(x, 15, fractional=False, trim="-") for x in values)
