@@ -67,3 +67,23 @@ def test_blocks9_beats_a_flat_prior():
         blocks9, flat = (sd.Profile.fit(rows[:5], prior=p).log_likelihood(rows[5:]) for p in priors)
         gains.append((blocks9 - flat).mean())
     assert np.mean(gains) > 4 * np.std(gains) / np.sqrt(len(gains))
+
+
+def test_one_gapped_row_has_the_effect_of_one_row():
+    sites = [b"TATAAT"] * 95 + [b"GCCGGC", b"CGGCCG", b"AGCTTA", b"GGACTC", b"CCGTGA"]
+    before, after = (sd.Profile.fit(rows).probabilities for rows in (sites, [*sites, b"TATAA-"]))
+    assert np.abs(after - before).max() < 0.02
+
+
+def test_a_family_is_weighted_by_position():
+    family = sd.read_alignment([b"AC-T", b"AC-T", b"GCAT", b"GTAA"])
+    assert family.weights("auto") == pytest.approx(family.weights("position"))
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+def test_unaligned_sequences_carry_no_signal(cli, write, rows):
+    peaks = sd.Profile([[0.3, 0.2, 0.2, 0.3]] * 200).sample(rows, rng=0)
+    assert "The columns carry no signal" in cli("profile", write("\n".join(peaks))).stdout
+    aligned = [peak[:97] + "TGACTC" + peak[103:] for peak in peaks]
+    assert "no signal" not in cli("profile", write("\n".join(aligned))).stdout
+    assert sd.Profile.fit([b"TTTTTT"] * rows).has_signal

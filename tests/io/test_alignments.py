@@ -17,6 +17,11 @@ CODES = [[0, 1, 4, 3], [0, 1, 2, 3], [0, 4, 2, 2]]
         (STOCKHOLM, [0, 1, 3]),
         ("My family\n" + STOCKHOLM, [0, 1, 3]),
         (CLUSTAL, [0, 1, 2, 3]),
+        (CLUSTAL.replace("CLUSTAL W", "Kalign (2.0) alignment in ClustalW format"), [0, 1, 2, 3]),
+        (" 3 4\nalpha     AC-T\nbeta two  ACGT\ngamma67890A-GG\n", [0, 1, 2, 3]),
+        ("3 4\na_long_strain_name AC\nb AC\nc A-\n\n-T\nGT\nGG\n", [0, 1, 2, 3]),
+        ("3 4\nfirst AC\n-T\nsecond AC\nGT\nthird A-\nGG\n", [0, 1, 2, 3]),
+        (">aa_pred\nXXX\n>a\nACT\n>b\nACgT\n>c\nA-gG\n\0", [0, 1, 3]),
         (">a\nAC-T\n>b x\nAC\nGT\n>c\nA.GG", [0, 1, 2, 3]),
         (">a\nac-T\n>b\nacGT\n>c\na-GG", [0, 1, 2, 3]),
         (">a\nAC.T\n>b\nACgT\n>c\nA-gG", [0, 1, 3]),
@@ -51,6 +56,24 @@ def test_residues_count_inserts_and_not_gaps(write):
         )
 
 
+@pytest.mark.parametrize(
+    "layout", [">a\n{}\n>b\n{}\n>c\n{}\n", "{}\n{}\n{}\n", "3 6\na {}\nb {}\nc {}\n"]
+)
+def test_a_dot_may_stand_for_the_first_row(write, caplog, layout):
+    found = sd.read_alignment(write(layout.format("ACGTAC", "..A.-.", "......")))
+    assert (
+        found.matches.tolist()
+        == sd.read_alignment([b"ACGTAC", b"ACAT-C", b"ACGTAC"]).matches.tolist()
+    )
+    assert "read as the first row's letter" in caplog.text
+
+
+def test_a_range_in_a_name_must_fit_the_sequence(cli, write):
+    path = write(">A/Perth/16-2009\nMKV\n>P1/16-18\nMRV\n>x\nLKV\n")
+    for focus, first in (("A/Perth/16-2009", "1 M 2 K"), ("P1", "16 M 17 R")):
+        assert cli("couplings", path, "--focus", focus).stdout.startswith(first)
+
+
 def test_case_alone_drops_no_column(write):
     assert len(sd.read_alignment(write(">a\ncagGTAAGT\n>b\naagGTGAGT\n")).columns) == 9
     assert len(sd.read_alignment(write(">a\ncagGTAAGT\n>b\naagGTGAGT\n", "x.a2m")).columns) == 6
@@ -67,6 +90,11 @@ def test_case_alone_drops_no_column(write):
         (CLUSTAL.replace("ACG 3", "AC"), "line 4"),
         (">a\nACGT\n>b\nACGE\n", "'b', column 4: 'E' is not a DNA letter"),
         ("", "no sequences"),
+        ("3 4\na ACGT\nb ACGT\n", "PHYLIP of 3 rows and 4 columns, but"),
+        (">a\nACGT\n>b\nCGT.\n", "a dot could be a gap, or"),
+        (">a\nAC\n\0>b\nAC\n\0", "several alignments"),
+        ("#NEXUS\nbegin data;\n", "is NEXUS, not aligned FASTA"),
+        ("!!AA_MULTIPLE_ALIGNMENT 1.0\n", "is MSF"),
     ],
 )
 def test_refusals(write, text, message):

@@ -5,7 +5,6 @@ Examples:
   seqdice couplings family.sto -o model.npz
 """
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -74,15 +73,12 @@ def run(args: Namespace) -> None:
 
 
 def _labels(alignment: Alignment, focus: str | None) -> tuple[Any, str]:
-    """Each match column's number and letter. A name that ends in /start-stop sets the first."""
+    """Each match column's number and letter."""
     if focus is None:
         return alignment.columns + 1, "-" * len(alignment.columns)
     row = alignment.row(focus)
-    offset = (
-        int(match[1]) - 1 if (match := re.search(r"/(\d{1,12})-\d+$", alignment.names[row])) else 0
-    )
     letters = spell_rows(alignment.matches[[row]], alignment.alphabet)[0]
-    return offset + alignment.residues(focus), letters
+    return alignment.first_residue(focus) - 1 + alignment.residues(focus), letters
 
 
 def _plmc_lines(numbers: Any, letters: str, scores: Floats) -> Iterator[bytes]:

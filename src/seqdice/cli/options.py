@@ -86,7 +86,9 @@ def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = 
 
 def add_alignment(parser: ArgumentParser, weights: str) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="Stockholm, A2M, Clustal, aligned FASTA, or a site a line"
+        "file",
+        metavar="FILE",
+        help="Stockholm, A2M, Clustal, PHYLIP, aligned FASTA, or a site a line",
     )
     add_auto_alphabet(parser)
     parser.add_argument(
@@ -99,7 +101,7 @@ def add_alignment(parser: ArgumentParser, weights: str) -> None:
         "--weights",
         choices=["auto", "none", "position", "identity"],
         default=weights,
-        help=f"of the sequences; auto is by position if there are gaps (default: {weights})",
+        help=f"of the sequences; auto is by position as far as rows have gaps (default: {weights})",
     )
     parser.add_argument(
         "--identity",

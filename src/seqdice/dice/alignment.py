@@ -1,5 +1,6 @@
 """Aligned sequences as codes, with their match columns and sequence weights."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -11,7 +12,8 @@ from seqdice import _kernels
 from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_counts, frozen
 from seqdice.errors import InputError, non_negative
-from seqdice.io.alignments import GAPS, Characters, read_grid
+from seqdice.io.alignments import read_grid
+from seqdice.io.alignments.grid import GAPS, Characters
 from seqdice.io.blocks import Codes, Coding
 from seqdice.io.sequences import Source, describe
 from seqdice.labels import in_order
@@ -19,7 +21,9 @@ from seqdice.parallel import Workers, slices
 
 Weighting = Literal["auto", "none", "position", "identity"] | ArrayLike
 
+IDENTITY = 0.8
 _INVALID = 255
+_RANGE = re.compile(r"/(\d{1,12})-(\d{1,12})$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +74,17 @@ class Alignment:
         inserted = 0 if self.inserts is None else self.inserts[row, :-1]
         return np.cumsum((self.codes[row] != self.alphabet.size) + inserted)[self.kept]
 
+    def first_residue(self, name: str) -> int:
+        """The start of the name's "/start-stop", if that is as long as the sequence; otherwise 1.
+
+        A strain such as A/Perth/16-2009 only looks like a range.
+        """
+        row = self.row(name)
+        letters = np.count_nonzero(self.codes[row] != self.alphabet.size)
+        letters += 0 if self.inserts is None else self.inserts[row].sum()
+        found = _RANGE.search(self.names[row])
+        return int(found[1]) if found and int(found[2]) - int(found[1]) + 1 == letters else 1
+
     def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
         """With the columns in which at least this share of the rows have a letter as matches."""
         filled = (self.codes != self.alphabet.size).mean(axis=0)
@@ -83,7 +98,7 @@ class Alignment:
 
     def row(self, name: str) -> int:
         """The first row of this name, with or without its "/start-stop"."""
-        for names in (self.names, [own.partition("/")[0] for own in self.names]):
+        for names in (self.names, [_RANGE.sub("", own) for own in self.names]):
             if name in names:
                 return names.index(name)
         raise InputError(f"No sequence is named {name!r}; the first is {self.names[0]!r}.")
@@ -94,23 +109,31 @@ class Alignment:
         return np.array([np.bincount(own, weights, states) for own in self.matches.T], float)
 
     def weights(
-        self, method: Weighting = "position", identity: float = 0.8, threads: int | None = None
+        self, method: Weighting = "position", identity: float = IDENTITY, threads: int | None = None
     ) -> Floats:
         """A weight for each row, from the match columns.
 
         "position" is Henikoff and Henikoff's (1994), for each letter and with a mean of 1.
         "identity" is 1 / the rows that agree with it in that share of the columns, gaps included.
+        "auto" is 1 for sites, which have no gaps, and by position for a family, in which half of
+        the rows or more have one. Between the two it blends them, so that no one row tips it.
         """
+        if identity != IDENTITY and not (isinstance(method, str) and method == "identity"):
+            raise InputError('identity applies only to the weights "identity".')
         if not isinstance(method, str):
             given = as_counts(method, len(self.names), "Sequence weights")
             given = in_order(given, method, self.names, "Sequence weights")
             if given.ndim > 1 or not given.any():
                 raise InputError("Sequence weights are one number for each row, and not all 0.")
             return given
-        if method == "none" or (method == "auto" and self.alphabet.size not in self.matches):
+        if method == "none":
             return np.ones(len(self.names))
-        if method in ("position", "auto"):
+        if method == "position":
             return self._position_weights()
+        if method == "auto":
+            gapped = (self.matches == self.alphabet.size).any(axis=1).mean()
+            share = min(1, 2 * gapped)
+            return 1 - share + share * self._position_weights() if share else self.weights("none")
         if method == "identity":
             return self._identity_weights(non_negative(identity, "identity"), threads)
         raise InputError(
@@ -145,7 +168,7 @@ class Alignment:
 
 
 def read_alignment(source: Source | Alignment, alphabet: str | Alphabet = "auto") -> Alignment:
-    """Stockholm, A2M, Clustal, aligned FASTA, a site a line; or sequences of one length in memory.
+    """Stockholm, A2M, Clustal, PHYLIP, aligned FASTA, a site a line; or sequences in memory.
 
     The match columns are those that the file marks, or else those at least half filled.
 
