@@ -26,10 +26,10 @@ def test_20_motifs(race, chr20, tmp_path):
     lightmotif, tenth = optional_module("lightmotif"), tenth_of(chr20, tmp_path)
     ours, theirs = race(
         "`scan`, 20 motifs of 15 columns, chr20, p = 1e-5",
-        lambda threads: sd.scan(MOTIFS, chr20, 1e-5, threads=threads),
+        lambda threads: sd.scan(MOTIFS, chr20, 1e-5, "uniform", threads=threads),
         "lightmotif",
         lightmotif and (lambda: lightmotif_hits(lightmotif, chr20)),
-        lambda threads: sd.scan(MOTIFS, tenth, 1e-5, threads=threads),
+        lambda threads: sd.scan(MOTIFS, tenth, 1e-5, "uniform", threads=threads),
     )
     assert len(ours) == pytest.approx(theirs, rel=0.05)  # its thresholds come from a coarser grid
 

@@ -31,7 +31,7 @@ def warn(message: str) -> None:
     """Issue an InputWarning against the line of the user's program that called seqdice."""
     frame: FrameType | None = sys._getframe()
     depth = 1
-    while frame and frame.f_globals.get("__name__", "").startswith("seqdice."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("seqdice.", "contextlib")):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(printable(message), InputWarning, stacklevel=depth)
 

@@ -37,6 +37,7 @@ def enumerated(motif, background, step):
 @pytest.mark.parametrize("order", range(4))
 @pytest.mark.parametrize("width", [1, 2, 3, 5, 8])
 @pytest.mark.parametrize("limit", [1, 0.01])
+@pytest.mark.filterwarnings("ignore::seqdice.InputWarning")  # no word of 1 letter has p = 0.01
 def test_p_values_match_enumeration(order, width, limit):
     motif, background = random_motif(width), random_background(order)
     for strand, step in (("+", 1), ("-", -1)):
@@ -80,7 +81,7 @@ def test_no_hit_is_lost(level, monkeypatch, block):
         "d": "A" * 99,
     }
     with tiny_blocks(block):
-        hits = sd.scan(motifs, records, 0.02, threads=2)
+        hits = sd.scan(motifs, records, 0.02, "uniform", threads=2)
     table = hits.to_pandas()
     assert table.equals(table.sort_values(["record", "start"], kind="stable"))
     for motif in motifs:
@@ -106,18 +107,80 @@ def test_the_background_applies_to_the_letter_as_written():
     assert hits["score_bits"][hits["strand"] == "-"] == pytest.approx([1])
 
 
-@pytest.mark.parametrize("text", [b"AC", b"ACACACACAC", b"GGGGGGGGGGACGGG"])
-def test_the_background_is_not_taken_from_the_input(text):
-    motif = sd.Profile([[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]])
-    assert set(sd.scan(motif, text, 1 / 16)["p"]) == {1 / 16}
+TATA = sd.Profile([np.where(np.array(list("ACGT")) == base, 0.91, 0.03) for base in "TATAAAAT"])
+
+
+@pytest.mark.parametrize("length", [20_000, 500_000])
+def test_skewed_noise_gives_no_discoveries(length):
+    noise = random_text(length, p=[0.4, 0.1, 0.1, 0.4]).encode()
+    assert (sd.scan(TATA, noise, 1e-3, "uniform")["q"] < 0.05).sum() > length / 2000
+    hits = sd.scan(TATA, noise, 1e-2)
+    assert len(hits) < 1.2 * 2e-2 * length
+    assert hits["q"].min() > 0.2
+
+
+def test_shuffled_protein_gives_no_discoveries():
+    letters, shares = "ACDEFGHIKLMNPQRSTVWY", sd.Dirichlet([2] * 20).sample(rng=0)
+    motif = sd.Profile(sd.Dirichlet(10 * shares).sample(30, rng=0))
+    noise = random_text(200_000, letters, p=shares).encode()
+    assert sd.scan(motif, noise, 1e-4, "uniform")["q"].min() < 0.01
+    assert sd.scan(motif, noise, 1e-4)["q"].min() > 0.1
+
+
+def test_a_short_input_is_not_its_own_background():
+    text = b"GCGC" + b"TATAAAAT" * 5 + random_text(150).encode()
+    ratios = sd.scan(TATA, text)["p"] / sd.scan(TATA, text, background="uniform")["p"]
+    assert len(ratios) == 5
+    assert (ratios < 2).all()
+
+
+def test_the_background_of_a_pipe_or_a_generator(spawn, write):
+    records = [random_text(3000, seed=seed, p=[0.4, 0.1, 0.1, 0.4]) for seed in range(3)]
+    texts = [text.encode() for text in records]
+    expected = sd.scan(TATA, texts, 1e-2)
+    with tiny_blocks(100):
+        assert sd.scan(TATA, iter(texts), 1e-2).to_pandas().equals(expected.to_pandas())
+    TATA.save(motif := write("", "tata.npz"))
+    fasta = b"".join(b">r\n%b\n" % text for text in texts)
+    output, messages = spawn("scan", motif, "-", "-p", 1e-2).communicate(fasta)
+    np.testing.assert_allclose(pd.read_table(io.BytesIO(output))["p-value"], expected["p"])
+    assert b"Background: order 2, fitted to the input, both strands; A 0.38" in messages
+
+
+def test_motifs_from_files_get_a_pseudocount(write):
+    rows = (f"{base} {[20 * (own == base) for own in 'ACGTACGATCAG']}" for base in "ACGT")
+    path = write("\n".join(rows).replace(",", ""))
+    for motifs in (path, sd.read_motifs(path)):
+        assert sd.scan(motifs, b"ACGTACGATCAT")["start"].tolist() == [0]
+    assert len(sd.scan(path, b"ACGTACGATCAT", pseudocount=0)) == 0
+
+
+def test_rna_and_stranded_files_have_one_strand(write, tmp_path):
+    rna = sd.Profile(TATA.probabilities, "rna", "rna")
+    sd.write_motifs(sd.Profile(TATA.probabilities, "plus", strand="forward"), tmp_path / "m.meme")
+    sd.read_motifs(tmp_path / "m.meme")[0].save(tmp_path / "m.npz")
+    motifs, text = [rna, tmp_path / "m.meme", TATA, tmp_path / "m.npz"], b"CCATTTTATACCTATAAAAT"
+    hits = sd.scan(motifs, text, background="uniform")
+    assert hits["motif"][hits["strand"] == "-"].tolist() == ["motif"]
+    assert hits["q"] == pytest.approx([13 / 4**8] * 5)  # 1 of 13 windows, or 2 of 26
+    assert len(sd.scan(motifs, text, strand="both")) == 8
+
+
+def test_a_motif_that_can_have_no_hit_is_named(cli, write):
+    with pytest.warns(sd.InputWarning, match=r"best word has p > 1e-09.*\(motif\)") as caught:
+        assert len(sd.scan(TATA, b"TATAAAAT", 1e-9)) == 0
+    assert caught[0].filename == __file__
+    with pytest.warns(sd.InputWarning, match="longer than every unbroken run"):
+        assert len(sd.scan(TATA, [b"TATA", b"TATANAAAT"])) == 0
+    TATA.save(motif := write("", "tata.npz"))
+    assert "longer than every" in cli("scan", motif, write(">a\nTATA\n")).stderr
 
 
 def test_zeros_and_pseudocounts():
     motif = sd.Profile([[1, 0, 0, 0], [0, 0.5, 0.5, 0]], sites=3)
-    assert sd.scan(motif, b"ACCG", 1, strand="forward")["score_bits"].tolist() == [3]
-    smoothed = sd.scan(motif, b"CC", 1, strand="forward", pseudocount=1)
+    assert sd.scan(motif, b"ACCG", 1, "uniform", strand="forward")["score_bits"].tolist() == [3]
+    smoothed = sd.scan(motif, b"CC", 1, "uniform", strand="forward", pseudocount=1)
     assert smoothed["score_bits"] == pytest.approx([np.log2(0.25 * 1.75)])
-    assert len(sd.scan(motif, b"ACCG")) == 0
 
 
 def test_protein():

@@ -1,11 +1,10 @@
-"""Find motifs on both strands, with p-values under a background of any order, in FIMO's columns.
+"""Find motifs, with p-values under a background of any order, in FIMO's columns.
 
 Examples:
   seqdice scan motifs.meme genome.fa.gz -p 1e-5 --background genome.npz
   seqdice scan motifs.jaspar promoters.fa --bed > hits.bed
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
@@ -13,15 +12,15 @@ import numpy as np
 from seqdice.cli import options
 from seqdice.cli.output import check_output, write_table
 from seqdice.io.output import content_suffix
-from seqdice.notes import printable
-from seqdice.parallel import Workers
-from seqdice.scanning.search import scanner_for, spooled
+from seqdice.scanning.search import hit_batches
 from seqdice.table import Table
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "motifs", metavar="MOTIFS", help="a MEME or JASPAR file, or a saved profile"
+        "motifs",
+        metavar="MOTIFS",
+        help="MEME, JASPAR, HOMER, TRANSFAC, CIS-BP, HOCOMOCO or a saved profile",
     )
     parser.add_argument(
         "-p", type=options.amount, default=1e-4, help="the largest p-value (default: 1e-4)"
@@ -29,17 +28,18 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--background",
         metavar="MODEL",
-        help="a saved Markov model or a MEME background file (default: uniform)",
+        help="a saved Markov model, a MEME background file, or uniform (default: fitted to FILE)",
     )
     parser.add_argument(
-        "--strand", choices=["forward", "both"], help="default: both, for DNA and RNA"
+        "--strand",
+        choices=["forward", "both"],
+        help="default: both for DNA, unless the motif file says +",
     )
     parser.add_argument(
         "--pseudocount",
         type=options.amount,
-        default=0,
         metavar="C",
-        help="sites of background to add to each motif (default: 0; FIMO adds 0.1)",
+        help="sites of background to add to each motif (default: 0.1; 0 for a saved profile)",
     )
     parser.add_argument("--bed", action="store_true", help="write BED; implied by -o FILE.bed")
     options.add_sequences(parser, with_alphabet=False)
@@ -50,18 +50,10 @@ def run(args: Namespace) -> None:
     bed = args.bed or content_suffix(args.output or "") == ".bed"
     inputs = [args.motifs, *args.files, args.background or ""]
     check_output(args.output, inputs, saves=False, writes="BED" if bed else None)
-    with options.progress_bar() as progress, Workers(args.threads) as workers:
-        scanner = scanner_for(
-            args.motifs, args.p, args.background, args.strand, args.pseudocount, workers
-        )
-        batches = spooled(scanner, scanner.hits(args.files, args.skip_masked, workers, progress))
+    settings = {name: getattr(args, name) for name in ("p", "background", "strand", "pseudocount")}
+    with options.reading(args) as reading:
+        batches = hit_batches(args.motifs, args.files, **settings, **reading)
         write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
-    if names := scanner.unreachable():
-        listed = printable(", ".join(names[:5]) + ", ..." * (len(names) > 5))
-        print(
-            f"Motifs whose best word has p > {args.p:g}, and so no hits: {len(names)} ({listed})",
-            file=sys.stderr,
-        )
 
 
 def _bed(hits: Table) -> Table:

@@ -58,6 +58,14 @@ def files_only(source: object, reason: str) -> list[str]:
     return [os.path.abspath(path) for path in files]
 
 
+def can_be_read_again(source: object) -> bool:
+    """Whether a second pass would find the same sequences: not in a pipe or a generator."""
+    items = source if isinstance(source, list | tuple) else [source]
+    used_up = any(isinstance(item, Iterator) for item in items)
+    known = isinstance(source, list | tuple | Mapping | Text | os.PathLike)
+    return known and not used_up and all(map(_is_file_for_all, source_files(source)))
+
+
 def _is_file_for_all(path: FilePath) -> bool:
     """A name such as /dev/stdin may lead to a regular file, but to another in each process."""
     return file_size(path) is not None and descriptor_of(path) is None

@@ -1,6 +1,6 @@
 """One pass over sequences for many motifs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,10 +10,8 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.dice.profile import Profile
 from seqdice.fdr import benjamini_hochberg
-from seqdice.io.blocks import Coding
-from seqdice.io.records import Located, located_blocks
-from seqdice.io.sequences import Source
-from seqdice.parallel import Progress, Workers, slices
+from seqdice.io.records import Located
+from seqdice.parallel import Workers, slices
 from seqdice.scanning.bank import banks_of
 from seqdice.scanning.significance import TIE, Tail
 from seqdice.table import Table
@@ -29,13 +27,19 @@ class _Stretch(NamedTuple):
 
 
 class Scanner:
-    """A *lane* is one motif on one strand; each motif has `strands` consecutive ones."""
+    """A *lane* is one motif on one strand. Each motif has as many in a row as it has `strands`."""
 
     def __init__(
-        self, profiles: Sequence[Profile], scores: list[Floats], tails: list[Tail]
+        self,
+        profiles: Sequence[Profile],
+        strands: list[int],
+        scores: list[Floats],
+        tails: list[Tail],
     ) -> None:
         self._profiles, self._tails, self._banks = profiles, tails, banks_of(scores, tails)
-        self._strands = len(tails) // len(profiles)
+        self._strands, self._first_lanes = strands, np.cumsum([0, *strands])
+        self._motif_of = np.repeat(np.arange(len(profiles)), strands)  # by lane
+        self._is_minus = np.arange(len(tails)) > self._first_lanes[self._motif_of]
         self._widths = np.array(list(map(len, scores)))
         self._widest = int(self._widths.max())
         self._room = max(len(tails), min(_HITS_AT_ONCE, 32 * _HITS_AT_ONCE // self._widest))
@@ -46,24 +50,28 @@ class Scanner:
         self._windows = np.zeros(self._widest + 1, np.int64)  # by width
 
     def unreachable(self) -> list[str]:
-        """The motifs that can have no hit."""
-        levels = np.diff(self._first_levels[:: self._strands])
+        """The motifs that have no word rare enough to be a hit."""
+        levels = np.diff(self._first_levels[self._first_lanes])
         return [
             profile.name for profile, own in zip(self._profiles, levels, strict=True) if not own
         ]
 
-    def hits(
-        self, source: Source, skip_masked: bool, workers: Workers, progress: Progress | None
-    ) -> Iterator[Table]:
-        """Batches of hits in order of record and start, for `described`."""
-        coding = Coding(self._profiles[0].alphabet, skip_masked, self._widest - 1)
+    def untested(self) -> list[str]:
+        """After the pass: the motifs for which the input had no window."""
+        return [profile.name for profile in self._profiles if not self._windows[len(profile)]]
+
+    def hits(self, blocks: Iterable[Located], workers: Workers) -> Iterator[Table]:
+        """Batches of hits in order of record and start, for `described`.
+
+        The blocks' lead is at least the widest motif's length less one.
+        """
         expected = sum(tail.p[-1] for tail in self._tails if len(tail.p))
         length = int(
             min(1 << 23 - len(self._banks).bit_length(), 1 + self._room / (2 * expected + 1e-9))
         )
         stretches = (
             _Stretch(located, slice(lead + part.start, lead + part.stop))
-            for located in located_blocks(source, coding, workers, progress)
+            for located in blocks
             for lead in [located.block.lead]
             for part in slices(len(located.block.codes) - lead, length)
         )
@@ -128,7 +136,7 @@ class Scanner:
             record=stretch.located.names(pieces.records[piece]),
             start=offset + at + (pieces.positions - pieces.starts)[piece],
             score_bits=scores.copy(),
-            match=self._matches(codes, at, widths, lanes % self._strands == 1),
+            match=self._matches(codes, at, widths, self._is_minus[lanes]),
         )
 
     def _matches(self, codes: Any, at: Any, widths: Any, minus: Any) -> Any:
@@ -144,22 +152,24 @@ class Scanner:
     def q_values(self) -> Floats:
         """Of each level, after the pass. Each motif's tests are its windows on all strands."""
         q = np.ones(len(self._p))
-        bounds = pairwise(self._first_levels[:: self._strands])
-        for profile, (start, stop) in zip(self._profiles, bounds, strict=True):
+        bounds = pairwise(self._first_levels[self._first_lanes])
+        for profile, strands, (start, stop) in zip(
+            self._profiles, self._strands, bounds, strict=True
+        ):
             seen = start + np.flatnonzero(self._tally[start:stop])
-            tests = self._strands * int(self._windows[len(profile)])
+            tests = strands * int(self._windows[len(profile)])
             q[seen] = benjamini_hochberg(self._p[seen], tests, self._tally[seen])
         return q
 
     def described(self, hits: Table, q: Floats) -> Table:
-        motifs, minus = np.divmod(hits["lane"], self._strands)
+        motifs, minus = self._motif_of[hits["lane"]], self._is_minus[hits["lane"]]
         return Table(
             motif=np.array([profile.name for profile in self._profiles], object)[motifs],
             alt_name=np.array([profile.alt_name for profile in self._profiles], object)[motifs],
             record=hits["record"],
             start=hits["start"],
             stop=hits["start"] + self._widths[hits["lane"]],
-            strand=np.array(["+", "-"])[minus],
+            strand=np.where(minus, "-", "+"),
             score_bits=hits["score_bits"],
             p=self._p[hits["level"]],
             q=q[hits["level"]],

@@ -3,35 +3,40 @@
 import os
 import pickle
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from tempfile import SpooledTemporaryFile
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, as_probabilities
-from seqdice.counts.spelling import longest_word
+from seqdice.alphabet import DNA
+from seqdice.arrays import Floats
 from seqdice.counts.storage import writing_temporary
 from seqdice.dice.die import Die
 from seqdice.dice.profile import Profile, read_motifs
 from seqdice.errors import InputError, non_negative
-from seqdice.io.sequences import Source
+from seqdice.io.blocks import Coding
+from seqdice.io.records import Located, located_blocks
+from seqdice.io.sequences import Source, can_be_read_again
 from seqdice.io.streams import FilePath
 from seqdice.machine import usable_memory
-from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
-from seqdice.notes import note
+from seqdice.notes import warn
 from seqdice.parallel import Progress, Workers
+from seqdice.scanning.background import fitted_order, fitted_tables, given_tables
 from seqdice.scanning.scanner import Scanner
-from seqdice.scanning.significance import MOST_CONTEXTS, TABLE_BYTES, tail_of
+from seqdice.scanning.significance import TABLE_BYTES, tail_of
 from seqdice.table import Table
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 Background = MarkovModel | Die | FilePath | ArrayLike | None
 Strands = Literal["forward", "both"] | None
+Item = TypeVar("Item")
 
-_SITES_IF_UNKNOWN = 20  # as in the MEME Suite
+# As in the MEME Suite.
+_SITES_IF_UNKNOWN = 20
+_PSEUDOCOUNT_FOR_FILES = 0.1
 
 
 def scan(
@@ -41,69 +46,151 @@ def scan(
     background: Background = None,
     *,
     strand: Strands = None,
-    pseudocount: float = 0,
+    pseudocount: float | None = None,
     skip_masked: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Table:
-    """Every window whose p-value is at most `p`, on both strands unless `strand` is "forward".
+    """Every window that a motif matches with a p-value of at most `p`.
 
-    Scores are log-odds against the letter frequencies of `background`, by default uniform, and
-    p-values are under the whole of it, which may be a Markov model. `pseudocount` adds so many
-    sites of background to each motif; without it, a letter of probability 0 rules out a hit.
+    Parameters
+    ----------
+    profiles : Profile, motif file, or a list of them
+    source : sequences
+    p : float
+        The largest p-value, for one window on one strand.
+    background : MarkovModel, Die, letter frequencies, a model's file or "uniform", optional
+        Scores are log-odds against its letter frequencies, and p-values are under the whole of it.
+        By default, a low-order chain fitted to `source` and shrunk towards standard frequencies.
+    strand : "forward" or "both", optional
+        By default both for DNA, unless a motif's file gives it one strand.
+    pseudocount : float, optional
+        Sites of background to add to each motif, without which a letter of probability 0 rules out
+        a hit. By default 0.1 for a motif that was read from a motif file, and otherwise 0.
+    skip_masked, threads, progress
+        As in `count_kmers`.
 
-    >>> hits = scan(Profile([[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]]), b"TACGT", p=0.1)
+    Warns
+    -----
+    InputWarning
+        If a motif can have no hit: no word is rare enough, or no record is long enough.
+
+    Examples
+    --------
+    >>> motif = Profile([[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]])
+    >>> hits = scan(motif, b"TACGT", p=0.1, background="uniform")
     >>> hits["start"], hits["strand"].tolist(), hits["p"]
     (array([1, 3]), ['+', '-'], array([0.0625, 0.0625]))
     """
-    with Workers(threads) as workers:
-        scanner = scanner_for(profiles, p, background, strand, pseudocount, workers)
-        hits = Table.joined(scanner.hits(source, skip_masked, workers, progress))
+    reading: dict[str, Any] = {"skip_masked": skip_masked, "threads": threads, "progress": progress}
+    with _searching(profiles, source, p, background, strand, pseudocount, **reading) as search:
+        scanner, batches = search
+        hits = Table.joined(batches)
     return scanner.described(hits, scanner.q_values())
 
 
-def spooled(scanner: Scanner, batches: Iterable[Table]) -> Iterator[Table]:
+def hit_batches(profiles: Motifs, source: Source, **settings: Any) -> Iterator[Table]:
     """`scan` in batches. They wait in a nameless file, because q-values need the whole pass."""
-    with SpooledTemporaryFile(1 << 24) as spool:
-        written = 0
-        for batch in batches:
-            if len(batch) or not written:
-                with writing_temporary():
-                    pickle.dump(batch, spool)
-                written += 1
-        spool.seek(0)
+    with _Spool[Table]() as spool:
+        with _searching(profiles, source, **settings) as (scanner, batches):
+            for number, batch in enumerate(batches):
+                if len(batch) or not number:
+                    spool.keep(batch)
         q = scanner.q_values()
-        for _ in range(written):
-            yield scanner.described(pickle.load(spool), q)
+        yield from (scanner.described(batch, q) for batch in spool.kept())
 
 
-def scanner_for(
+class _Spool(SpooledTemporaryFile[bytes], Generic[Item]):
+    """Items that wait in memory while they are few, and otherwise in a nameless file."""
+
+    def __init__(self) -> None:
+        super().__init__(max_size=1 << 24)
+
+    def keep(self, item: Item) -> Item:
+        with writing_temporary():
+            pickle.dump(item, self, pickle.HIGHEST_PROTOCOL)
+        return item
+
+    def kept(self) -> Iterator[Item]:
+        end = self.tell()
+        self.seek(0)
+        while self.tell() < end:
+            yield pickle.load(self)
+
+
+@contextmanager
+def _searching(
     motifs: Motifs,
+    source: Source,
     p: float,
     background: Background,
     strand: Strands,
-    pseudocount: float,
-    workers: Workers,
-) -> Scanner:
+    pseudocount: float | None,
+    skip_masked: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> Iterator[tuple[Scanner, Iterator[Table]]]:
+    """The scanner and its batches of hits, which the ``with`` block must use up."""
     if not 0 < non_negative(p, "p") <= 1:
         raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
     profiles = _profiles(motifs)
-    alphabet = profiles[0].alphabet
+    alphabet, widest = profiles[0].alphabet, max(map(len, profiles))
     if strand not in (None, "forward", "both") or (strand == "both" and not alphabet.has_strands):
         raise InputError(f'strand must be "forward" or, for DNA and RNA, "both"; got {strand!r}.')
-    tables = _background_tables(background, alphabet, max(map(len, profiles)), workers.threads)
-    letters, scores = tables[0][0], []
-    for profile in profiles:
-        extra = non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
-        both = alphabet.has_strands and strand != "forward"
-        for step in (1, -1)[: 1 + both]:  # the background applies to the letter as written
-            with np.errstate(divide="ignore"):
-                scores.append(
-                    np.log2((profile.probabilities[::step, ::step] / letters + extra) / (1 + extra))
-                )
-    with Workers(min(workers.threads, 1 + usable_memory() // (4 * TABLE_BYTES))) as fewer:
-        tails = list(fewer.map(lambda own: tail_of(own, tables[: len(own)], p), scores))
-    return Scanner(profiles, scores, tails)
+    strands = [2 if (strand or _own_strand(profile)) == "both" else 1 for profile in profiles]
+    added = [_added_share(profile, pseudocount) for profile in profiles]
+    coding = Coding(alphabet, skip_masked, overlap=max(widest - 1, fitted_order(alphabet)))
+
+    with ExitStack() as stack:
+        workers = stack.enter_context(Workers(threads))
+        blocks: Iterable[Located] = located_blocks(source, coding, workers, progress)
+        if background is not None:
+            tables = given_tables(background, alphabet, widest, workers.threads)
+        else:
+            if can_be_read_again(source):
+                first_pass = located_blocks(source, coding, workers, None)
+            else:
+                spool = stack.enter_context(_Spool[Located]())
+                first_pass, blocks = map(spool.keep, blocks), spool.kept()
+            unlocated = (located.block for located in first_pass)
+            tables = fitted_tables(unlocated, alphabet, 2 in strands, workers)
+
+        scores = [
+            _scores(profile.probabilities[::step, ::step], tables[0][0], share)
+            for profile, share, count in zip(profiles, added, strands, strict=True)
+            for step in (1, -1)[:count]
+        ]
+        with Workers(min(workers.threads, 1 + usable_memory() // (4 * TABLE_BYTES))) as fewer:
+            tails = list(fewer.map(lambda own: tail_of(own, tables[: len(own)], p), scores))
+        scanner = Scanner(profiles, strands, scores, tails)
+        yield scanner, scanner.hits(blocks, workers)
+
+    _warn_of(scanner.unreachable(), f"whose best word has p > {p:g}")
+    _warn_of(scanner.untested(), "longer than every unbroken run of the input")
+
+
+def _own_strand(profile: Profile) -> str:
+    """RNA is one strand, whatever a file's preamble says."""
+    return (profile.strand or "both") if profile.alphabet == DNA else "forward"
+
+
+def _added_share(profile: Profile, pseudocount: float | None) -> float:
+    """The weight of the background that is mixed into a motif whose own weight is 1."""
+    if pseudocount is None:
+        pseudocount = _PSEUDOCOUNT_FOR_FILES if profile._from_motif_file else 0
+    return non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
+
+
+def _scores(probabilities: Floats, letters: Floats, added: float) -> Floats:
+    """In bits. On either strand, the background applies to the letter as it is written."""
+    with np.errstate(divide="ignore"):
+        return np.log2((probabilities / letters + added) / (1 + added))
+
+
+def _warn_of(names: list[str], reason: str) -> None:
+    if names:
+        listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+        warn(f"Motifs {reason}, and so no hits: {len(names)} ({listed})")
 
 
 def _profiles(motifs: Any) -> list[Profile]:
@@ -120,35 +207,3 @@ def _profiles(motifs: Any) -> list[Profile]:
                 f"{profiles[0].alphabet}; scan them separately."
             )
     return profiles
-
-
-def _background_tables(
-    background: Any, alphabet: Alphabet, widest: int, threads: int
-) -> list[Floats]:
-    if isinstance(background, str | os.PathLike):
-        background = read_model(background)
-    if not (getattr(background, "alphabet", None) or alphabet).reads_like(alphabet):
-        raise InputError(f"The background is {background.alphabet}, and the motifs are {alphabet}.")
-    if isinstance(background, MarkovModel):
-        highest = longest_word(alphabet.size, MOST_CONTEXTS)
-        if min(background.order, widest - 1) > highest:
-            note(
-                f"The background has order {background.order}; p-values use its order {highest}, "
-                "the highest that fits their table."
-            )
-        tables = background._marginal_tables(threads)[: highest + 1]
-    elif background is None:
-        tables = [np.full((1, alphabet.size), 1 / alphabet.size)]
-    else:
-        letters = getattr(background, "probabilities", background)
-        checked = as_probabilities(
-            letters, alphabet.size, "The background", labels=alphabet.letters
-        )
-        tables = [checked.reshape(1, -1)]
-    if tables[0].shape[1] != alphabet.size:
-        raise InputError("A background of frequencies is one row. For a table, use sd.MarkovModel.")
-    if not tables[0].all():
-        raise InputError(
-            f"The background never has {alphabet.letters[tables[0].argmin()]}, so it gives no odds."
-        )
-    return tables
