@@ -3,6 +3,10 @@
  * Nothing here survives reordering or contraction by the compiler; meson.build forbids both. */
 #include <stddef.h>
 
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+#error "seqdice needs exact floating point. Take -ffast-math, -Ofast and the like out of CFLAGS."
+#endif
+
 typedef struct {
     double hi, lo;
 } dd;
@@ -19,9 +23,28 @@ static inline dd dd_add(dd a, dd b) {
     return dd_sum(sum.hi, sum.lo + (a.lo + b.lo));
 }
 
+#if defined(__FMA__) || defined(__FP_FAST_FMA) || defined(__aarch64__)
+static inline double product_error(double a, double b, double product) {
+    return __builtin_fma(a, b, -product);
+}
+#else
+/* Without the instruction, the C library's fma() takes a hundred times as long as Dekker's product,
+ * which splits each factor into halves that multiply exactly. */
+static inline double upper_half(double x) {
+    union { double value; unsigned long long bits; } pun = {x};
+    pun.bits &= ~0ULL << 27;
+    return pun.value;
+}
+
+static inline double product_error(double a, double b, double product) {
+    double a_up = upper_half(a), a_down = a - a_up, b_up = upper_half(b), b_down = b - b_up;
+    return ((a_up * b_up - product) + a_up * b_down + a_down * b_up) + a_down * b_down;
+}
+#endif
+
 static inline dd dd_multiply(dd a, dd b) {
     double hi = a.hi * b.hi;
-    double lo = __builtin_fma(a.hi, b.hi, -hi) + (a.hi * b.lo + a.lo * b.hi);
+    double lo = product_error(a.hi, b.hi, hi) + (a.hi * b.lo + a.lo * b.hi);
     double top = hi + lo;
     return (dd){top, lo - (top - hi)};
 }

@@ -57,6 +57,21 @@ cython_args = [
 # Floating-point kernels rely on rounding exactly as written.
 c_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math']
 
+# These would undo that, and linking with them makes the whole process flush tiny numbers to zero.
+foreach flag : [
+  '-Ofast',
+  '-fassociative-math',
+  '-ffast-math',
+  '-ffinite-math-only',
+  '-ffp-model=fast',
+  '-freciprocal-math',
+  '-funsafe-math-optimizations',
+]
+  if flag in get_option('c_args') + get_option('c_link_args')
+    error('seqdice needs exact floating point. Take ' + flag + ' out of CFLAGS and LDFLAGS.')
+  endif
+endforeach
+
 # Cython's memoryview support is compiled once, and not into every kernel.
 cython = find_program(meson.get_compiler('cython').cmd_array()[0])
 shared = custom_target(output: '_shared.c', command: [cython, '-3', '--generate-shared=@OUTPUT@'])

@@ -14,14 +14,38 @@
 #define FMA _mm256_fmadd_pd
 #else
 #define LANES 2
+#if defined(__FP_FAST_FMA) || defined(__aarch64__)
 #define FMA(x, y, z) \
     ((lanes){__builtin_fma((x)[0], (y)[0], (z)[0]), __builtin_fma((x)[1], (y)[1], (z)[1])})
+#endif
 #endif
 
 typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 #define AT(pointer) (*(lanes *)(pointer))
 #define SPREAD(value) ((value) - (lanes){0})
 #define INLINE static inline __attribute__((always_inline))
+
+/* Add x·y to `sum`, and give what the rounding lost. */
+#ifdef FMA
+INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
+    lanes before = *sum;
+    *sum = FMA(x, y, before);
+    return FMA(x, y, before - *sum);
+}
+#else
+#define FMA(x, y, z) ((x) * (y) + (z)) /* good enough for the low parts */
+typedef long long lane_bits __attribute__((vector_size(8 * LANES)));
+#define UPPER_HALF(x) ((lanes)((lane_bits)(x) & -(1LL << 27)))
+
+/* By Dekker's product, as in double_double.h. */
+INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
+    lanes x_up = UPPER_HALF(x), x_down = x - x_up, y_up = UPPER_HALF(y), y_down = y - y_up;
+    lanes before = *sum, product = x * y;
+    lanes error = ((x_up * y_up - product) + x_up * y_down + x_down * y_up) + x_down * y_down;
+    *sum = before + product;
+    return (product + (before - *sum)) + error;
+}
+#endif
 
 /* Columns i to i + height − 1 against columns j to j + LANES − 1. `lo` may be null. */
 INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff_t width,
@@ -37,11 +61,9 @@ INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff
     for (ptrdiff_t row = 0; row < rows * width; row += width) {
         lanes y = AT(hi + row + j);
         for (int t = 0; t < height; t++) {
-            lanes x = SPREAD(hi[row + i + t]), s = FMA(x, y, high[t]);
-            lanes lost = FMA(x, y, high[t] - s);
+            lanes x = SPREAD(hi[row + i + t]), lost = add_product(x, y, &high[t]);
             if (lo) lost = FMA(x, AT(lo + row + j), FMA(SPREAD(lo[row + i + t]), y, lost));
             low[t] += lost;
-            high[t] = s;
         }
     }
     for (int t = 0; t < height; t++) {
