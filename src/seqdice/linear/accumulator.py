@@ -1,5 +1,6 @@
 """Least squares over a stream of chunks."""
 
+import threading
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -42,7 +43,7 @@ class LeastSquares:
         threads: int | None = None,
     ) -> None:
         thread_count(threads)
-        self._threads = threads
+        self._threads, self._lock = threads, threading.Lock()
         basis = Polynomial(1) if basis is None else basis
         design = Design(
             bool(intercept), basis if isinstance(basis, Polynomial) else Functions.of(basis)
@@ -67,9 +68,14 @@ class LeastSquares:
         """Add rows. If this raises, nothing was added.
 
         `X` is an array, a data frame or a SciPy sparse matrix; a vector is one column. `weights`
-        are inverse variances, and a row of weight 0 does not count.
+        are inverse variances, and a row of weight 0 does not count. Threads may share an
+        accumulator, and take turns.
         """
         require_same_rows(X=X, y=y, weights=weights)
+        with self._lock:
+            self._add_rows(X, y, weights)
+
+    def _add_rows(self, X: Any, y: Any, weights: Any) -> None:
         design, inputs = self._statistic.design.read(X)
         if inputs.unused:
             raise InputError(f"X has a column {inputs.unused[0]!r} that the earlier rows lacked.")
@@ -96,32 +102,40 @@ class LeastSquares:
                 gram += sum_dense(chunk, gram, design.functions, workers)
         self._statistic = Statistic(design, gram, replicates)
 
+    def _snapshot(self) -> Statistic:
+        """A copy from between two updates, since a sparse one changes the sums in place."""
+        with self._lock:
+            return self._statistic.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._holding, (self._snapshot(), self._threads)
+
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, LeastSquares):
             return NotImplemented
-        return self._holding(self._statistic + other._statistic, self._threads)
+        return self._holding(self._snapshot() + other._snapshot(), self._threads)
 
     def __radd__(self, zero: Literal[0]) -> Self:
         """Lets the built-in `sum` start."""
         return self.__copy__() if zero == 0 else NotImplemented
 
     def __copy__(self) -> Self:
-        return self._holding(self._statistic.copy(), self._threads)
+        return self._holding(self._snapshot(), self._threads)
 
     def solve(self) -> LinearFit:
         """The fit to the rows so far. More may be added afterwards."""
         if self.n == 0:
             raise InputError("There are no rows of positive weight to fit.")
-        return LinearFit(self._statistic.copy(), threads=self._threads)
+        return LinearFit(self._snapshot(), threads=self._threads)
 
     def with_basis(self, basis: Basis) -> Self:
         """A loaded accumulator with its basis functions, which an archive cannot hold."""
         design = self._statistic.design.with_basis(basis)
-        return self._holding(replace(self._statistic.copy(), design=design), self._threads)
+        return self._holding(replace(self._snapshot(), design=design), self._threads)
 
     def save(self, path: FilePath) -> None:
         """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "LeastSquares", *self._statistic.packed())
+        write_archive(path, "LeastSquares", *self._snapshot().packed())
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
