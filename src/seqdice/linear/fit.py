@@ -57,6 +57,19 @@ class LinearFit:
         return [term for term, kept in zip(self.terms, self._kept, strict=True) if not kept]
 
     @property
+    def nearly_aliased(self) -> list[str]:
+        """The terms of which earlier ones explain all but 1%, so that their effects are unstable.
+
+        Powers and cross terms of a `Polynomial` are always so, and are not listed.
+        """
+        inputs, design = slice(1, self._gram.monomials.inputs + 1), self._statistic.design
+        sizes = self._gram.spreads if design.intercept else self._gram.norms
+        nearly = (self._solution.lengths[inputs] < 0.01 * sizes[inputs]) & self._solution.kept[
+            inputs
+        ]
+        return [self.terms[design.intercept + place] for place in np.flatnonzero(nearly)]
+
+    @property
     def n(self) -> int:
         """The rows of positive weight."""
         return self._gram.rows

@@ -24,6 +24,7 @@ class Gram:
     origin: Floats  # by column; 0 for the constant and the products
     peaks: Floats  # the largest that each diagonal entry has been, which its error goes with
     nonzero: Floats  # by column: 1 if the variable was ever other than 0
+    rounding: Floats  # by column: the `rounding_errors` of the inputs
     rows: int  # of positive weight
     log_weights: float  # Σ ln w over those
 
@@ -32,7 +33,8 @@ class Gram:
         size = monomials.size
         require_memory(96 * size**2, f"A fit of {size - 2:,} terms")
         origin, peaks, nonzero = np.zeros((3, size))
-        return cls(monomials, np.zeros((2, size, size)), origin, peaks, nonzero, 0, 0.0)
+        sums, rounding = np.zeros((2, size, size)), np.full(size, np.inf)
+        return cls(monomials, sums, origin, peaks, nonzero, rounding, rows=0, log_weights=0.0)
 
     @property
     def weight(self) -> float:
@@ -42,6 +44,12 @@ class Gram:
     def norms(self) -> Floats:
         """Of the columns, as large as any rounding error has seen them."""
         return np.sqrt(np.maximum(self.peaks, self.sums[0].diagonal()))
+
+    @property
+    def spreads(self) -> Floats:
+        """The norms of the columns about their means."""
+        squares = self.sums[0].diagonal() - self.sums[0, :, 0] * (self.sums[0, :, 0] / self.weight)
+        return np.sqrt(np.maximum(squares, 0))
 
     @property
     def means(self) -> Floats:
@@ -92,6 +100,7 @@ class Gram:
             origin,
             ours.peaks + theirs.peaks,
             np.maximum(self.nonzero, other.nonzero),
+            np.minimum(self.rounding, other.rounding),
             self.rows + other.rows,
             self.log_weights + other.log_weights,
         )

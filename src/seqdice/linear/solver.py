@@ -10,6 +10,7 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.linear.gram import Gram
+from seqdice.linear.precision import rounding_noise
 from seqdice.parallel import Workers, slices
 
 # A residual this small, relative to the columns that cancel to leave it, is rounding error: in the
@@ -49,6 +50,7 @@ def solve(gram: Gram, intercept: bool, workers: Workers) -> Solution:
     if not intercept:
         gram = gram.about(np.zeros(size))
     noise = SUM_NOISE * gram.norms + DATA_NOISE * monomials.rounding(gram.norms, gram.origin)
+    noise += rounding_noise(gram.rounding, centred.spreads, gram.weight)
 
     # Without an intercept, the constant comes after the terms, to see if they add up to it.
     order = np.arange(size) if intercept else np.r_[1 : size - 1, 0, size - 1]

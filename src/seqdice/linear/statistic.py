@@ -105,7 +105,7 @@ class Statistic:
         if gram is not None:
             meta |= {"rows": gram.rows, "log_weights": gram.log_weights}
             arrays["sums"] = gram.sums[:, np.tri(gram.monomials.size, dtype=bool)]
-            arrays |= {name: getattr(gram, name) for name in _GRAM_VECTORS}
+            arrays |= {name: getattr(gram, name) for name in (*_GRAM_VECTORS, "rounding")}
         if self.replicates is not None:
             merged = self.replicates.merged()
             meta["pure_error"] = merged.squares
@@ -128,6 +128,7 @@ class Statistic:
             gram.sums[:, np.tri(design.monomials.size, dtype=bool)] = arrays["sums"]
             for name in _GRAM_VECTORS:
                 getattr(gram, name)[:] = arrays[name]
+            gram.rounding[:] = arrays.get("rounding", np.inf)  # not in version 1
             gram = replace(
                 gram,
                 rows=whole_number(meta["rows"], "rows", 0),

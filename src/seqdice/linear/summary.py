@@ -20,6 +20,11 @@ def summarise(fit: "LinearFit", level: float, heading: str, adequacy: LackOfFit 
     if fit.aliased:
         names = printable(", ".join(fit.aliased))
         lines.append(f"Aliased with earlier terms, and left out: {names}")
+    if fit.nearly_aliased:
+        names = printable(", ".join(fit.nearly_aliased))
+        lines.append(
+            f"Nearly collinear with earlier terms, so the coefficients are unstable: {names}"
+        )
     if not fit.df_resid:
         lines.append("No residual degrees of freedom: errors, tests and intervals are undefined.")
     elif not fit.rss:

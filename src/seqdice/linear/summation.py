@@ -12,6 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.linear.basis import Functions
 from seqdice.linear.gram import Gram, check_overflow
 from seqdice.linear.monomials import Monomials
+from seqdice.linear.precision import rounding_errors
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows, check_finite, checked_weights
 from seqdice.parallel import Workers, slices
@@ -78,6 +79,8 @@ def sum_dense(chunk: Chunk, earlier: Gram, functions: Functions | None, workers:
         gram.origin[:] = earlier.origin
     elif weighing.rows:
         gram.origin[monomials.variables] = _origin(chunk, monomials, functions, weighing.heaviest)
+        if not functions:
+            gram.rounding[:] = _rounding(chunk, monomials)
     origin = np.concatenate([gram.origin, np.zeros(width - size)])
     add_rows = _kernels.gram.add_rows
 
@@ -132,6 +135,16 @@ def _origin(
     return np.where(worthwhile & np.isfinite(means), means, 0)
 
 
+def _rounding(chunk: Chunk, monomials: Monomials) -> Floats:
+    """By column. The powers of a rounded input are exact powers of it, so it counts as exact."""
+    length = chunk.y.shape[0]
+    errors = np.full(monomials.size, np.inf)
+    sample = chunk.inputs[np.arange(0, length, -(-length // _SAMPLE_ROWS))]
+    errors[1 : monomials.inputs + 1] = rounding_errors(sample)
+    errors[[place + 1 for place in monomials.powered]] = 0
+    return errors
+
+
 def _aligned_zeros(*shape: int) -> Floats:
     """Vector loads are faster when they do not straddle cache lines."""
     size = int(np.prod(shape))
@@ -151,6 +164,7 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
     if weighing.rows and weighing.total > gram.weight:
         origin = np.zeros(size)
         origin[variables] = _origin(chunk, monomials, None, weighing.heaviest)
+        gram = replace(gram, rounding=np.minimum(gram.rounding, _rounding(chunk, monomials)))
     else:
         origin = gram.origin.copy()
     # An origin fills a column in, so only those that are mostly filled anyway may have one.
