@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections import Counter
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from unittest import mock
 
@@ -67,6 +68,17 @@ def as_dict(counts):
 
 def random_text(length, letters="ACGT", seed=0, p=None):
     return "".join(np.random.default_rng(seed).choice(list(letters), length, p=p))
+
+
+def solve_exactly(matrix, right):
+    """A linear system, by Gauss-Jordan elimination in fractions."""
+    rows = [list(map(Fraction, [*row, value])) for row, value in zip(matrix, right, strict=True)]
+    for at in range(len(rows)):
+        pivot = rows.pop(next(i for i in range(at, len(rows)) if rows[i][at]))
+        pivot = [value / pivot[at] for value in pivot]
+        rows = [[a - row[at] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+        rows.insert(at, pivot)
+    return [row[-1] for row in rows]
 
 
 def wrap(text, width):

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from support import each_shared
+from support import each_shared, solve_exactly
 
 import seqdice as sd
 
@@ -28,6 +29,37 @@ def test_hard_chains(level, path, form):
         assert np.abs(sd.stationary(matrix, "power") - exact[0]).sum() < 1e-11
     except sd.ConvergenceError:
         assert chain["name"] in ("ncd_1e-12", "double_well21")
+
+
+def hard_weights():
+    """Whole-number weights, which a double holds exactly, so that each chain is rational."""
+    rng = np.random.default_rng(0)
+    blocks = np.kron(np.eye(3, dtype=int), np.ones((4, 4), int))
+    up = np.where(np.arange(24) < 12, 1, 1000)
+    cycle = np.roll(np.eye(12, dtype=int), 1, axis=1)
+    return {
+        "barely coupled": rng.integers(1, 9, (12, 12)) * (1 + blocks * 10**14),
+        "three scales": rng.integers(1, 9, (9, 9)) * 10 ** (7 * rng.integers(3, size=(9, 9))),
+        "two wells": np.diag(up, 1) + np.diag(3 * up[::-1], -1) + np.diag(np.full(25, 7)),
+        "steep drift": np.diag(np.ones(19, int), 1) + np.diag(np.full(19, 10**12), -1),
+        "nearly periodic": cycle * 10**13 + np.diag(rng.integers(1, 9, 12)),
+        "period 3": np.kron(np.roll(np.eye(3, dtype=int), 1, 1), rng.integers(1, 9, (3, 3))),
+        "sticky": rng.integers(1, 9, (6, 6)) + np.diag(10 ** np.arange(5, 16, 2)),
+        "transient start": np.array([[10**15, 1, 0], [0, 1, 3], [0, 2, 5]]),
+    }
+
+
+@pytest.mark.parametrize("case", hard_weights())
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_hard_chains_against_rational_arithmetic(level, case, form):
+    weights = hard_weights()[case]
+    chain = np.array([[Fraction(w, sum(row)) for w in row] for row in weights.tolist()])
+    balance = chain.T - np.eye(len(chain), dtype=int)
+    balance[0] = 1
+    exact = np.array(solve_exactly(balance.tolist(), [1] + [0] * (len(chain) - 1)), float)
+    assert_allclose(sd.stationary(form(weights), normalize=True), exact, rtol=1e-12)
+    with suppress(sd.ConvergenceError):  # right or refused
+        assert np.abs(sd.stationary(form(weights), "power", normalize=True) - exact).sum() < 1e-11
 
 
 def walk_on(rows, columns, weights):
