@@ -58,6 +58,7 @@ def test_layouts(write, text):
         ("P0 A C G T\n01 1 2 3 4\n03 1 2 3 4\n", "line 3: the positions are not in order"),
         ("P0 A C G T\n01 1 2 3 4\nO2 1 2 3 4\n03 1 2 3 4\n", "line 4: this row is cut off"),
         ("<?xml version='1.0'?>\n<STREME version='5'>", "XML.*meme2meme"),
+        ("Pos\tA\tC\tG\tT\n1\t0.7\t0.1\t0.1\t\n", "line 2: there are 4 numbers"),
         ("HMMER3/f [3.3]\nNAME x\n", "HMMER"),
         ("# STOCKHOLM 1.0\na ACGT\n//\n", "Stockholm.*seqdice profile"),
         (">m\nA\t1,234\t2\n", "decimals or thousands"),

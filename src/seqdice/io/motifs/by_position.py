@@ -10,6 +10,7 @@ from itertools import takewhile
 import numpy as np
 
 from seqdice.alphabet import NAMED
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import Lines, Motif, from_counts, sections
 from seqdice.io.text import fields, is_number, numbers
@@ -52,15 +53,17 @@ def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
         others = (keys[key] for key in _OTHER_NAME_KEYS if keys.get(key, name) != name)
         name, _, rest_of_title = " ".join(name.split()).partition(" ")
         letters = _heading(heading)
-        counts = _counts(body, len(letters))
+        counts = _counts(body, len(letters), numbered=len(fields(heading)) > len(letters))
         yield from_counts(counts, letters, name, next(others, rest_of_title), start)
 
 
-def _counts(body: Lines, size: int) -> np.ndarray:
-    """A row may start with its position, and end with a consensus letter."""
+def _counts(body: Lines, size: int, numbered: bool) -> Floats:
+    """A row starts with its position if `numbered`, and otherwise may. A consensus may end it."""
     rows = [(number, fields(line.replace('"', ""))) for number, line in body]
     rows = [(number, cells[:-1] if cells[-1].isalpha() else cells) for number, cells in rows]
-    width = size + (len(rows[0][1]) > size)
+    # Counts that run 1, 2, 3 are more likely positions, beside a column that has been lost.
+    counted_up = len(rows) > 2 and all(cells[0] == str(at) for at, (_, cells) in enumerate(rows, 1))
+    width = size + (numbered or counted_up or len(rows[0][1]) > size)
     table = np.array([numbers(cells, f"line {number}", width) for number, cells in rows])
     if width > size and (skips := np.flatnonzero(np.diff(table[:, 0]) != 1)).size:
         raise InputError(f"line {rows[skips[0] + 1][0]}: the positions are not in order.")
