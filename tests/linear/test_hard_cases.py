@@ -76,6 +76,7 @@ def rounded_sums():
         "float32, widened": single.astype(float),
         "float32, printed": single.astype(str).astype(float),
         "ten decimals": shares.round(10),
+        "four decimals": shares.round(4),
         "six digits": np.char.mod("%.6g", shares * 100).astype(float),
     }
 
@@ -90,6 +91,22 @@ def test_a_term_is_aliased_at_the_precision_of_its_input(case, form, tmp_path):
     assert fit.aliased == ["x3"]
     assert_allclose(fit.coef[1:3], [1, 0], atol=0.02)
     assert np.isfinite(fit.predict(form(X))["mean"]).all()
+
+
+def test_precision_shows_in_a_stream_of_single_rows():
+    stream = sd.LeastSquares()
+    for row, y in zip(rounded_sums()["float32"], np.sin(np.arange(300)), strict=True):
+        stream.update([row], [y])
+    assert stream.solve().aliased == ["x3"]
+
+
+def test_exact_decimals_are_not_taken_for_rounded():
+    rng, x = np.random.default_rng(0), np.arange(20_000, 20_200) / 10
+    assert sd.least_squares(np.c_[x, x**2, x**3], rng.normal(size=200)).aliased == []
+    price = rng.uniform(0, 1e4, 200).round(2)
+    paid = (price + 0.05 * (np.arange(200) < 3)).round(2)
+    fit = sd.least_squares(np.c_[price, paid], 100 * (paid - price) + rng.normal(0, 0.01, 200))
+    assert_allclose(fit.coef[1:], [-100, 100], rtol=0.01)
 
 
 def test_near_collinearity_is_named_and_exact_steps_are_not_rounding():

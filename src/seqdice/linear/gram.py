@@ -9,6 +9,7 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.linear.monomials import Monomials
+from seqdice.linear.precision import rounding_errors, spread_rows
 from seqdice.machine import require_memory
 
 
@@ -24,7 +25,8 @@ class Gram:
     origin: Floats  # by column; 0 for the constant and the products
     peaks: Floats  # the largest that each diagonal entry has been, which its error goes with
     nonzero: Floats  # by column: 1 if the variable was ever other than 0
-    rounding: Floats  # by column: the `rounding_errors` of the inputs
+    sample: Floats  # a few rows of the inputs, which show how they were rounded; never saved
+    saved_rounding: Floats  # `rounding`, for rows that came from an archive
     rows: int  # of positive weight
     log_weights: float  # Σ ln w over those
 
@@ -34,7 +36,8 @@ class Gram:
         require_memory(96 * size**2, f"A fit of {size - 2:,} terms")
         origin, peaks, nonzero = np.zeros((3, size))
         sums, rounding = np.zeros((2, size, size)), np.full(size, np.inf)
-        return cls(monomials, sums, origin, peaks, nonzero, rounding, rows=0, log_weights=0.0)
+        sample = np.empty((0, monomials.inputs))
+        return cls(monomials, sums, origin, peaks, nonzero, sample, rounding, 0, log_weights=0.0)
 
     @property
     def weight(self) -> float:
@@ -50,6 +53,21 @@ class Gram:
         """The norms of the columns about their means."""
         squares = self.sums[0].diagonal() - self.sums[0, :, 0] * (self.sums[0, :, 0] / self.weight)
         return np.sqrt(np.maximum(squares, 0))
+
+    @property
+    def rounding(self) -> Floats:
+        """By column, the `rounding_errors`. Powers are exact in their input, so that has none."""
+        errors, inputs = self.saved_rounding.copy(), slice(1, self.monomials.inputs + 1)
+        errors[inputs] = np.minimum(errors[inputs], rounding_errors(self.sample))
+        errors[[place + 1 for place in self.monomials.powered]] = 0
+        return errors
+
+    def with_sample(self, rows: Floats) -> Self:
+        """With these rows of inputs among its sample."""
+        if not len(rows):
+            return self
+        joined = np.vstack([self.sample, rows])
+        return replace(self, sample=joined[spread_rows(len(joined))])
 
     @property
     def means(self) -> Floats:
@@ -100,7 +118,8 @@ class Gram:
             origin,
             ours.peaks + theirs.peaks,
             np.maximum(self.nonzero, other.nonzero),
-            np.minimum(self.rounding, other.rounding),
+            self.with_sample(other.sample).sample,
+            np.minimum(self.saved_rounding, other.saved_rounding),
             self.rows + other.rows,
             self.log_weights + other.log_weights,
         )

@@ -5,23 +5,31 @@ Taken at their word they give coefficients of 1e7, which are fitted to the round
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice.arrays import Floats
 
+SAMPLE_ROWS = 64
 _MOST_DIGITS = 13  # beyond, any double is nearly some decimal
 _FLOAT32_DIGITS = 9  # the most that a float32 is printed with
 _FLOAT32_STEP = 2.0**-23  # relative, at most
-_FINE = 1e-4  # of the spread; a coarser step, as in doses of 0.5, is by design and exact
+_FINE = 1e-3  # of the spread; a coarser step, as in doses of 0.5, is by design and exact
+
+
+def spread_rows(length: int) -> NDArray[np.intp]:
+    """At most SAMPLE_ROWS of so many, evenly spaced."""
+    return np.arange(0, length, max(1, -(-length // SAMPLE_ROWS)))
 
 
 def rounding_errors(sample: Floats) -> Floats:
     """For each column of some rows, the likely root mean square of its values' rounding errors.
 
-    It is infinite where nothing shows, as for whole numbers, and 0 for full doubles. The least over
-    several samples is the estimate from them all.
+    It is infinite where nothing shows, as for whole numbers, and 0 for full doubles.
     """
     errors = np.full(sample.shape[1], np.inf)
     fractional = np.flatnonzero((sample != np.rint(sample)).any(axis=0))
+    if not len(fractional):
+        return errors
     values = np.abs(sample[:, fractional])
     with np.errstate(all="ignore"):  # zeros, and values near the ends of the range
         units = 10 ** np.floor(np.log10(values))  # of each value's leading digit
@@ -33,12 +41,14 @@ def rounding_errors(sample: Floats) -> Floats:
         most = digits.max(axis=0)
 
         # Rounded to so many decimals, or to so many digits: whichever is coarser is what was done.
-        by_decimals = np.where(values > 0, units * 10 ** (1 - digits), np.inf).min(axis=0)
+        last_places = units * 10 ** (1 - digits)
+        by_decimals = np.where(values > 0, last_places, np.inf).min(axis=0)
         steps = np.maximum(by_decimals * np.isfinite(most), units * 10 ** (1 - most))
         # A float32 fills its last bits, and a short binary fraction such as 0.375 does not.
         singles = values.astype(np.float32)
-        is_float32 = (singles == values).all(axis=0) & (singles.view(np.uint32) & 3).any(axis=0)
-        may_be_float32 = is_float32 | ((most > 6) & (most <= _FLOAT32_DIGITS))
+        widened = (singles == values).all(axis=0) & (singles.view(np.uint32) & 3).any(axis=0)
+        printed = (np.abs(singles - values) <= 0.501 * last_places).all(axis=0)
+        may_be_float32 = widened | (printed & (most > 6) & (most <= _FLOAT32_DIGITS))
         steps = np.maximum(steps, _FLOAT32_STEP * values * may_be_float32)
         errors[fractional] = np.nan_to_num(np.sqrt((steps**2).mean(axis=0) / 12))
     return errors

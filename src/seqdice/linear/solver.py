@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betainc
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
@@ -18,6 +19,7 @@ from seqdice.parallel import Workers, slices
 SUM_NOISE = 2.0**-45
 DATA_NOISE = 2.0**-50
 
+_NOT_ROUNDING = 1e-4
 _ROWS_AT_ONCE = 16
 
 
@@ -44,13 +46,31 @@ class Solution:
 
 
 def solve(gram: Gram, intercept: bool, workers: Workers) -> Solution:
+    """With terms aliased at the precision of the inputs, unless y shows that they were exact.
+
+    Rounding errors explain nothing. So if what is left of such terms does explain y, their decimals
+    only looked rounded, as those of prices or of exact powers do.
+    """
     _check_underflow(gram)
+    rounding = rounding_noise(gram.rounding, gram.spreads, gram.weight)
+    coarse = _solve(gram, intercept, rounding, workers)
+    if not rounding.any() or coarse.kept[1:].all():
+        return coarse
+    fine = _solve(gram, intercept, np.zeros_like(rounding), workers)
+    more, left = int(fine.kept.sum() - coarse.kept.sum()), gram.rows - int(fine.kept.sum())
+    if more <= 0 or left <= 0 or coarse.rss <= fine.rss:
+        return coarse
+    by_chance = betainc(left / 2, more / 2, fine.rss / coarse.rss)  # the p-value of the F test
+    return fine if by_chance < _NOT_ROUNDING else coarse
+
+
+def _solve(gram: Gram, intercept: bool, rounding: Floats, workers: Workers) -> Solution:
     monomials, size = gram.monomials, gram.monomials.size
     centred = gram
     if not intercept:
         gram = gram.about(np.zeros(size))
     noise = SUM_NOISE * gram.norms + DATA_NOISE * monomials.rounding(gram.norms, gram.origin)
-    noise += rounding_noise(gram.rounding, centred.spreads, gram.weight)
+    noise += rounding
 
     # Without an intercept, the constant comes after the terms, to see if they add up to it.
     order = np.arange(size) if intercept else np.r_[1 : size - 1, 0, size - 1]

@@ -128,7 +128,7 @@ class Statistic:
             gram.sums[:, np.tri(design.monomials.size, dtype=bool)] = arrays["sums"]
             for name in _GRAM_VECTORS:
                 getattr(gram, name)[:] = arrays[name]
-            gram.rounding[:] = arrays.get("rounding", np.inf)  # not in version 1
+            gram.saved_rounding[:] = arrays.get("rounding", np.inf)  # not in version 1
             gram = replace(
                 gram,
                 rows=whole_number(meta["rows"], "rows", 0),

@@ -12,7 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.linear.basis import Functions
 from seqdice.linear.gram import Gram, check_overflow
 from seqdice.linear.monomials import Monomials
-from seqdice.linear.precision import rounding_errors
+from seqdice.linear.precision import SAMPLE_ROWS, spread_rows
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows, check_finite, checked_weights
 from seqdice.parallel import Workers, slices
@@ -20,7 +20,6 @@ from seqdice.parallel import Workers, slices
 _NUMBERS_PER_PART = 1 << 20
 _PRODUCTS_PER_PART = 1 << 24
 _PANEL_ROWS = 64  # more would be a little faster, and lose digits
-_SAMPLE_ROWS = 64
 
 
 class Chunk(NamedTuple):
@@ -79,8 +78,8 @@ def sum_dense(chunk: Chunk, earlier: Gram, functions: Functions | None, workers:
         gram.origin[:] = earlier.origin
     elif weighing.rows:
         gram.origin[monomials.variables] = _origin(chunk, monomials, functions, weighing.heaviest)
-        if not functions:
-            gram.rounding[:] = _rounding(chunk, monomials)
+    if not functions:
+        gram = gram.with_sample(_sample(chunk, earlier))
     origin = np.concatenate([gram.origin, np.zeros(width - size)])
     add_rows = _kernels.gram.add_rows
 
@@ -123,7 +122,7 @@ def _origin(
 ) -> Floats:
     """Roughly the mean of each variable, or 0 where that is as good: the kernel is faster then."""
     length = chunk.y.shape[0]
-    sample = np.append(np.arange(0, length, -(-length // _SAMPLE_ROWS)), heaviest)
+    sample = np.append(spread_rows(length), heaviest)
     terms = chunk.inputs[sample]
     values = np.hstack([functions(terms) if functions else terms, chunk.y[sample]])
     weights = np.ones((len(sample), 1)) if chunk.weights is None else chunk.weights[sample]
@@ -135,14 +134,12 @@ def _origin(
     return np.where(worthwhile & np.isfinite(means), means, 0)
 
 
-def _rounding(chunk: Chunk, monomials: Monomials) -> Floats:
-    """By column. The powers of a rounded input are exact powers of it, so it counts as exact."""
+def _sample(chunk: Chunk, earlier: Gram) -> Floats:
+    """Some rows of the inputs; none if they would be lost among the earlier ones."""
     length = chunk.y.shape[0]
-    errors = np.full(monomials.size, np.inf)
-    sample = chunk.inputs[np.arange(0, length, -(-length // _SAMPLE_ROWS))]
-    errors[1 : monomials.inputs + 1] = rounding_errors(sample)
-    errors[[place + 1 for place in monomials.powered]] = 0
-    return errors
+    if len(earlier.sample) >= SAMPLE_ROWS // 2 and length < earlier.rows:
+        return earlier.sample[:0]
+    return chunk.inputs[spread_rows(length)]
 
 
 def _aligned_zeros(*shape: int) -> Floats:
@@ -164,14 +161,13 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
     if weighing.rows and weighing.total > gram.weight:
         origin = np.zeros(size)
         origin[variables] = _origin(chunk, monomials, None, weighing.heaviest)
-        gram = replace(gram, rounding=np.minimum(gram.rounding, _rounding(chunk, monomials)))
     else:
         origin = gram.origin.copy()
     # An origin fills a column in, so only those that are mostly filled anyway may have one.
     scarce = 2 * chunk.inputs.entries_by_column < chunk.y.shape[0]
     scarce[list(monomials.powered)] = False
     origin[variables[:-1][scarce]] = 0
-    gram = gram.about(origin)
+    gram = gram.about(origin).with_sample(_sample(chunk, gram))
 
     is_filled = monomials.always_filled(origin)
     columns = origin, monomials.factors, np.flatnonzero(is_filled), is_filled.view(np.uint8)
