@@ -52,6 +52,34 @@ def test_the_order_of_labels_does_not_matter(given, use):
     assert_allclose(use(turned), use(given))
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda counts: sd.Die([0.2, 0.8]).log_multinomial(counts),
+        lambda counts: sd.Die.fit(counts, sd.Dirichlet([1, 9])).probabilities,
+        lambda counts: sd.Dirichlet([1, 9]).posterior(counts).alpha,
+        lambda counts: sd.EntropicPrior(1).map_estimate(counts),
+        lambda counts: sd.Gibbs([0, 1], 1, counts).probabilities,
+        lambda counts: sd.MarkovMixture(COINS, counts / 4).weights,
+        lambda counts: sd.HMM(COINS, initial=counts / 4).initial,
+    ],
+)
+def test_numbered_labels_out_of_order(use, first):
+    counted = (pd.Series([0, 1, 1, 1]) + first).value_counts()
+    assert_allclose(use(counted), use(np.array([1, 3])))
+
+
+def test_equal_labels_of_other_types():
+    path = pd.Series([1, 1, 2, 1, 2, 2, 2, 1])
+    table = pd.crosstab(path, path.shift(-1), normalize="index")
+    for frame in (table, table.set_axis(["V1", "V2"], axis=1)):
+        assert_allclose(sd.stationary(frame), sd.stationary(table.to_numpy()))
+    assert_allclose(sd.HMM(COINS, table.iloc[::-1]).transitions, table)
+    assert str(sd.Profile(TABLE.rename(columns={"T": "U"})).alphabet) == "rna"
+    assert sd.read_alignment([b"A", b"C"]).weights(pd.Series([1, 2], [9, 4])).tolist() == [1, 2]
+
+
 def test_labels_give_the_plain_result():
     assert_allclose(sd.MarkovModel(TABLE.iloc[::-1, ::-1]).transitions, TABLE.to_numpy())
     assert_allclose(sd.stationary(SQUARE.iloc[:, ::-1]), [0.75, 0.25])
@@ -62,6 +90,8 @@ def test_labels_give_the_plain_result():
     "use",
     [
         lambda: sd.MarkovModel(TABLE.rename(columns={"A": "X"})),
+        lambda: sd.MarkovModel(TABLE.iloc[::-1, ::-1].reset_index(drop=True)),
+        lambda: sd.Profile(TABLE.set_axis(range(4), axis=1)),
         lambda: sd.stationary(SQUARE.rename(columns={"sun": "snow"})),
         lambda: sd.Dirichlet(WEATHER).posterior(WEATHER.rename({"sun": "snow"})),
         lambda: sd.Die.fit(WEATHER, sd.Dirichlet(WEATHER.iloc[::-1])),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import NAMED
+from seqdice.alphabet import NAMED, Alphabet
 from seqdice.errors import InputError
 
 _SHOWN = 20
@@ -25,18 +25,30 @@ def _axes(given: Any) -> list[Any]:
     return []
 
 
+def _as_text(label: Any) -> str:
+    """1.0 is 1, as after a shift; and the levels of a MultiIndex spell a word."""
+    if isinstance(label, tuple):
+        return "".join(map(_as_text, label))
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def _is_numbering(labels: Sequence[str]) -> bool:
+    """Whether these are the numbers from 0 or from 1, in any order."""
+    return any({*labels} == {str(at + first) for at in range(len(labels))} for first in (0, 1))
+
+
 def labels_of(given: Any, axis: int = -1) -> list[str] | None:
     """The labels along an axis, as text; None for an array, or an axis that is only numbered."""
     if not (axes := _axes(given)):
         return None
-    labels = list(map(str, axes[axis]))
+    labels = list(map(_as_text, axes[axis]))
     return None if labels == list(map(str, range(len(labels)))) else labels
 
 
 def names_of(given: Any, axis: int = -1) -> list[str] | None:
-    """`labels_of`, but not for an axis that is numbered from 1 either."""
+    """`labels_of`, unless they only number the axis, in whatever order."""
     labels = labels_of(given, axis)
-    return None if labels == [str(at + 1) for at in range(len(labels or ()))] else labels
+    return None if labels is None or _is_numbering(labels) else labels
 
 
 def in_order(
@@ -45,7 +57,8 @@ def in_order(
     """`array`, the values of `given`, with one axis put in the order of the `wanted` labels.
 
     Case and the choice of T or U do not matter. With nothing `wanted`, letters of DNA, RNA or
-    protein are put in alphabet order, which is how every other argument has them.
+    protein are put in alphabet order, which is how every other argument has them. Labels that only
+    number the axis, as those of `value_counts` may, are put in the order of their numbers.
     """
     if (labels := labels_of(given, axis)) is None:
         return array
@@ -57,8 +70,8 @@ def in_order(
             ordered = array.take([places[spelling(label)] for label in wanted], axis)
             ordered.flags.writeable = array.flags.writeable
             return ordered
-    if names_of(given, axis) is None:
-        return array
+    if _is_numbering(labels):
+        return in_order(array, given, None, what, axis)
     raise InputError(
         f"{what}: the labels {labels[:_SHOWN]} are not {wanted[:_SHOWN]}. To go by position, "
         "pass .to_numpy()."
@@ -71,6 +84,8 @@ def by_state(square: Any, given: Any, what: str) -> tuple[Any, list[str] | None]
     if rows is None and columns is None:
         return square, None
     numbers = list(map(str, range(len(square))))
+    if columns and {label[1:] for label in columns if label[:1] in "VX"} == {*(rows or numbers)}:
+        columns = [label[1:] for label in columns]  # R's names for columns that were numbers
     if sorted(rows or numbers) == sorted(columns or numbers):
         places = {label: place for place, label in enumerate(columns or numbers)}
         if len(places) == len(square):
@@ -81,7 +96,9 @@ def by_state(square: Any, given: Any, what: str) -> tuple[Any, list[str] | None]
 
 
 def standard_order(labels: Sequence[str]) -> list[str]:
-    """In alphabet order if they are the letters of a named alphabet, and otherwise as they are."""
+    """Sorted if they are a numbering or a named alphabet's letters, and otherwise as they are."""
+    if _is_numbering(labels):
+        return sorted(labels, key=int)
     letters = sorted(map(_plain_spelling, labels))
     is_alphabet = any(letters == list(alphabet.letters) for alphabet in NAMED.values())
     return sorted(labels, key=_plain_spelling) if is_alphabet else list(labels)
@@ -91,6 +108,12 @@ def faces_of(given: Any) -> list[str] | None:
     """The labels of the last axis, as `in_order` leaves them when nothing is wanted."""
     labels = names_of(given)
     return labels and standard_order(labels)
+
+
+def alphabet_named_by(given: Any) -> Alphabet | None:
+    """The alphabet whose letters are the labels of the last axis, if there is one."""
+    letters = sorted(label.upper() for label in labels_of(given) or ())
+    return next((known for known in NAMED.values() if letters == list(known.letters)), None)
 
 
 def same_labels(first: Sequence[str], second: Sequence[str]) -> bool:

@@ -16,7 +16,7 @@ from seqdice.io.alignments import read_grid
 from seqdice.io.alignments.grid import GAPS, Characters
 from seqdice.io.blocks import Codes, Coding
 from seqdice.io.sequences import Source, describe
-from seqdice.labels import in_order
+from seqdice.labels import in_order, labels_of
 from seqdice.parallel import Workers, slices
 
 Weighting = Literal["auto", "none", "position", "identity"] | ArrayLike
@@ -122,7 +122,10 @@ class Alignment:
             raise InputError('identity applies only to the weights "identity".')
         if not isinstance(method, str):
             given = as_counts(method, len(self.names), "Sequence weights")
-            given = in_order(given, method, self.names, "Sequence weights")
+            if {*self.names} & {
+                *(labels_of(method) or ())
+            }:  # and not just a filtered frame's index
+                given = in_order(given, method, self.names, "Sequence weights")
             if given.ndim > 1 or not given.any():
                 raise InputError("Sequence weights are one number for each row, and not all 0.")
             return given

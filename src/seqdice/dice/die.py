@@ -40,7 +40,7 @@ from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
-from seqdice.labels import faces_of, in_order
+from seqdice.labels import alphabet_named_by, faces_of, in_order
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
@@ -67,7 +67,9 @@ class Die(Immutable):
         if letters**k != len(table):
             raise InputError(f"{len(table)} faces cannot be all the words of {k} letters.")
         unnamed = alphabet is None and letters not in (4, 20)
-        self.alphabet = None if unnamed else alphabet_for(letters, alphabet)
+        self.alphabet = (
+            None if unnamed else alphabet_for(letters, alphabet or alphabet_named_by(probabilities))
+        )
         self._given_labels = faces_of(probabilities)
         self.probabilities = self._ordered(table, probabilities)
         self._observed: Observed | None = None
@@ -100,7 +102,7 @@ class Die(Immutable):
             counts, alphabet, k = given.to_numpy(), given.alphabet, given.k
         elif is_numeric(given):
             check_options(None, None, skip_masked)
-            counts = given
+            counts, alphabet = given, alphabet or alphabet_named_by(given)
         else:
             alphabet = as_alphabet(alphabet or "dna")
             k = check_length(1 if k is None else k, alphabet, MOST_FACES)

@@ -37,7 +37,7 @@ class Dirichlet(Immutable):
     @classmethod
     def from_mean(cls, mean: ArrayLike, strength: float) -> Self:
         """α = strength · mean. The prior weighs as much as `strength` observations."""
-        shares = as_probabilities(mean, what="The mean", labels=faces_of(mean))
+        shares = as_probabilities(mean, what="The mean", labels=faces_of(mean) or ())
         return cls(non_negative(strength, "strength") * shares)._amend(_labels=faces_of(mean))
 
     @classmethod
@@ -89,7 +89,7 @@ class Dirichlet(Immutable):
         return np.asarray(betaincinv(alpha, evidence.others(self.alpha)[..., None], tails(level)))
 
     def log_density(self, probabilities: ArrayLike) -> Floats:
-        labels = self._labels or faces_of(probabilities)
+        labels = self._labels or ()
         kernel = xlogy(self.alpha - 1, as_probabilities(probabilities, self.size, labels=labels))
         return (kernel - gammaln(self.alpha)).sum(axis=-1) + gammaln(self.strength)
 

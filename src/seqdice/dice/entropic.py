@@ -11,6 +11,7 @@ from seqdice.errors import ConvergenceError, InputError, non_negative
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
+from seqdice.labels import in_order
 
 
 class EntropicPrior(Immutable):
@@ -36,7 +37,7 @@ class EntropicPrior(Immutable):
         With m = n/λ and that constant as λt, pᵢ = mᵢ/ωᵢ, where ωᵢ + ln ωᵢ = t + ln mᵢ. ln Σpᵢ is
         convex and falls with t, so Newton's method reaches its root from t = Σmᵢ, which is below.
         """
-        scaled = as_counts(counts) / self.strength
+        scaled = in_order(as_counts(counts), counts, None, "Counts") / self.strength
         constant = scaled.sum(axis=-1, keepdims=True)
         for _ in range(100):
             omega = wrightomega(constant + xlogy(1, scaled))

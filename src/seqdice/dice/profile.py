@@ -31,13 +31,14 @@ from seqdice.io.motifs.motif import Motif
 from seqdice.io.output import content_suffix, write_file
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
+from seqdice.labels import alphabet_named_by
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 
 MotifFormat = Literal["meme", "jaspar"]
 SUFFIXES: dict[str, MotifFormat] = {".meme": "meme", ".jaspar": "jaspar", ".pfm": "jaspar"}
 
-_LOPSIDED = 0.25  # of the most information that a letter can have; 80% AT has 0.14
+_LOPSIDED = 0.4  # of the most information that a letter can have; 90% AT has 0.27
 _FAINT_BITS = 0.15  # peaks differ by less than this between their middle and their ends
 
 
@@ -68,7 +69,12 @@ class Profile(Immutable):
         self._from_motif_file = False  # and so, unlike a fitted one, with no prior in it
         if len(shape := as_floats(probabilities, "Probabilities").shape) != 2:
             raise InputError(f"A profile has the shape (columns, letters); got {shape}.")
-        self.alphabet = alphabet_for(shape[1], alphabet)
+        named = alphabet_named_by(probabilities)
+        if not named and alphabet_named_by(getattr(probabilities, "T", None)):
+            raise InputError(
+                "The labels of the rows are letters. Transpose it: a row is a position."
+            )
+        self.alphabet = alphabet_for(shape[1], alphabet or named)
         self.probabilities = as_probabilities(probabilities, labels=self.alphabet.letters)
         self.name, self.alt_name = str(name), str(alt_name)
         self.sites = None if sites is None else non_negative(sites, "sites")

@@ -59,9 +59,7 @@ class Gibbs(Immutable):
         self._mean_excess = float((probabilities * self._excess).sum())
 
     def _by_level(self, values: Floats, given: Any) -> Floats:
-        """Matched to the energies by label, if those came with labels."""
-        if self._levels is None:
-            return values
+        """Matched to the energies by label."""
         return in_order(values, given, self._levels, "The levels")
 
     @classmethod

@@ -82,9 +82,15 @@ class HMM(Immutable):
         square = as_probabilities(transitions, states, "Transitions")
         if square.shape != (states, states):
             raise InputError(f"For {states} states, transitions are {states} rows.")
-        self.transitions, names = by_state(square, transitions, "Transitions")
+        square, names = by_state(square, transitions, "Transitions")
+        if names and all(map(str.isdecimal, names)):  # the models' own numbers, in some order
+            order = np.argsort(list(map(int, names)))
+            square, names = square[np.ix_(order, order)], None
+        self.transitions = square
         given = np.full(states, 1 / states) if initial is None else initial
-        self.initial = as_probabilities(given, states, "The initial probabilities", labels=names)
+        self.initial = as_probabilities(
+            given, states, "The initial probabilities", labels=names or ()
+        )
         if self.initial.ndim > 1:
             raise InputError("The initial probabilities are one row.")
         self.fitted: Fit | None = None

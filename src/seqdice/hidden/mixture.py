@@ -61,7 +61,7 @@ class MarkovMixture(Immutable):
         self.components = checked_models(components)
         size, self.alphabet = len(self.components), self.components[0].alphabet
         given = np.full(size, 1 / size) if weights is None else weights
-        self.weights = as_probabilities(given, size, "The weights").reshape(size)
+        self.weights = as_probabilities(given, size, "The weights", labels=()).reshape(size)
         self.order = max(model.order for model in self.components)
         self.strand = _strands(strand, self.alphabet)
         self.fitted: Fit | None = None

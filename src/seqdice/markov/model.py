@@ -20,7 +20,7 @@ from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.fasta_output import spell
 from seqdice.io.sequences import Source
 from seqdice.io.streams import FilePath
-from seqdice.labels import in_order, labels_of
+from seqdice.labels import in_order, labels_of, names_of, same_labels
 from seqdice.markov.estimation import Fit, Pseudocount, estimate
 from seqdice.markov.orders import choose_order, compare_orders
 from seqdice.markov.power import MAX_ITERATIONS
@@ -336,6 +336,11 @@ def _checked(given: Any, alphabet: Alphabet) -> Floats:
     contexts = None
     if order and labels_of(given, axis=0):
         contexts = spelled(np.arange(size**order, dtype=np.uint64), order, alphabet).tolist()
+    elif order and (letters := names_of(given)) and not same_labels(letters, alphabet.letters):
+        raise InputError(
+            f"Transitions: the labels of the columns are not {alphabet.letters} in that order, so "
+            "the order of the rows is in doubt. Label the rows with their contexts."
+        )
 
     def row_name(row: int) -> str:
         names = labels_of(given, axis=0)
