@@ -134,6 +134,13 @@ def test_a_short_input_is_not_its_own_background():
     assert (ratios < 2).all()
 
 
+@pytest.mark.parametrize(("site", "length"), [("TGACTCA", 100), ("TGACTCAG", 20)])
+def test_a_motif_in_every_record_is_still_found(site, length):
+    motif = sd.Profile([np.where(np.array(list("ACGT")) == base, 0.97, 0.01) for base in site])
+    peaks = [(random_text(length - len(site), seed=n) + site).encode() for n in range(2000)]
+    assert len(set(sd.scan(motif, peaks)["record"])) == 2000
+
+
 def test_the_background_of_a_pipe_or_a_generator(spawn, write):
     records = [random_text(3000, seed=seed, p=[0.4, 0.1, 0.1, 0.4]) for seed in range(3)]
     texts = [text.encode() for text in records]

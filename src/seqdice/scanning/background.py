@@ -27,7 +27,11 @@ _AMINO_ACIDS = np.array(
 _FITTED_CONTEXTS = (
     16  # order 2 for DNA, which has runs of A and the lack of CG; order 0 for protein
 )
-_SHRINKAGE = 1000  # letters in each context, so that a short input is not its own background
+
+# In letters for each context. A short input must not be its own background. Nor may a set of peaks
+# teach the higher orders its own motif, so those count only on the scale of a genome.
+_SHRINKAGE_OF_LETTERS = 1000
+_SHRINKAGE_OF_WORDS = 100_000
 
 
 def fitted_order(alphabet: Alphabet) -> int:
@@ -54,7 +58,8 @@ def fitted_tables(
     tables = [standard[None] / standard.sum()]
     for words in counts:
         rows = words.reshape(-1, size) / (2 if both_strands else 1)
-        rows += _SHRINKAGE * np.resize(tables[-1], rows.shape)
+        shrinkage = _SHRINKAGE_OF_WORDS if len(rows) > 1 else _SHRINKAGE_OF_LETTERS
+        rows += shrinkage * np.resize(tables[-1], rows.shape)
         tables.append(rows / rows.sum(axis=1, keepdims=True))
     letters = zip(alphabet.letters, tables[1][0], strict=True)
     detail(

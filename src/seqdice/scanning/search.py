@@ -165,7 +165,8 @@ def _searching(
         scanner = Scanner(profiles, strands, scores, tails)
         yield scanner, scanner.hits(blocks, workers)
 
-    _warn_of(scanner.unreachable(), f"whose best word has p > {p:g}")
+    fitted = " under the fitted background (try a larger p, or the background uniform)"
+    _warn_of(scanner.unreachable(), f"whose best word has p > {p:g}{fitted * (background is None)}")
     _warn_of(scanner.untested(), "longer than every unbroken run of the input")
 
 
