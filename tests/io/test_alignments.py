@@ -68,6 +68,11 @@ def test_a_dot_may_stand_for_the_first_row(write, caplog, layout):
     assert "read as the first row's letter" in caplog.text
 
 
+def test_dots_beside_a_spelled_row_and_an_unknown_letter(write):
+    found = sd.read_alignment(write(">a\nACNTA\n>b\n..N.G\n>c\nACGTA\n"))
+    assert found.matches[1].tolist() == [0, 1, 5, 3, 2]
+
+
 def test_a_range_in_a_name_must_fit_the_sequence(cli, write):
     path = write(">A/Perth/16-2009\nMKV\n>P1/16-18\nMRV\n>x\nLKV\n")
     for focus, first in (("A/Perth/16-2009", "1 M 2 K"), ("P1", "16 M 17 R")):

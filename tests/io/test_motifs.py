@@ -19,6 +19,11 @@ ROWS = "0.25 0.75 0 0\n0 0 0.5 0.5\n"
         "Title\n1,0\n3,0\n0,2\n0,2\n,\n",
         "A| 1,0 0\nC| 3,0 0\nG| 0 2\nT| 0 2\n",
         MEME + ROWS + "URL x\n",
+        "# T G C A\n0 0 3 1\n2 2 0 0\n",
+        "# A C G T\n1 0\n3 0\n0 2\n0 2\n",
+        ">m\nC 1 3 0 0\nK 0 0 2 2\n",
+        ",0,1\nA,1,0\nC,3,0\nG,0,2\nT,0,2\n",
+        "A | 1 0\nC | 3 0\nG | 0 2\nT | 0 2\n//\n",
         ">m\n1\t3\t0\t0\n0\t0\t2\t2\n",
         "AC  m\nXX\nID  alt\nP0  A  C  G  T\n01  1  3  0  0  C\n02  0  0  2  2  K\nXX\n//\n",
         "TF\tT1\nMotif\tnone\nPos\tA\tC\tG\tT\n\nMotif\tm\nPos\tA\tC\tG\tT\n1\t1\t3\t0\t0\n"

@@ -31,8 +31,9 @@ _FORMATS = {
     "GFF": ".gff .gff3 .gtf",
     "a picture": ".png .svg .pdf .jpg .jpeg",
     "another program's format": (
-        ".2bit .bam .bb .bigbed .bigwig .bw .cram .feather .h5 .h5ad .html .jf .mtx .narrowpeak "
-        ".npy .parquet .pickle .pkl .rds .sam .tar .tgz .vcf .wig .xls .xlsx .xml .zip"
+        ".2bit .7z .bam .bb .bigbed .bigwig .bw .cram .feather .h5 .h5ad .html .jf .lz4 "
+        ".motif .mtx .narrowpeak .npy .parquet .pickle .pkl .rds .sam .tar .tgz .transfac .vcf "
+        ".wig .xls .xlsx .xml .zip"
     ),
 }
 
@@ -73,7 +74,7 @@ def check_output(
 
 def _check_target(output: str, inputs: Iterable[str]) -> None:
     target = Path(output)
-    if target.is_dir():
+    if target.is_dir() or output.endswith(os.sep):
         raise InputError(f"{output} is a folder, not a file.")
     if not target.parent.is_dir():
         raise InputError(f"{output}: the folder {target.parent} does not exist.")

@@ -78,6 +78,7 @@ SIGNATURES = [
     ),
     Signature("NEXUS", "an alignment", rb"(?i:#NEXUS)"),
     Signature("MEGA", "an alignment", rb"(?i:#MEGA)\b"),
+    Signature("XMFA", "an alignment", rb"#FormatVersion Mauve"),
     Signature("MAF", "an alignment", rb"##maf\b"),
     Signature("MSF", "an alignment", rb"!![AN]A_MULTIPLE|PileUp\b|[^>@]*\bMSF: *\d+ .*\.\.\s*$"),
     Signature("PHYLIP", "an alignment", rb"\d+[ \t]+\d+[ \t]*\r?\n\s*\S+ *[A-Za-z?-]"),
@@ -104,7 +105,7 @@ _ANY = re.compile(
 _WANTED_FORMAT = {
     "sequences": "FASTA or FASTQ",
     "an alignment": "aligned FASTA or Stockholm",
-    "motifs": "MEME's or JASPAR's format",
+    "motifs": "a motif file such as MEME's",
 }
 
 
@@ -120,7 +121,7 @@ def refusal(name: str, found: Signature, wanted: Holds) -> str:
         advice = found.advice
     elif found.holds == "motifs" and wanted != "motifs":
         advice = "It holds motifs, which seqdice scan takes as its first argument."
-    elif found.holds != "motifs" and wanted == "motifs":
+    elif wanted == "motifs":
         advice = "To make a motif from aligned sites, use seqdice profile."
     else:
         advice = f"Convert it to {_WANTED_FORMAT[wanted]}."

@@ -13,6 +13,7 @@ Characters = NDArray[np.uint8]
 
 GAPS = "-.~_"
 DOT = ord(".")
+_FEW_REPEATED = 0.1  # of the letters; related sequences share more
 _UPPER_CASE = 0xDF  # a mask
 
 
@@ -50,15 +51,17 @@ def grid_of(names: list[str], text: Characters, lengths: Any, name: str) -> Grid
 def with_ditto_dots(grid: Grid, name: str) -> Grid | None:
     """With each dot made the first row's letter, if that is what the dots mean.
 
-    Where it is, the other rows spell out only what differs from the first.
+    Where it is, the rows with dots spell out only what differs from the first.
     """
-    first, others = grid.rows[0], grid.rows[1:]
-    if DOT in first or not (dots := others == DOT).any():
+    first, others = grid.rows[0], grid.rows[(grid.rows == DOT).any(axis=1)]
+    if DOT in first or not len(others):
         return None
-    is_letter = ~np.isin(first, list(GAPS.encode()))
-    if ((others & _UPPER_CASE == first & _UPPER_CASE) & is_letter).any():
+    is_letter = ~np.isin(others, list(f"{GAPS}NnXx?".encode()))
+    repeated = np.count_nonzero(is_letter & (others & _UPPER_CASE == first & _UPPER_CASE))
+    mostly_dots = 2 * (others == DOT).sum() >= (others != ord("-")).sum()
+    if repeated > _FEW_REPEATED * is_letter.sum() * mostly_dots:
         return None
-    if 2 * dots.sum() < (others != ord("-")).sum():
+    if repeated or not mostly_dots:
         raise InputError(
             f"{name}: a dot could be a gap, or stand for the first row's letter. Write gaps as "
             "'-', or spell the letters out."

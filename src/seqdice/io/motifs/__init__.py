@@ -16,7 +16,12 @@ def read_motif_file(path: FilePath) -> list[Motif]:
     """Every motif of a file in one of FORMATS."""
     name, text = display_name(path), text_of(path, "motifs", readable=["MEME's format"])
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
-    lines = [(number, line) for number, line in numbered if line.strip(",; \t") and line[0] != "#"]
+    # A comment is kept only if it names the columns, as NumPy's savetxt writes a header.
+    lines = [
+        (number, line)
+        for number, line in numbered
+        if line.strip(",;/ \t") and (line[0] != "#" or by_position.letters_of(line))
+    ]
     reader = next((known for known in FORMATS if known.recognises(lines)), None)
     try:
         motifs = list(reader.read(lines, Path(name).name.split(".")[0])) if reader else []

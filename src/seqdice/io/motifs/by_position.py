@@ -5,7 +5,7 @@ TRANSFAC and CIS-BP write these, each after lines of keys and values, and so doe
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -21,9 +21,9 @@ _OTHER_NAME_KEYS = ("TF Name", "NA", "ID")
 _KEYED = re.compile(rf"({'|'.join(_NAME_KEYS + _OTHER_NAME_KEYS)})(?:(?<=>)|\s+)(\S.*)")
 
 
-def _heading(line: str) -> str:
+def letters_of(line: str) -> str:
     """The letters, if this line lists those of a named alphabet, after at most one other word."""
-    cells = re.findall(r'[^\s,;"]+', line.upper())
+    cells = re.findall(r'[^\s,;"]+', line.lstrip("#").upper())
     for letters in (cells, cells[1:]):
         if any(sorted(letters) == sorted(known.letters) for known in NAMED.values()):
             return "".join(letters)
@@ -35,11 +35,19 @@ def _is_row(line: str) -> bool:
 
 
 def recognises(lines: Lines) -> bool:
-    return any(line[0] != ">" and _heading(line) for _, line in lines)
+    return any(
+        line[0] != ">" and letters_of(line) and (line[0] != "#" or _is_row_under(line, below))
+        for (_, line), (_, below) in pairwise(lines)
+    )
+
+
+def _is_row_under(heading: str, line: str) -> bool:
+    """A comment could also list the letters of a matrix that has a row for each."""
+    return _is_row(line) and len(fields(line)) == len(fields(heading.lstrip("#")))
 
 
 def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
-    starts = [at for at, (_, line) in enumerate(lines) if line[0] != ">" and _heading(line)]
+    starts = [at for at, (_, line) in enumerate(lines) if line[0] != ">" and letters_of(line)]
     above = lines[: starts[0]]
     for (start, heading), *rest in sections(lines, starts):
         body = list(takewhile(lambda numbered: _is_row(numbered[1]), rest))
@@ -52,8 +60,10 @@ def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
         name = next((keys[key] for key in _NAME_KEYS if key in keys), unnamed)
         others = (keys[key] for key in _OTHER_NAME_KEYS if keys.get(key, name) != name)
         name, _, rest_of_title = " ".join(name.split()).partition(" ")
-        letters = _heading(heading)
-        counts = _counts(body, len(letters), numbered=len(fields(heading)) > len(letters))
+        letters = letters_of(heading)
+        counts = _counts(
+            body, len(letters), numbered=len(fields(heading.lstrip("#"))) > len(letters)
+        )
         yield from_counts(counts, letters, name, next(others, rest_of_title), start)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqdice.alphabet import PROTEIN
+from seqdice.alphabet import DNA, PROTEIN
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import (
@@ -28,6 +28,10 @@ _ROW = re.compile(r"(?:([^\s\d.+-])(?=[\s,;:|\[])|(\d)(?=\s*\[))?[\s,;:|\[]*(.*)
 _HOMER_HEADER = re.compile(r">(?P<consensus>[A-Za-z]+)\t(?P<name>[^\t]+)\t[-+]?\d")
 _JASPAR_HEADER = re.compile(r">\s*[A-Z]{2,3}\d{3,4}\.\d")
 _SITES_IF_UNKNOWN = 100
+_BOTH_WAYS = (
+    "could have a row for each position, or one for each letter. Put the letters above the "
+    "columns, or write rows such as 'A [ 3 0 9 ]'."
+)
 
 
 def _row(line: str) -> tuple[str, list[str]]:
@@ -45,6 +49,7 @@ def recognises(lines: Lines) -> bool:
 
 
 def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
+    lines = [(number, line) for number, line in lines if line[0] != "#"]
     starts = [at for at, (_, line) in enumerate(lines) if line[0] == ">"]
     before = lines[: starts[0]] if starts else lines
     first_row = next((at for at, (_, line) in enumerate(before) if _is_row(line)), len(before))
@@ -69,6 +74,12 @@ def _motif(header: tuple[int, str], body: Lines, unnamed: str) -> Motif:
         rows.append(parse(cells, f"line {number}", len(rows[0]) if rows else None))
         letters += letter
 
+    if len(letters) == len(rows) - 1 > 0 and _is_numbering(np.array(rows[0])):
+        rows = rows[1:] if not _row(body[0][1])[0] else rows  # a data frame's header
+    if letters and "[" not in body[0][1] and _is_consensus(letters, rows):
+        if sorted(letters) == list("ACGT") and np.ptp(np.sum(rows, axis=0)) < 0.02 * sum(rows[0]):
+            raise InputError(f"line {start}: motif {name!r} {_BOTH_WAYS}")
+        return from_counts(np.array(rows), "ACGT", name, alt_name, start)
     if rows and rows[0] and not letters:
         positions = _by_position(np.array(rows), title, f"line {start}: motif {name!r}")
         letters = ALPHABET_BY_SIZE[positions.shape[1]].letters
@@ -116,13 +127,20 @@ def _by_position(table: Floats, title: str, place: str) -> Floats:
     if len(readings) == 1 or (readings and np.array_equal(readings[0], readings[1])):
         return readings[0]
     if len(ways) == 2:
-        raise InputError(
-            f"{place} could have a row for each position, or one for each letter. Put the letters "
-            "above the columns or before the rows."
-        )
+        raise InputError(f"{place} {_BOTH_WAYS}")
     raise InputError(
         f"{place} has {len(table)} rows of {table.shape[1]}. It needs a row for each letter, or "
         "rows of the same total for each position."
+    )
+
+
+def _is_consensus(letters: str, rows: list[list[float]]) -> bool:
+    """Whether each row is a position of DNA after its consensus letter, as ENCODE writes."""
+    if len(letters) != len(rows) or len(rows[0]) != 4 or letters == "ACGT":
+        return False
+    return np.ptp(np.sum(rows, axis=1)) <= 0.02 * sum(rows[0]) and all(
+        row["ACGT".index(letter)] == max(row) if letter in "ACGT" else letter in DNA.ambiguous
+        for letter, row in zip(letters, rows, strict=True)
     )
 
 
