@@ -9,10 +9,12 @@ from typing import TextIO
 from charset_normalizer import from_bytes
 
 from seqdice.errors import InputError
+from seqdice.io.numbers import is_number, numbers
 from seqdice.io.streams import FilePath, InputStream, open_input
 
+__all__ = ["decoded", "fields", "is_number", "numbered_lines", "numbers", "read_text"]
+
 _FIELD = re.compile(r'[^\s;"]+')
-_NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _HEAD = 1 << 22
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
 
@@ -56,23 +58,3 @@ def fields(line: str) -> list[str]:
     if len(spaced) > 1 and not any(cell.endswith(",") for cell in spaced):
         return spaced
     return _FIELD.findall(line.replace(",", " "))
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def numbers(cells: list[str], place: str, expected: int | None = None) -> list[float]:
-    """Counts or probabilities."""
-    for cell in cells:
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-            raise InputError(f"{place}: the comma in {cell} could mark decimals or thousands.")
-        if not is_number(cell) or not abs(value := float(cell.replace(",", "."))) < 1e100:
-            raise InputError(f"{place}: {cell[:40]!r} is not a number.")
-        if value < 0:
-            raise InputError(f"{place}: {cell} is negative.")
-    if expected is not None and len(cells) != expected:
-        raise InputError(
-            f"{place}: there are {len(cells)} numbers, and there should be {expected}."
-        )
-    return [float(cell.replace(",", ".")) for cell in cells]
