@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def thousands_pattern(mark: str) -> str:
 def respellings(mark: str | None) -> list[tuple[str, str]]:
     """The replacements, in order, that leave a match of `number_pattern` as `float` reads it."""
     separators = OTHER_MARK[mark] + _SPACERS if mark else ""
-    return [*((separator, "") for separator in separators), (",", "."), ("−", "-")]
+    to_point = [] if mark == "." else [(",", ".")]
+    return [*((separator, "") for separator in separators), *to_point, ("−", "-")]
 
 
 @cache
@@ -67,8 +69,8 @@ def parse_number(cell: str, mark: str | None = None) -> float | None:
 
     Examples
     --------
-    >>> parse_number("1.234,5", ","), parse_number("0,5"), parse_number("1_000")
-    (1234.5, 0.5, None)
+    >>> parse_number("1.234,5", ","), parse_number("1,234.5", "."), parse_number("1_000")
+    (1234.5, 1234.5, None)
     """
     return None if (plain := _plain(cell, mark)) is None else float(plain)
 
@@ -100,8 +102,9 @@ def parse_shares(cells: Sequence[str], mark: str) -> Floats | None:
             return np.array(cells, float)
         except ValueError:
             return None
-    values = [parse_share(cell, mark) for cell in cells]
-    return None if None in values else np.array(values, float)
+    parsed = (parse_share(cell, mark) for cell in cells)
+    values = list(takewhile(lambda value: value is not None, parsed))
+    return np.array(values, float) if len(values) == len(cells) else None
 
 
 def is_share(cell: str) -> bool:
