@@ -34,7 +34,8 @@ class Sample:
         return Sample(rows[_chosen(rows[:, 0], rows[:, 1:-2], rows[:, -2], seen)], seen)
 
     def with_rows(self, inputs: Floats, y: Floats, weights: Floats) -> "Sample":
-        priorities: Any = np.arange(self.seen, self.seen + len(y)) * _GOLDEN % 1
+        priorities: Any = np.arange(self.seen, self.seen + len(y)) * _GOLDEN
+        priorities -= np.floor(priorities)  # the same as % 1, and several times as quick
         chosen = _chosen(priorities, inputs, y, self.seen + len(y))
         rows = np.column_stack([priorities[chosen], inputs[chosen], y[chosen], weights[chosen]])
         return self + Sample(rows, len(y))
