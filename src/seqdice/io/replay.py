@@ -19,6 +19,11 @@ class Replayable:
             self._pipe = stack.enter_context(open_input(path))
             self._kept = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
 
+    def head(self) -> bytes:
+        """The first few plain bytes, which show the format."""
+        with self.open() as stream:
+            return stream.read(64)
+
     @contextmanager
     def open(self, last_pass: bool = False) -> Iterator[InputStream]:
         if self._pipe is None:
