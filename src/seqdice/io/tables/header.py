@@ -1,0 +1,159 @@
+"""The top of a table in a text file or a workbook: its title, its header and its row of units."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from seqdice.errors import InputError
+from seqdice.io.grids.rows import Grid, Row, comment_pattern, left_out
+from seqdice.io.grids.text import TextGrid
+from seqdice.io.labels import folded
+from seqdice.io.numbers import is_number
+from seqdice.io.tables.quantities import UNIT, is_quantity
+
+HEADER_ROWS = 200  # how far down a header is looked for
+TOP_ROWS = 2 * HEADER_ROWS  # with the data that show what it means
+
+_UNIT_CELL = re.compile(
+    rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|.*[%°‰].*|(?!n/a)\w+/\w+.*", re.IGNORECASE
+)
+_NO_READING = re.compile(r"(?i)\W*n\W*[ad]\W*|nan|null|none|[-.?]*|#.*")
+
+
+class Header(NamedTuple):
+    grid: Grid
+    names: list[str]
+    last_row: Row  # the data start after this
+    sample: list[Row]  # the first rows of data
+    comment: str  # the pattern of what starts a comment
+    notes: list[str]
+
+    @property
+    def name_columns(self) -> list[int]:
+        """Where a row may have a name: in the columns that do not start with numbers."""
+        numeric = {at for row in self.sample[:1] for at, c in enumerate(row.cells) if is_number(c)}
+        return [at for at in range(len(self.names)) if at == 0 or at not in numeric]
+
+
+def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
+    """The header is the first row with the most of the `wanted` names. That also picks the grid."""
+    keys = set(map(folded, wanted))
+    candidates = []
+    for grid in grids:
+        rows = list(islice(grid.rows(), TOP_ROWS))
+        if rows:
+            at, found = _header_row(rows, keys, grid.separator)
+            is_spaced, is_comment = grid.separator == " ", rows[at].text.startswith("#")
+            width = len(rows[at].filled)
+            # A title can have the wanted words between spaces, so spaces come last.
+            rank: tuple[int, ...] = (found, not is_spaced, 0 if found else width)
+            if isinstance(grid, TextGrid):
+                rank += (not is_comment, width > 1, -rows[at].number, width)
+            candidates.append((rank, grid, rows, at))
+            if found == len(keys) and not isinstance(grid, TextGrid):
+                break  # the later sheets need not be loaded
+    if not candidates:
+        raise InputError(f"{grids[0].name} is empty.")
+    _, grid, rows, at = max(candidates, key=lambda candidate: candidate[0])
+
+    names, below = _names(rows[at], keys, grid.separator), rows[at + 1 :]
+    notes = [*grid.notes, *left_out(rows[:at], "above the header")]
+    comment = comment_pattern(below, grid.separator)
+    sample = [row for row in below if not re.match(comment, row.text)]
+    last_row = rows[at]
+    if sample and _is_units(sample[0], names, sample[1:]):
+        last_row = sample.pop(0)
+        notes += left_out([row for row in below if row.number < last_row.number], "as comments")
+        notes += left_out([last_row], "as units")
+    if sample and all(row.text.startswith("#") for row in sample):
+        notes.append("Every row starts with #, so the rows are read as data and not as comments.")
+    if _has_row_names(sample, names, rows[at], grid):
+        names = ["", *names]
+        notes.append("The header is one name short, so the first column holds the rows' names.")
+    return Header(grid, names, last_row, sample, comment, notes)
+
+
+def _names(row: Row, wanted: set[str], separator: str) -> list[str]:
+    """The cells, without the # that NumPy and many tools put before a header."""
+    first, *rest = row.cells
+    if not first.startswith("#") or folded(first) in wanted:
+        return row.cells
+    if first.strip("#"):
+        return [first.lstrip("# "), *rest]
+    return rest if separator == " " else row.cells
+
+
+def _header_row(rows: Sequence[Row], wanted: set[str], separator: str) -> tuple[int, int]:
+    """Its place, and how many of the names it has. Failing any, it is the widest row."""
+    top = rows[:HEADER_ROWS]
+    found = [len(wanted & set(map(folded, _names(row, wanted, separator)))) for row in top]
+    most = max(found)
+    if not most:
+        return max(range(len(top)), key=lambda at: len(top[at].filled)), 0
+    # A title or a comment may have the same words, with no data between it and the header.
+    contenders, data_width = [found.index(most)], 0
+    for at in range(contenders[0] + 1, len(top)):
+        if found[at] == most:
+            contenders.append(at)
+        elif _is_data(top[at], top[contenders[-1]], separator):
+            data_width = len(top[at].cells)
+            break
+
+    def rank(at: int) -> tuple[bool, bool, int]:
+        fits = len(_names(top[at], wanted, separator)) == data_width
+        is_comment = top[at].text.startswith("#")
+        return not is_comment, is_comment and fits, at
+
+    return max(contenders, key=rank), most
+
+
+def _is_data(row: Row, header: Row, separator: str) -> bool:
+    numbers = sum(map(is_quantity, row.cells[:50]))
+    if row.text.startswith("#") or not numbers:
+        return False
+    return separator != " " or len(row.cells) >= len(header.cells) - 1 or numbers > 1
+
+
+def _is_units(row: Row, names: list[str], below: Sequence[Row]) -> bool:
+    """Whether a row has no number, and has units where the rows below have numbers."""
+    if any(map(is_quantity, row.cells)):
+        return False
+    numeric = {at for data in below[:5] for at, cell in enumerate(data.cells) if is_number(cell)}
+    cells = [cell * (cell != name) for cell, name in zip(row.cells, names, strict=False)]
+    if set(cells) - {""} == {"-"} and cells.count("-") > 1:  # no column has a unit
+        return True
+    above_numbers = [
+        cell for at, cell in enumerate(cells) if at in numeric and not _NO_READING.fullmatch(cell)
+    ]
+    each_has_its_own = len(set(above_numbers)) == len(numeric) > 1
+    return each_has_its_own or any(map(_UNIT_CELL.fullmatch, above_numbers))
+
+
+def _has_row_names(sample: Sequence[Row], names: list[str], header: Row, grid: Grid) -> bool:
+    """R's write.table gives the rows' names no heading, and nor does a printed data frame.
+
+    A last column without a heading looks the same, so the first cells must be like names.
+    """
+    if not sample or any(len(row.cells) != len(names) + 1 for row in sample):
+        return False
+    starts = [row.cells[0] for row in sample]
+    if len(set(starts)) < len(starts):
+        return False
+    if not any(row.cells[-1] for row in sample):
+        has_bare_cells = sample[0].text.count('"') < 2 * len(sample[0].filled)
+        if has_bare_cells and all(re.match(r'"\d+"', row.text) for row in sample):  # as R quotes
+            raise InputError(
+                f"{grid.name}, row {sample[0].number}: the header is one name short, and either "
+                "the rows have names or they end in a spare separator. Add a name to the header, "
+                "at its start or at its end."
+            )
+        return False
+    if all(row.text.startswith('"') for row in sample) or not any(map(is_quantity, starts)):
+        return True
+    if grid.separator not in "\t " or not all(
+        start.isascii() and start.isdecimal() for start in starts
+    ):
+        return False
+    is_ascending = all(int(a) < int(b) for a, b in pairwise(starts))
+    return header.text.startswith(" ") or (is_ascending and starts[0] != "0")
