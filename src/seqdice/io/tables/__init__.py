@@ -1,4 +1,4 @@
-"""Tables as batches of cells: delimited text, Parquet, Excel workbooks and data frames.
+"""Tables as batches of cells: delimited text, workbooks, Parquet, Feather and data frames.
 
 A batch's columns are Arrow arrays, of text unless the source has types. cells.py reads them.
 """

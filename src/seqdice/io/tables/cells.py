@@ -1,21 +1,27 @@
 """Cells as numbers or as labels, with an error for whatever could be either."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.tables.base import Reader, pa, pc
+from seqdice.io.grids.rows import SPREADSHEET_ERRORS
+from seqdice.io.numbers import MARKS, number_pattern, parse_number, respellings, thousands_pattern
+from seqdice.io.tables import times
+from seqdice.io.tables.base import Options, Reader, RowNumbers, bytes_of, matches, pa, pc, plain
+from seqdice.io.tables.quantities import DATE, is_quantity
 
-Numbers = NDArray[np.int64]
+TRUTH = "1 for true and 0 for false"
 
-_NO_LABEL = ["", "NA", "N/A", "#N/A", "NaN"]
-_NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none", "."]
-_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_QUANTITY = r"(?i)^[-+−(<>~$€£ ]*([.,]?\d|inf$|infinity$)"
-_MARKS = {".": "point", ",": "comma"}
+_NO_NUMBER = ["", "na", "n/a", "<na>", "nan", "-nan", "+nan", "nat", "null", "none", "."]
+_NO_NUMBER += map(str.lower, SPREADSHEET_ERRORS)
+_TRUTH_VALUE = "(?i)^(true|false)$"
+_SAY_MARK = "Give the decimal mark, as --decimal . or --decimal , (decimal= in Python)."
 
 
 class Labels(NamedTuple):
@@ -23,29 +29,25 @@ class Labels(NamedTuple):
     names: list[str]
 
 
-class Kind(NamedTuple):
-    is_labels: bool
-    first_word: str = ""  # and its place, if that is all that says so
-    declared_levels: Sequence[str] = ()
-
-
-def _encoded(column: Any) -> Any:
-    encoded = pc.dictionary_encode(column)
-    return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-
-
-def _is_typed_number(column: Any) -> bool:
+def is_typed_number(column: Any) -> bool:
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
     return any(is_kind(column.type) for is_kind in kinds)
 
 
-def _first(mask: Any) -> int | None:
-    place = pc.index(mask, True).as_py()
-    return None if place < 0 else int(place)
-
-
 def _without(text: Any, missing: Any) -> Any:
     return pc.if_else(missing, pa.scalar(None, text.type), text)
+
+
+def _floats(column: Any) -> Floats:
+    return pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _plain_numbers(text: Any) -> Floats | None:
+    try:
+        _floats(text[:100])  # Arrow is slow to fail, so let it fail on a few
+        return _floats(text)
+    except pa.ArrowInvalid:
+        return None
 
 
 class Cells:
@@ -53,120 +55,212 @@ class Cells:
 
     A decimal comma is read like a point. Whether that was right can depend on rows still to come,
     so `check_marks` follows the last batch.
+
+    Parameters
+    ----------
+    reader : Reader
+        The table.
+    options : Options
+        Its decimal mark and its words for a missing value, if the user gave them.
+    could_be_labels : collection of str
+        The columns that the formula would also take as labels, which an error may then suggest.
     """
 
-    def __init__(self, reader: Reader, decimal: str | None) -> None:
-        self._reader, self._decimal = reader, decimal
+    def __init__(
+        self, reader: Reader, options: Options, could_be_labels: Collection[str] = ()
+    ) -> None:
+        self._reader, self._options, self._could_be_labels = reader, options, could_be_labels
+        words = options.missing or ()
+        self._no_number = pa.array([*_NO_NUMBER, *map(str.lower, words)])
+        self._no_label = pa.array(["", *words, *SPREADSHEET_ERRORS])
+        self._no_value = [
+            v for word in words if (v := parse_number(word, options.decimal)) is not None
+        ]
         self._marked: dict[str, str] = {}  # a cell that has each mark
         self._proven: set[str] = set()  # the marks seen where they cannot separate thousands
 
     def place(self, row: int, name: str) -> str:
         return f"{self._reader.name}, row {row}, column {name!r}"
 
-    def _text(self, column: Any, name: str) -> Any:
+    def text(self, column: Any, name: str) -> Any:
+        column = plain(column)
+        if getattr(column.type, "extension_name", "").startswith(
+            "pandas."
+        ):  # stored as a bare count
+            raise InputError(
+                f"{self._reader.name}, column {name!r}: cannot use periods or intervals. Convert "
+                "them to text or to timestamps."
+            )
+        if pa.types.is_duration(column.type):
+            column = pa.array(times.typed_times(column)[0], from_pandas=True)
         try:
-            return pc.utf8_trim_whitespace(pc.cast(column, pa.string()))
+            return pc.cast(column, pa.string())
         except pa.ArrowException:
             raise InputError(
                 f"{self._reader.name}, column {name!r}: cannot use {column.type}."
             ) from None
 
-    def _number_text(self, column: Any, name: str) -> Any:
-        text = self._text(column, name)
-        return _without(text, pc.is_in(pc.utf8_lower(text), pa.array(_NO_NUMBER)))
+    def filled_text(self, column: Any, name: str) -> Any:
+        """The trimmed text, with a null for each word that stands for a missing number."""
+        text = pc.utf8_trim_whitespace(self.text(column, name))
+        return _without(text, pc.is_in(pc.utf8_lower(text), self._no_number))
 
-    def kind(self, column: Any, rows: Numbers, name: str) -> Kind | None:
-        """What a column starts as; None if these cells are all missing."""
-        if pa.types.is_dictionary(column.type):
-            levels = _encoded(column).dictionary
-            return Kind(True, declared_levels=self._text(levels, name).to_pylist())
-        if _is_typed_number(column):
-            return Kind(False)
-        text = self._number_text(column, name)
-        if (at := _first(pc.is_valid(text))) is None:
-            return None
-        if pc.match_substring_regex(text[at], _QUANTITY).as_py():
-            return Kind(False)
-        return Kind(True, first_word=f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
-
-    def labels(self, column: Any, name: str, first_word: str = "") -> Labels:
-        """With a `first_word`, nobody said that these are labels, so none may be a quantity."""
-        text = self._text(column, name)
-        missing = pc.is_in(text, pa.array(_NO_LABEL))
+    def labels(self, column: Any, rows: RowNumbers, name: str) -> Labels:
+        column = plain(column)
+        text = self.text(column, name)
         if pa.types.is_floating(column.type):
-            missing = pc.is_nan(column)
-        encoded = _encoded(_without(text, missing))
-        if first_word and pc.any(pc.match_substring_regex(encoded.dictionary, _QUANTITY)).as_py():
-            raise InputError(_stray_word(first_word, name))
-        # Arrow leaves the quotation marks on a cell that has a space before them.
-        names = pc.replace_substring_regex(encoded.dictionary, '^"(.*)"$', r"\1")
-        return Labels(np.asarray(encoded.indices.fill_null(-1)), names.to_pylist())
-
-    def numbers(self, column: Any, rows: Numbers, name: str) -> NDArray[np.float64]:
-        """NaN where the cell is missing."""
-        values = None
-        if _is_typed_number(column) or pa.types.is_boolean(column.type):
-            values = pc.cast(column, pa.float64(), safe=False)
-        elif pa.types.is_string(column.type) and self._decimal != ",":
-            try:
-                values = pc.cast(column, pa.float64())
-                self._note_mark(".", column, rows, name)
-            except pa.ArrowInvalid:
-                pass
-        if values is None:
-            values = self._untidy_numbers(column, rows, name)
-        numbers: NDArray[np.float64] = values.to_numpy(zero_copy_only=False)
-        if (infinite := np.isinf(numbers)).any():
-            at = int(infinite.argmax())
-            raise InputError(f"{self.place(rows[at], name)}: {numbers[at]} is not finite.")
-        return numbers
-
-    def _untidy_numbers(self, column: Any, rows: Numbers, name: str) -> Any:
-        original = self._number_text(column, name)
-        text = pc.replace_substring(original, "−", "-")
-        misplaced = False
-        if self._decimal:
-            other = "," if self._decimal == "." else "."
-            grouped = (
-                rf"^[-+]?[1-9]\d{{0,2}}([{other} '\xa0\x{{202f}}]\d{{3}})+([{self._decimal}]\d*)?$"
+            text = _without(text, pc.is_nan(column))
+        encoded = pc.dictionary_encode(text)
+        codes = np.asarray(encoded.indices.fill_null(-1))
+        names = pc.utf8_trim_whitespace(encoded.dictionary)
+        is_missing = pc.is_in(names, self._no_label)
+        if not self._reader.has_types:  # the parser knew these words only without spaces around
+            words = pa.array(self._options.unquoted_missing, pa.string())
+            is_padded = pc.not_equal(names, encoded.dictionary)
+            is_missing = pc.or_(is_missing, pc.and_(is_padded, pc.is_in(names, words)))
+        if (damaged := np.flatnonzero(matches(names, "\ufffd"))).size:
+            raise InputError(
+                f"{self.place(rows[(codes == damaged[0]).argmax()], name)}: "
+                f"{names[damaged[0]].as_py()!r} cannot be read, since the file changes its "
+                "encoding. Save the whole file as UTF-8."
             )
-            plain = pc.replace_substring_regex(text, rf"[{other} '\xa0\x{{202f}}]", "")
-            text = pc.if_else(pc.match_substring_regex(text, grouped), plain, text)
-            misplaced = pc.match_substring(text, other)
-        points = pc.replace_substring(text, ",", ".")
-        bad = pc.or_(pc.invert(pc.match_substring_regex(points, _NUMBER)), misplaced)
-        if (at := _first(bad)) is not None:
-            cell = f"{self.place(rows[at], name)}: {original[at].as_py()!r}"
-            if pc.match_substring_regex(text[at], r"^[-+]?\d[\d., '\xa0\x{202f}]*$").as_py():
-                raise InputError(f"{cell} is not a plain number. {_SAY_MARK}")
-            raise InputError(_stray_word(cell, name))
-        for mark in _MARKS:
-            self._note_mark(mark, text, rows, name)
-        return pc.cast(points, pa.float64())
+        codes = np.where(np.append(np.asarray(is_missing, bool), True)[codes], -1, codes)
+        # Arrow leaves the quotation marks on a cell that has a space before them.
+        return Labels(codes, pc.replace_substring_regex(names, '^"(.*)"$', r"\1").to_pylist())
 
-    def _note_mark(self, mark: str, text: Any, rows: Numbers, name: str) -> None:
-        if self._decimal or mark in self._proven:
+    def numbers(self, column: Any, rows: RowNumbers, name: str) -> tuple[Floats, str]:
+        """The values, with NaN where the cell is missing; and their unit, if they are not plain."""
+        column, unit = plain(column), ""
+        if is_typed_number(column):
+            values = _floats(column)
+        elif pa.types.is_boolean(column.type):
+            values, unit = _floats(column), TRUTH
+        elif times.is_time(column):
+            values, unit = times.typed_times(column)
+        else:
+            values, unit = self._from_text(self.text(column, name), rows, name)
+        if self._no_value:
+            values = np.where(np.isin(values, self._no_value), np.nan, values)
+        if (infinite := np.isinf(values)).any():
+            at = int(infinite.argmax())
+            raise InputError(f"{self.place(rows[at], name)}: {values[at]} is not finite.")
+        return values, unit
+
+    def _from_text(self, text: Any, rows: RowNumbers, name: str) -> tuple[Floats, str]:
+        if (values := self._ungrouped(text, rows, name)) is not None:
+            return values, ""
+        text = self.filled_text(text, name)
+        if (values := self._ungrouped(text, rows, name)) is not None:
+            return values, ""
+        is_filled = np.asarray(text.is_valid(), bool)
+        first = text.drop_null()[:1]
+        mark = self._options.decimal
+        patterns = (times.ISO_DATE, times.DURATION, _TRUTH_VALUE)
+        pattern = next(
+            (pattern for pattern in patterns if matches(first, pattern).any()),
+            f"^({number_pattern(mark)}|(?i:[-+]?inf(inity)?))$",
+        )
+        if (bad := is_filled & ~matches(text, pattern)).any():
+            at = int(bad.argmax())
+            raise self._not_a_number(text[at].as_py(), rows[at], name, first[0].as_py())
+        if pattern == times.ISO_DATE:
+            try:
+                return times.dates_in_days(text), times.DAYS
+            except pa.ArrowInvalid as error:
+                cell = "".join(str(error).split("'")[1:2])
+                row = rows[max(pc.index(pc.replace_substring(text, "/", "-"), cell).as_py(), 0)]
+                raise InputError(
+                    f"{self.place(row, name)}: {cell!r} is not a date, or differs from the others "
+                    "in having a time zone."
+                ) from None
+        if pattern == times.DURATION:
+            return times.durations_in_seconds(text), times.SECONDS
+        if pattern == _TRUTH_VALUE:
+            return _floats(pc.equal(pc.utf8_lower(text), "true")), TRUTH
+        self._note_marks(text, rows, name)
+        return _floats(_respelled(text, respellings(mark))), ""
+
+    def _ungrouped(self, text: Any, rows: RowNumbers, name: str) -> Floats | None:
+        """The quick way, for cells that are all plain numbers with one mark or the other."""
+        content, mark = bytes_of(text), self._options.decimal
+        if mark and any(other != mark and other.encode() in content for other in MARKS):
+            return None
+        values = _plain_numbers(pc.replace_substring(text, ",", ".") if b"," in content else text)
+        if values is not None:
+            self._note_marks(text, rows, name)
+        return values
+
+    def _not_a_number(self, cell: str, row: int, name: str, first: str) -> InputError:
+        start = f"{self.place(row, name)}: {cell!r}"
+        if any(parse_number(cell, mark) is not None for mark in MARKS):
+            if not any(parse_number(first, mark) is not None for mark in MARKS):
+                return InputError(f"{start} is a plain number, unlike {first!r} above it.")
+            if mark := self._options.decimal:
+                return InputError(f"{start} is not a number with a decimal {MARKS[mark]}.")
+            right = next(mark for mark in MARKS if parse_number(cell, mark) is not None)
+            return InputError(
+                f"{start} is not a plain number. Give the decimal mark, as --decimal {right} "
+                f"(decimal= in Python), and thousands may be separated."
+            )
+        return not_a_number(start, cell, name if name in self._could_be_labels else None)
+
+    def _note_marks(self, text: Any, rows: RowNumbers, name: str) -> None:
+        if self._options.decimal:
             return
-        marked = pc.match_substring(text, mark)
-        if (at := _first(marked)) is not None:
-            self._marked.setdefault(mark, f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
-            thousands = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
-            if mark == self._reader.usual_mark or pc.any(pc.and_not(marked, thousands)).as_py():
-                self._proven.add(mark)
+        content = bytes_of(text)
+        for mark in sorted(MARKS.keys() - self._proven):
+            if mark.encode() not in content:
+                continue
+            marked = np.asarray(pc.match_substring(text, mark).fill_null(False), bool)
+            if marked.any():
+                at = int(marked.argmax())
+                self._marked.setdefault(mark, f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
+                thousands = f"^{thousands_pattern(mark)}$"
+                if mark == self._reader.usual_mark or (marked & ~matches(text, thousands)).any():
+                    self._proven.add(mark)
 
     def check_marks(self) -> None:
         """Refuse a table with both marks, or whose unusual mark might separate thousands."""
         for mark, cell in self._marked.items():
             if mark != self._reader.usual_mark and len(self._marked) > 1:
-                raise InputError(f"{cell} has a {_MARKS[mark]}, unlike other numbers. {_SAY_MARK}")
+                advice = "Use one decimal mark throughout." if mark in self._proven else _SAY_MARK
+                raise InputError(f"{cell} has a {MARKS[mark]}, unlike other numbers. {advice}")
             if mark not in self._proven:
                 raise InputError(
-                    f"{cell} has a {_MARKS[mark]} that may mark decimals or thousands. {_SAY_MARK}"
+                    f"{cell} has a {MARKS[mark]} that may mark decimals or thousands. {_SAY_MARK}"
                 )
 
 
-_SAY_MARK = "Give the decimal mark, as --decimal . or --decimal , (decimal= in Python)."
+def _respelled(text: Any, replacements: list[tuple[str, str]]) -> Any:
+    content = bytes_of(text)
+    for old, new in replacements:
+        if old.encode() in content:
+            text = pc.replace_substring(text, old, new)
+    return text
 
 
-def _stray_word(cell: str, name: str) -> str:
-    return f"{cell} is not a number. If the column holds labels, write C({name})."
+def not_a_number(start: str, cell: str, predictor: str | None) -> InputError:
+    """The error for a cell that is no number, with each remedy that would work.
+
+    Parameters
+    ----------
+    start : str
+        The cell's place, and the cell.
+    cell : str
+        Its text.
+    predictor : str or None
+        The column's name, if the formula could take it as labels.
+    """
+    if DATE.fullmatch(cell):
+        advice = "Write dates as 2024-03-31, so that the day and the month cannot be confused."
+    elif re.fullmatch(r"\d+:\d\d", cell):
+        advice = "Write a time with its seconds, as 1:30:00."
+    elif is_quantity(cell):
+        advice = "Write the bare number, with any unit in the header."
+    else:
+        option = f"--missing{'=' if cell.startswith('-') else ' '}{shlex.quote(cell[:60])}"
+        advice = f"If it marks a missing value, pass {option} (missing= in Python)."
+    if predictor is not None:
+        spelled = predictor if predictor.isidentifier() else f"`{predictor}`"
+        advice += f" If the column holds labels, write C({spelled})."
+    return InputError(f"{start} is not a number. {advice}")

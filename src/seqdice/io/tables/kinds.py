@@ -1,0 +1,52 @@
+"""Whether a column that a formula names bare holds numbers or labels."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from seqdice.io.tables import times
+from seqdice.io.tables.base import Options, Reader, find_column, pa
+from seqdice.io.tables.cells import Cells, is_typed_number
+from seqdice.io.tables.quantities import are_quantities, is_quantity
+
+_SAMPLE_CELLS = 1000
+
+
+class Kind(NamedTuple):
+    is_labels: bool
+    declared_levels: Sequence[str] = ()
+    # If only its words say that the column holds labels: the place of the first, and the word.
+    first_word: tuple[str, str] | None = None
+
+
+def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict[str, Kind]:
+    """Of those of the columns that have a filled cell, from their types or their first cells."""
+    if not names:
+        return {}
+    cells, kinds = Cells(reader, options), dict[str, Kind]()
+    samples: dict[str, list[tuple[str, int]]] = {name: [] for name in names}
+    places = [find_column(reader, name) for name in names]
+    for batch in reader.batches(places, last_pass=False):
+        for name, place, column in zip(names, places, batch.columns, strict=True):
+            if pa.types.is_dictionary(column.type):
+                is_ordered = reader.header[place] not in reader.unordered
+                kinds[name] = Kind(True, _declared_levels(column, cells, name) * is_ordered)
+            elif is_typed_number(column) or times.is_time(column):
+                kinds[name] = Kind(False)
+            elif room := _SAMPLE_CELLS - len(samples[name]):
+                text = cells.filled_text(column, name)
+                rows = batch.numbers[text.is_valid().to_numpy(zero_copy_only=False)][:room]
+                samples[name] += zip(text.drop_null()[:room].to_pylist(), rows, strict=True)
+        if all(name in kinds or len(samples[name]) == _SAMPLE_CELLS for name in names):
+            break
+    for name, sample in samples.items():
+        if are_quantities({cell for cell, _ in sample}):
+            kinds.setdefault(name, Kind(False))
+        elif sample:
+            word, row = next((cell, row) for cell, row in sample if not is_quantity(cell))
+            kinds.setdefault(name, Kind(True, first_word=(cells.place(row, name), word)))
+    return kinds
+
+
+def _declared_levels(column: Any, cells: Cells, name: str) -> list[str]:
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return [level.strip() for level in cells.text(whole.dictionary, name).drop_null().to_pylist()]
