@@ -1,5 +1,6 @@
 """Text files as people save them, with any line end and in any of Excel's encodings."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -16,28 +17,29 @@ __all__ = ["decoded", "fields", "is_number", "numbered_lines", "numbers", "read_
 
 _FIELD = re.compile(r'[^\s;"]+')
 _HEAD = 1 << 22
-_ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # by preference
 
 
 @contextmanager
 def decoded(stream: InputStream) -> Iterator[TextIO]:
-    """UTF-8, UTF-16 or Windows-1252. The start of the file decides."""
+    """UTF-8, UTF-16 or Windows-1252, as the start of the file shows.
+
+    A later byte that does not fit becomes U+FFFD, which a reader refuses only in a cell it uses.
+    """
     buffered = io.BufferedReader(stream, _HEAD)
     head = buffered.peek(_HEAD)
     if len(head) == _HEAD:
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2] or head  # cut between two characters
-    matches = from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=100)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    if not possible:
+    # Tables are not prose. With a sample of any size, the library's test of how natural the text
+    # looks takes one UTF-8 table in fifteen for Windows-1252.
+    match = from_bytes(
+        head, steps=1, chunk_size=1, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if match is None:
         raise InputError(f"{stream.name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    encoding = next(codec for name, codec in _ENCODINGS.items() if name in possible)
-    try:
-        with io.TextIOWrapper(buffered, encoding) as text:
-            yield text
-    except UnicodeError as error:
-        raise InputError(
-            f"{stream.name} changes its encoding; save it as UTF-8. {error}."
-        ) from None
+    if match.bom and match.encoding == "utf_8":
+        buffered.read(len(codecs.BOM_UTF8))
+    with io.TextIOWrapper(buffered, match.encoding, errors="replace") as text:
+        yield text
 
 
 def read_text(path: FilePath) -> str:
