@@ -1,23 +1,65 @@
 """Arithmetic on columns, from a fixed list of operations."""
 
 import ast
-import re
+import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.formula.syntax import column_of, function_of, syntax_tree, truth_of
+from seqdice.io.labels import label_key
 
 Moments = Mapping[str, tuple[float, float]]
 """The mean and standard deviation of an expression over the whole table, by its text."""
 
-STRINGS_OR_NAMES = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`""")
 
-_FROM_NUMPY = ("abs", "cos", "exp", "log", "log10", "log1p", "log2", "sin", "sqrt", "tan")
-_FUNCTIONS = {"I": np.positive} | {name: getattr(np, name) for name in _FROM_NUMPY}
-_WHOLE_TABLE = ("center", "scale")
+class _Inputs(NamedTuple):
+    numbers: Mapping[str, Any]
+    moments: Moments
+    labels: Mapping[str, Any]  # for each column, its rows' codes and the names of the codes
+
+
+_Compute = Callable[[_Inputs], Any]
+
+
+def _decided(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A comparison with NaN, as from log(−1), is neither true nor false."""
+    return lambda *values: np.where(
+        np.isnan(values[0]) | np.isnan(values[-1]), np.nan, function(*values)
+    )
+
+
+_FROM_NUMPY = (
+    "abs ceil floor round sign sqrt square exp expm1 log log10 log1p log2 "
+    "cos cosh sin sinh tan tanh"
+)
+_INVERSES = ("sin", "cos", "tan", "sinh", "tanh")
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {  # by name and number of arguments
+    **{(name, 1): getattr(np, name) for name in _FROM_NUMPY.split()},
+    **{(a + name, 1): getattr(np, f"arc{name}") for name in _INVERSES for a in ("a", "arc")},
+    ("I", 1): np.positive,
+    ("as.numeric", 1): np.positive,
+    ("as.integer", 1): np.trunc,
+    ("ceiling", 1): np.ceil,
+    ("log", 2): lambda x, base: np.log(x) / np.log(base),
+    ("round", 2): lambda x, digits: np.round(x * 10**digits) / 10**digits,
+    ("power", 2): np.power,
+    **{(name, 2): np.minimum for name in ("pmin", "minimum")},
+    **{(name, 2): np.maximum for name in ("pmax", "maximum")},
+    **{
+        (name, 3): lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test, yes, no))
+        for name in ("ifelse", "where")
+    },
+}
+_WHOLE_TABLE: dict[str, Callable[[Floats, float, float], Any]] = {
+    "center": lambda x, mean, deviation: x - mean,
+    "scale": lambda x, mean, deviation: (x - mean) / deviation,
+    "mean": lambda x, mean, deviation: mean,
+    "sd": lambda x, mean, deviation: deviation,
+}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -26,57 +68,38 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.UAdd: np.positive,
     ast.USub: np.negative,
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
+    ast.Lt: _decided(np.less),
+    ast.LtE: _decided(np.less_equal),
+    ast.Gt: _decided(np.greater),
+    ast.GtE: _decided(np.greater_equal),
+    ast.Eq: _decided(np.equal),
+    ast.NotEq: _decided(np.not_equal),
+    ast.And: _decided(np.logical_and),
+    ast.Or: _decided(np.logical_or),
+    ast.Not: _decided(np.logical_not),
 }
-
-
-def quoted(column: str) -> str:
-    """The expression that is this column."""
-    return f"Q({column!r})"
-
-
-def syntax_tree(text: str) -> ast.expr:
-    """Of Python syntax, with `backticks` around a column's name."""
-    python = STRINGS_OR_NAMES.sub(lambda m: m[0] if m[1] is None else quoted(m[1]), text)
-    try:
-        return ast.parse(python.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
-        raise InputError(f"Cannot read {text!r} in the formula.") from None
-
-
-def column_of(node: ast.expr) -> str | None:
-    """The column that a node names, as x, Sepal.Length or Q("any name")."""
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(owner, name) if not isinstance(owner, ast.Call) and column_of(owner):
-            return f"{column_of(owner)}.{name}"
-        case ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
-            return name
-    return None
+LABELLING = ("C", "factor", "as.factor", "as.character", "relevel")
 
 
 class Expression:
-    """A number for each row.
+    """A number for each row. A condition is 1 or 0.
 
-    >>> Expression("log2(`cell count`) + 1").evaluate({"cell count": np.array([8.0])}, {})
-    array([4.])
+    >>> Expression("log2(`cell count`)^2").evaluate({"cell count": np.array([8.0])}, {})
+    array([9.])
     """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.columns: list[str] = []
+        self.columns: list[str] = []  # of numbers
+        self.label_tests: list[tuple[str, str]] = []  # the column and label of each g == "a"
         self._whole_table: list[Expression] = []
         self._compute = self._compile(syntax_tree(text))
 
-    def evaluate(self, columns: Mapping[str, Any], moments: Moments) -> Floats:
+    def evaluate(
+        self, columns: Mapping[str, Any], moments: Moments, labels: Mapping[str, Any] | None = None
+    ) -> Floats:
         with np.errstate(all="ignore"):  # what is not finite is reported with its row
-            return np.asarray(self._compute(columns, moments), float)
+            return np.asarray(self._compute(_Inputs(columns, moments, labels or {})), float)
 
     def unknown_moments(self, moments: Moments) -> Iterator["Expression"]:
         """What is centred or scaled here, and can be measured in the next pass."""
@@ -84,48 +107,97 @@ class Expression:
             if inner.text not in moments:
                 yield from list(inner.unknown_moments(moments)) or [inner]
 
-    def _compile(self, node: ast.expr) -> Callable[[Mapping[str, Any], Moments], Any]:
+    def _compile(self, node: ast.expr) -> _Compute:
         if (column := column_of(node)) is not None:
             self.columns.append(column)
-            return lambda columns, _: columns[column]
+            return lambda inputs: inputs.numbers[column]
         match node:
             case ast.Constant(int(value) | float(value)) if abs(value) < 1e308:
-                return lambda *_: float(value)
+                return lambda _: float(value)
+            case ast.Attribute(ast.Name(), "pi" | "e" as constant):
+                return lambda _: getattr(math, constant)
+            case ast.Compare(a, [ast.Eq() | ast.NotEq() as test], [b]) if _is_text(a) or _is_text(
+                b
+            ):
+                is_equal = self._has_label(*((b, a) if _is_text(a) else (a, b)))
+                return is_equal if isinstance(test, ast.Eq) else lambda inputs: 1 - is_equal(inputs)
+            case ast.BinOp(
+                a, ast.MatMult(), ast.Call(ast.Name("c"), [_, *_] as choices, [])
+            ):  # %in%
+                tests: list[ast.expr] = [ast.Compare(a, [ast.Eq()], [b]) for b in choices]
+                return self._compile(ast.BoolOp(ast.Or(), tests))
+            case ast.BoolOp(connective, [*first, last]):
+                rest = ast.BoolOp(connective, first) if len(first) > 1 else (first or [last])[0]
+                return self._apply(_OPERATORS[type(connective)], rest, last)
             case ast.UnaryOp(operator, a) if type(operator) in _OPERATORS:
                 return self._apply(_OPERATORS[type(operator)], a)
             case ast.BinOp(a, operator, b) | ast.Compare(a, [operator], [b]) if (
                 type(operator) in _OPERATORS
             ):
                 return self._apply(_OPERATORS[type(operator)], a, b)
-            case ast.Call(function, arguments, keywords):
-                name = re.sub(r"^(np|numpy)\.", "", ast.unparse(function))
-                if name not in (*_FUNCTIONS, *_WHOLE_TABLE):
-                    raise InputError(_refusal(name))
-                if len(arguments) != 1 or keywords:
-                    raise InputError(f"{name}() takes one argument in a formula.")
-                if name in _FUNCTIONS:
-                    return self._apply(_FUNCTIONS[name], arguments[0])
-                return self._standardise(Expression(ast.unparse(arguments[0])), name == "scale")
+            case ast.Call():
+                return self._call(node)
         raise InputError(f"{ast.unparse(node)} is not allowed in a formula.")
 
-    def _apply(self, function: Callable[..., Any], *nodes: ast.expr) -> Callable[..., Any]:
+    def _call(self, call: ast.Call) -> _Compute:
+        name, arguments = function_of(call), call.args
+        options = {keyword.arg: keyword.value for keyword in call.keywords}
+        if name == "log" and "base" in options:
+            arguments = [*arguments, options.pop("base")]
+        if name == "scale":  # R's scale(x, center=TRUE, scale=FALSE) only centres
+            options = {
+                key: value
+                for key, value in options.items()
+                if key not in ("center", "scale") or not truth_of(value)
+            }
+            if "scale" in options and truth_of(options["scale"]) is False:
+                name, _ = "center", options.pop("scale")
+        if name in _WHOLE_TABLE and len(arguments) == 1 and not options:
+            return self._with_moments(Expression(ast.unparse(arguments[0])), _WHOLE_TABLE[name])
+        if (name, len(arguments)) in _FUNCTIONS and not options:
+            return self._apply(_FUNCTIONS[name, len(arguments)], *arguments)
+        raise InputError(_refusal(name))
+
+    def _apply(self, function: Callable[..., Any], *nodes: ast.expr) -> _Compute:
         operands = [self._compile(node) for node in nodes]
-        return lambda *data: np.asarray(function(*(operand(*data) for operand in operands)), float)
+        return lambda inputs: np.asarray(
+            function(*(operand(inputs) for operand in operands)), float
+        )
 
-    def _standardise(self, inner: "Expression", scale: bool) -> Callable[..., Any]:
-        self._whole_table.append(inner)
-        self.columns += inner.columns
+    def _has_label(self, name: ast.expr, text: ast.expr) -> _Compute:
+        if (column := column_of(name)) is None:
+            raise InputError(f"Only a column can be compared with {ast.unparse(text)}.")
+        self.label_tests.append((column, label := ast.literal_eval(text)))
 
-        def compute(columns: Mapping[str, Any], moments: Moments) -> Floats:
-            mean, deviation = moments[inner.text]
-            return (inner.evaluate(columns, moments) - mean) / (deviation if scale else 1)
+        def compute(inputs: _Inputs) -> Floats:
+            codes, names = inputs.labels[column]
+            is_label = [label_key(name) == label_key(label) for name in names]
+            return np.array([*is_label, np.nan], float)[codes]
 
         return compute
 
+    def _with_moments(self, inner: "Expression", function: Callable[..., Any]) -> _Compute:
+        self._whole_table.append(inner)
+        self.columns += inner.columns
+        self.label_tests += inner.label_tests
+        return lambda inputs: function(inner.evaluate(*inputs), *inputs.moments[inner.text])
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
 
 def _refusal(name: str) -> str:
-    if name == "C":
-        return "C() makes labels, which cannot be used in arithmetic or as the response."
-    allowed = ", ".join(sorted([*_FUNCTIONS, *_WHOLE_TABLE, "C"], key=str.lower))
-    hint = " For a polynomial, pass --degree (degree= in Python)." * (name == "poly")
-    return f"The function {name}() is not allowed in a formula; these are: {allowed}.{hint}"
+    if name in LABELLING:
+        return f"{name}() makes labels, which cannot be used in arithmetic or as the response."
+    if name in ("poly", "offset"):
+        return f"{name}() must be a term by itself, and not inside another function."
+    counts = [count for known, count in _FUNCTIONS if known == name] or [1] * (name in _WHOLE_TABLE)
+    if counts:
+        words = " or ".join(("one", "two", "three")[count - 1] for count in counts)
+        return (
+            f"{name}() takes {words} argument{'s' * (counts != [1])} in a formula, and no options."
+        )
+    names = {*(known for known, _ in _FUNCTIONS), *_WHOLE_TABLE, *LABELLING, "poly", "offset"}
+    allowed = ", ".join(sorted(names, key=str.lower))
+    return f"The function {name}() is not allowed in a formula; these are: {allowed}."

@@ -1,6 +1,6 @@
-"""The complete rows of a table, as the numbers and labels that a formula uses."""
+"""The rows of a table, as the numbers and labels that a formula uses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,16 +10,31 @@ from numpy.typing import NDArray
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.formula.expression import Expression, Moments
-from seqdice.io.tables.base import Batch, Reader, find_column
-from seqdice.io.tables.cells import Cells, Kind, Labels
+from seqdice.formula.levels import level_places
+from seqdice.formula.totals import TotalsFilter
+from seqdice.io.tables.base import Batch, Options, Reader, find_column
+from seqdice.io.tables.cells import Cells, Labels
+from seqdice.io.tables.report import Report, add_units
 from seqdice.parallel import Workers
 
 
 class Needs(NamedTuple):
-    """The columns to read. A label column that nobody declared comes with its first word."""
+    """The columns to read."""
 
     numbers: list[str]
-    labels: Mapping[str, str]
+    labels: list[str]
+    could_be_labels: Collection[str] = ()  # those of the numbers that the formula only names bare
+
+    @classmethod
+    def of(cls, expressions: Collection[Expression], labels: Collection[str] = ()) -> "Needs":
+        """The columns of these expressions, and these further columns of labels."""
+        numbers = [column for expression in expressions for column in expression.columns]
+        compared = [column for expression in expressions for column, _ in expression.label_tests]
+        return cls(list(dict.fromkeys(numbers)), list(dict.fromkeys([*labels, *compared])))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.numbers, *self.labels]))
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class Observations:
     rows: NDArray[np.int64]
     numbers: Mapping[str, Floats]
     labels: Mapping[str, Labels]
+    units: dict[str, str]  # of the columns of numbers that have any; "" for plain ones
 
     def complete(self) -> NDArray[np.bool_]:
         present = [~np.isnan(column) for column in self.numbers.values()]
@@ -42,10 +58,17 @@ class Observations:
             self.rows[chosen],
             {name: column[chosen] for name, column in self.numbers.items()},
             {name: Labels(codes[chosen], names) for name, (codes, names) in self.labels.items()},
+            self.units,
         )
 
+    def label_places(self, column: str, levels: Sequence[str]) -> NDArray[np.intp]:
+        """Each row's place among the levels; −1 for a label that is missing or unknown."""
+        codes, names = self.labels[column]
+        return np.append(level_places(names, levels), -1)[codes]
+
     def evaluate(self, expression: Expression, moments: Moments) -> Floats:
-        values = np.broadcast_to(expression.evaluate(self.numbers, moments), len(self.rows))
+        values = expression.evaluate(self.numbers, moments, self.labels)
+        values = np.broadcast_to(values, len(self.rows))
         self.require(np.isfinite(values), expression, values, "is not finite")
         return values
 
@@ -61,35 +84,61 @@ class Observations:
             raise InputError(f"{self.source}, row {self.rows[at]}: {result}{cells} {fault}.")
 
 
-def observations(
-    reader: Reader, needs: Needs, decimal: str | None, last_pass: bool, workers: Workers
-) -> Iterator[Observations]:
-    """Every row that is not blank. Cells are converted in threads while the next are read."""
-    cells = Cells(reader, decimal)
+def _places(reader: Reader, needs: Needs) -> list[int]:
+    return [find_column(reader, name) for name in (*needs.numbers, *needs.labels)]
 
-    def convert(batch: Batch) -> Observations:
-        columns = iter(batch.columns)
-        return Observations(
-            reader.name,
-            batch.numbers,
-            {name: cells.numbers(next(columns), batch.numbers, name) for name in needs.numbers},
-            {name: cells.labels(next(columns), name, word) for name, word in needs.labels.items()},
-        )
 
-    places = [find_column(reader, name) for name in (*needs.numbers, *needs.labels)]
-    yield from workers.map(convert, reader.batches(places, last_pass))
+def _converted(batch: Batch, needs: Needs, cells: Cells, source: str) -> Observations:
+    columns, numbers, units = iter(batch.columns), {}, {}
+    for name in needs.numbers:
+        numbers[name], unit = cells.numbers(next(columns), batch.numbers, name)
+        if not np.isnan(numbers[name]).all():
+            units[name] = unit
+    labels = {name: cells.labels(next(columns), batch.numbers, name) for name in needs.labels}
+    return Observations(source, batch.numbers, numbers, labels, units)
+
+
+def every_row(reader: Reader, needs: Needs, options: Options) -> Iterator[Observations]:
+    """The rows in their order, as they are needed to predict each one."""
+    cells = Cells(reader, options)
+    for batch in reader.batches(_places(reader, needs), last_pass=True):
+        yield _converted(batch, needs, cells, reader.name)
     cells.check_marks()
 
 
-def column_kinds(reader: Reader, names: list[str]) -> dict[str, Kind]:
-    """Of those of the columns that have a filled cell."""
-    if not names:
-        return {}
-    cells, kinds = Cells(reader, None), dict[str, Kind]()
-    for batch in reader.batches([find_column(reader, name) for name in names], last_pass=False):
-        for name, column in zip(names, batch.columns, strict=True):
-            if name not in kinds and (kind := cells.kind(column, batch.numbers, name)):
-                kinds[name] = kind
-        if len(kinds) == len(names):
-            break
-    return kinds
+def data_rows(
+    reader: Reader,
+    needs: Needs,
+    options: Options,
+    last_pass: bool,
+    workers: Workers,
+    report: Report,
+) -> Iterator[Observations]:
+    """The rows that are not totals. Cells are converted in threads while the next are read."""
+    cells = Cells(reader, options, needs.could_be_labels)
+    totals = TotalsFilter(reader.name, needs.numbers, report)
+
+    def batches() -> Iterator[tuple[Batch, dict[int, str], dict[int, str]]]:
+        for batch in reader.batches(_places(reader, needs), last_pass):
+            for remark, rows in batch.remarks.items():
+                report.add(remark, rows)
+            for name, column in zip(needs.labels, batch.columns[len(needs.numbers) :], strict=True):
+                if column.null_count and not reader.has_types:
+                    remark = (
+                        f"Took a word such as NA in {name!r} for missing (--missing '' keeps it)"
+                    )
+                    report.add(remark, batch.numbers[np.asarray(column.is_null(), bool)])
+            named = totals.named(batch)
+            yield *totals.without_names(batch, named), named
+
+    def convert(
+        part: tuple[Batch, dict[int, str], dict[int, str]],
+    ) -> tuple[Observations, dict[int, str], dict[int, str]]:
+        batch, in_numbers, named = part
+        return _converted(batch, needs, cells, reader.name), named, in_numbers
+
+    for data, named, in_numbers in workers.map(convert, batches()):
+        add_units(report.units, data.units, reader.name)
+        yield totals.ordinary(data, named, in_numbers)
+    cells.check_marks()
+    yield from totals.remaining()

@@ -1,0 +1,197 @@
+"""Rows of totals, which a fit must leave out.
+
+A row is a total if it has such a name and its numbers are the sums or means of other rows. That
+can depend on rows still to come, so rows with such names are held back until the table ends.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqdice.arrays import Floats
+from seqdice.errors import InputError
+from seqdice.formula.summary_rows import NamedRow, summary_rows
+from seqdice.io.grids.totals import STATISTIC_NAME, TOTAL_NAME, agrees, is_total_name
+from seqdice.io.tables.base import Batch, is_text, matches, pa, plain
+from seqdice.io.tables.filler import COMMENTS
+from seqdice.io.tables.report import Report
+
+if TYPE_CHECKING:
+    from seqdice.formula.observations import Observations
+
+# Searching every cell would take as long as reading it. A total comes first or last, and where
+# there are subtotals, the first of them comes early.
+_FIRST_ROWS, _LAST_ROWS = 10_000, 100
+_MOST_STATISTICS = 10  # rows such as Min and SD, at the end
+_MOST_HELD = 2000
+_EITHER_NAME = f"{TOTAL_NAME}|{STATISTIC_NAME.removeprefix('(?i)')}"
+
+
+class TotalsFilter:
+    """Sifts one pass: `named` sees each batch, and then `ordinary` its observations."""
+
+    def __init__(self, source: str, columns: list[str], report: Report) -> None:
+        self._source, self._columns, self._report = source, columns, report
+        self._rows_seen = self._named_count = 0
+        self._last_named = -2
+        self._first_is_unnamed = self._last_is_unnamed = False
+        self._held: list[NamedRow] = []
+        self._held_rows: list[Observations] = []
+        self._sums = np.zeros((2, len(columns)))  # and counts
+        self._last: tuple[int, Floats] | None = None
+        self._has_negatives = np.zeros(len(columns), bool)
+
+    def named(self, batch: Batch) -> dict[int, str]:
+        """The rows that are named like totals, by their places in the batch."""
+        length, start = len(batch.numbers), self._rows_seen
+        self._rows_seen += length
+        texts = [column for column in (*batch.names, *batch.columns) if is_text(column)]
+        top = slice(0, min(max(_FIRST_ROWS - start, 0), length))
+        found = _search(texts, slice(max(length - _LAST_ROWS, 0), length), _EITHER_NAME)
+        if self._named_count < _MOST_HELD and (
+            self._named_count
+            or any(map(is_total_name, found.values()))
+            or _search(texts, top, TOTAL_NAME)
+        ):
+            # A row of totals may also have a cell such as N, which must not hide its name.
+            found = _search(texts, slice(0, length), STATISTIC_NAME) | _search(
+                texts, slice(0, length), TOTAL_NAME
+            )
+        named = {}
+        for at, name in sorted(found.items()):
+            is_total, from_end = is_total_name(name), length - at
+            has_room = self._named_count < _MOST_HELD or from_end <= _LAST_ROWS
+            is_in_summary = start + at == self._last_named + 1 or from_end <= _MOST_STATISTICS
+            if has_room and (is_total or is_in_summary):
+                named[at], self._last_named = name, start + at
+                self._named_count += is_total
+        if length and batch.names:
+            first, last = (not str(batch.names[0][at].as_py() or "").strip() for at in (0, -1))
+            self._first_is_unnamed = self._first_is_unnamed if start else first
+            self._last_is_unnamed = last
+        return named
+
+    def without_names(self, batch: Batch, named: dict[int, str]) -> tuple[Batch, dict[int, str]]:
+        """The batch without the names that stand among numbers, and the columns that had them."""
+        columns, in_numbers = list(batch.columns), dict[int, str]()
+        for place, column_name in enumerate(self._columns):
+            if named and is_text(columns[place]):
+                column = plain(columns[place])
+                places = [at for at in named if column[at].as_py() == named[at]]
+                in_numbers |= dict.fromkeys(places, column_name)
+                is_name = np.isin(np.arange(len(column)), places)
+                columns[place] = column.take(pa.array(np.arange(len(column)), mask=is_name))
+        return batch._replace(columns=columns), in_numbers
+
+    def ordinary(
+        self, data: "Observations", named: dict[int, str], in_numbers: dict[int, str]
+    ) -> "Observations":
+        """The rows that are not held back."""
+        columns = [data.numbers[name] for name in self._columns]
+        if named:
+            is_named = np.isin(np.arange(len(data.rows)), list(named))
+            values = np.column_stack(columns)
+            counted = ~np.isnan(values) & ~is_named[:, None]
+            above = np.stack([np.where(counted, values, 0), counted], axis=1).cumsum(axis=0)
+            self._held += [
+                NamedRow(
+                    data.rows[at],
+                    name.strip(),
+                    values[at].copy(),
+                    self._sums + above[at],
+                    in_numbers.get(at),
+                )
+                for at, name in named.items()
+            ]
+            self._held_rows.append(data.where(is_named))
+            data = data.where(~is_named)
+            columns = [data.numbers[name] for name in self._columns]
+        if len(data.rows):
+            self._last = data.rows[-1], np.array([column[-1] for column in columns])
+            for at, column in enumerate(columns):
+                if np.isnan(total := column.sum()):
+                    column = column[~np.isnan(column)]
+                    total = column.sum()
+                self._sums[:, at] += total, len(column)
+                self._has_negatives[at] = self._has_negatives[at] or (column < 0).any()
+        return data
+
+    def remaining(self) -> Iterator["Observations"]:
+        """After the last batch: the rows that were held back, and are not totals after all."""
+        totals = summary_rows(self._held, self._sums)
+        if len(totals) > _MOST_HELD // 2 and self._named_count >= _MOST_HELD:
+            raise InputError(
+                f"{self._source} has more than {_MOST_HELD:,} rows of subtotals, from row "
+                f"{totals[0]} on. Delete them."
+            )
+        self._report.add("Left out as totals or means of other rows", totals)
+        left_out = set(totals)
+        kept = [held for held in self._held if held.row not in left_out]
+        uses = Counter(held.name for held in kept)
+        for held in kept:
+            self._check_is_data(held)
+            is_misplaced = held.is_statistic and not np.array_equal(held.above[1], self._sums[1])
+            is_phrase = " " in held.name.removeprefix("Grand ")  # such as "total RNA"
+            is_fitted = not np.isnan(held.values).any()
+            if uses[held.name] == 1 and is_fitted and not is_misplaced and not is_phrase:
+                self._report.add(
+                    "Kept as data, though named like a total or a statistic", [held.row]
+                )
+        if not totals:
+            self._check_last_row()
+        for data in self._held_rows:
+            yield data.where(~np.isin(data.rows, totals))
+
+    def _check_is_data(self, held: NamedRow) -> None:
+        place = f"{self._source}, row {held.row}"
+        if held.is_in_numbers is not None and not np.isnan(held.values).all():
+            raise InputError(
+                f"{place}, column {held.is_in_numbers!r}: {held.name!r} is not a number, and the "
+                "row is not the total of others. Delete the row."
+            )
+        if not held.is_named_sum or np.isnan(held.values).any():
+            return
+        (response_sum, *_), (count, *_) = held.above
+        if count > 2 and response_sum and agrees(held.values[0], response_sum):
+            doubt = (
+                f"its {self._columns[0]!r} is the sum of the rows above and another column is not"
+            )
+        elif self._report.has(COMMENTS) and np.array_equal(held.above[1], self._sums[1]):
+            doubt = "it may add up rows that are now comments"
+        else:
+            return
+        raise InputError(
+            f"{place}: {held.name!r} could be data or a total, since {doubt}. Delete the row, or "
+            "give it another name."
+        )
+
+    def _check_last_row(self) -> None:
+        """A total may have no name, or one in a language that we do not know."""
+        if self._last is None or self._has_negatives.all():
+            return
+        row, values = self._last
+        sums, counts = self._sums[0] - values, self._sums[1] - 1
+        is_enough = counts.min() >= 4 and counts.sum() >= 8  # fewer add up too often by chance
+        if self._last_is_unnamed and not self._first_is_unnamed:
+            is_enough = counts.min() >= 2
+        if is_enough and values.all() and np.allclose(values, sums, 1e-9, 0):
+            raise InputError(
+                f"{self._source}, row {row}: the last row is the sum of the others, so it could be "
+                "data or a total. Delete it; or if it is data, move it up."
+            )
+
+
+def _search(columns: list[Any], part: slice, pattern: str) -> dict[int, str]:
+    """For each row in `part` that has a match, its first matching cell."""
+    if not columns or part.start == part.stop:
+        return {}
+    # One call for all the columns, since compiling the pattern takes longer than a short search.
+    text = pa.concat_arrays([plain(column[part]) for column in columns])
+    is_match = matches(text, pattern).reshape(len(columns), -1)
+    rows = np.flatnonzero(is_match.any(axis=0))
+    if len(rows) > _MOST_HELD + _LAST_ROWS:
+        rows = np.r_[rows[:_MOST_HELD], rows[-_LAST_ROWS:]]
+    cells = text.take(is_match[:, rows].argmax(axis=0) * is_match.shape[1] + rows)
+    return dict(zip((rows + part.start).tolist(), cells.to_pylist(), strict=True))
