@@ -39,3 +39,23 @@ def test_a_plot_holds_a_sample_with_the_extremes():
     assert points.get_offsets().max(axis=0).tolist() == [x.max(), 50]
     curve = sd.plot.least_squares(sd.least_squares(x, 2 * x), x, 2 * x).axes[0].lines[0]
     assert curve.get_ydata() == pytest.approx(2 * curve.get_xdata())
+
+
+def test_json_says_what_was_left_out(cli, write):
+    table = write("Assay\nid,x,y\na,0:00:00,1\n#b,0:00:09,9\nc,0:00:01,3\nd,?,7\ne,0:00:02,n.d.\n")
+    report = json.loads(cli("fit", table, "y ~ x", "--missing", "?,n.d.", "--json").stdout)
+    assert report["coef"] == pytest.approx([1, 2])
+    assert (report["dropped_rows"], report["units"]) == (2, {"x": "seconds"})
+    assert report["notes"][:2] == [
+        "Left out above the header: row 1 ('Assay').",
+        "Left out as comments: row 4.",
+    ]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x * I(g == 'a')", "y ~ I(x > 2):x", "y ~ offset(x)"])
+def test_the_plotted_bands_follow_the_weights(formula):
+    data = {"x": [1, 2, 3, 4, 5, 6], "g": ["a"] * 5 + ["b"], "y": [1, 3, 2, 5, 4, 9]}
+    fit = sd.fit_table(data, formula, weights="1 / x")
+    band = sd.plot.least_squares(fit).axes[0].lines[1]
+    expected = fit.predict({"x": band.get_xdata(), "g": ["a"] * 200}, weights=1 / band.get_xdata())
+    assert band.get_ydata() == pytest.approx(expected["pi_low"])

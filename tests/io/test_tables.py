@@ -14,6 +14,10 @@ CLEAN = "dose µg,y,site\n0.5,1,Köln\n1.5,-3.25,Köln\n2,2,a b\n3,5,a b\n4e-12,
 FORMULA = "y ~ `dose µg` + site"
 
 
+def without_notes(fit):
+    return "\n".join(line for line in fit.summary().split("\n") if line not in fit.notes)
+
+
 @pytest.fixture(params=[7, 1 << 22], autouse=True)
 def chunk_size(request, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK_SIZE", request.param)
@@ -46,10 +50,8 @@ def chunk_size(request, monkeypatch):
     ids=range(20),
 )
 def test_files_as_people_save_them(write, content):
-    assert (
-        sd.fit_table(write(content), FORMULA).summary()
-        == sd.fit_table(write(CLEAN), FORMULA).summary()
-    )
+    fit, clean = sd.fit_table(write(content), FORMULA), sd.fit_table(write(CLEAN), FORMULA)
+    assert without_notes(fit) == clean.summary()
 
 
 def test_aligned_columns(write):
@@ -68,7 +70,7 @@ def test_parquet_and_workbooks(write, tmp_path):
     formula = "y ~ log(`dose µg`) + site"
     expected = sd.fit_table(write(CLEAN), formula).summary()
     for source in (frame, tmp_path / "table", tmp_path / "book"):
-        assert sd.fit_table(source, formula).summary() == expected
+        assert without_notes(sd.fit_table(source, formula)) == expected
 
     sheet.append([1, "high", "a b"])
     book.save(tmp_path / "book")
@@ -94,6 +96,19 @@ def test_late_windows_1252_is_read_or_refused(write, monkeypatch):
         sd.fit_table(path, "y ~ g")
 
 
+def test_a_late_windows_1252_byte_in_a_column_that_is_not_used(write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_SIZE", 1 << 22)
+    content = "x,y,note\n" + "0,1,plain text\n" * 300_000 + "1,3,café\n"
+    assert_allclose(sd.fit_table(write(content.encode("cp1252")), "y ~ x").coef, [1, 2])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["€", "naïve €", "°C", "Å", "µg ± ½", "Zürich’s"])
+def test_short_texts_keep_their_letters(write, label, encoding):
+    content = f"{label};y\n{label};1\n{label};2\n"
+    assert text.read_text(write(content.encode(encoding))) == content
+
+
 def test_labels_stay_text(write):
     fit = sd.fit_table(write("g,y\n1,1\n01,2\n10,3\n2,4\nNone,5\n"), "y ~ 0 + C(g)")
     assert fit.terms == [f"C(g)[{label}]" for label in ("01", "1", "2", "10", "None")]
@@ -114,7 +129,7 @@ def test_the_decimal_option(write, decimal, mean):
         ("x,y\n1,\n", "1 have a missing value"),
         ("x,y,x\n1,2,3\n", "2 columns are named 'x'"),
         ("1,2\n3,4\n", "no column is named 'y'"),
-        ("Title\nx,y\n1,2\n\n3\n", "row 5: the header has 2 columns and this row has 1"),
+        ("Title\nx y\n1 2\n\n3\n", "row 5: the header has 2 columns and this row has 1"),
         ("x,y\n1,2\n3,4,5\n", "row 3: the header has 2 columns and this row has 3"),
         ('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n', "row 3: a quotation mark is never closed"),
         ("x,y\n1,2\n \n2,3\nn.d.,4\n", "row 5, column 'x': 'n.d.' is not a number"),

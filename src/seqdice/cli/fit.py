@@ -4,12 +4,14 @@ Example:
   seqdice fit calibration.csv "signal ~ dose + C(batch)" --degree 2 --plot fit.png
 """
 
+import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, check_plot, report, write_plot
-from seqdice.linear.table_fit import MAX_DISTINCT, TableFit, fit_table
+from seqdice.linear.table_fit import MAX_DISTINCT, fit_table
+from seqdice.linear.table_model import TableFit
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="TABLE",
-        help="CSV or TSV (compressed too), Parquet or xlsx; - is standard input",
+        help="CSV or TSV (compressed too), a workbook, Feather or Parquet; - is standard input",
     )
     parser.add_argument("formula", metavar="FORMULA", help='such as "y ~ x + C(group)"')
     parser.add_argument(
@@ -36,7 +38,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--decimal", choices=".,", metavar="MARK", help=". or , where the table leaves it open"
     )
-    parser.add_argument("--sheet", help="of a workbook (default: the first with the columns)")
+    parser.add_argument(
+        "--missing",
+        action="extend",
+        type=_words,
+        metavar="WORDS",
+        help="that mark a missing value, with commas between, such as Undetermined,-999; "
+        "'' keeps NA as a label",
+    )
+    parser.add_argument(
+        "--sheet", help="of a workbook (default: the first visible one with the columns)"
+    )
     parser.add_argument(
         "--max-distinct",
         type=options.at_least(0),
@@ -50,10 +62,15 @@ def configure(parser: ArgumentParser) -> None:
     options.add_plot(parser, "the data, the curve, its bands and the residuals")
 
 
+def _words(text: str) -> list[str]:
+    """A comma between digits may be a decimal mark, and a word may have a comma of its own."""
+    return list(dict.fromkeys([text, *re.split(r"(?<!\d),|,(?!\d)", text)]))
+
+
 def run(args: Namespace) -> None:
     check_output(args.output, args.files)
     check_plot(args, args.files)
-    names = ("weights", "degree", "decimal", "sheet", "max_distinct", "threads")
+    names = ("weights", "degree", "decimal", "missing", "sheet", "max_distinct", "threads")
     settings = {name: getattr(args, name) for name in names}
     with options.executor(args) as executor:
         fit = fit_table(args.files, args.formula, executor=executor, **settings)
@@ -74,6 +91,8 @@ def _facts(fit: TableFit, level: float) -> dict[str, Any]:
         "conf_int": fit.conf_int(level),
         "level": level,
         **{name: getattr(fit, name) for name in (*scalars, "log_likelihood", "aic", "bic")},
+        "notes": fit.notes,
+        "units": fit.units,
         "lack_of_fit": None if test.reason else {name: getattr(test, name) for name in tested},
         "lack_of_fit_verdict": test.verdict,
     }

@@ -1,148 +1,31 @@
 """Least squares from a table and a formula."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import replace
+from typing import Any, Literal
 
-import numpy as np
-
-from seqdice.arrays import Floats
 from seqdice.errors import InputError, whole_number
-from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression, quoted
-from seqdice.formula.observations import observations
+from seqdice.formula.expression import Expression
+from seqdice.formula.observations import Needs
 from seqdice.formula.parsing import parse
-from seqdice.io.archive import Archive, write_archive
+from seqdice.formula.syntax import quoted, with_pi_as_number
+from seqdice.io.labels import folded
 from seqdice.io.sequences import files_only
-from seqdice.io.streams import FilePath
-from seqdice.io.tables.base import Reader, find_column, folded
+from seqdice.io.tables.base import Options, Reader, find_column
 from seqdice.io.tables.opening import open_table
-from seqdice.io.tables.typed import Frame
+from seqdice.io.tables.report import Report, add_units
+from seqdice.io.tables.workbook import Workbook
 from seqdice.linear.basis import Polynomial
-from seqdice.linear.f_tests import LackOfFit
-from seqdice.linear.fit import LinearFit
-from seqdice.linear.rows import frame_columns, prediction_weights
-from seqdice.linear.sample import spaced_rows
-from seqdice.linear.statistic import Statistic
+from seqdice.linear.table_model import Origin, PlottedRows, TableFit, as_frame
 from seqdice.linear.table_passes import Passes
 from seqdice.linear.table_reading import Reading
-from seqdice.notes import printable
-from seqdice.parallel import Workers
-from seqdice.table import Table
+
+__all__ = ["MAX_DISTINCT", "TableFit", "fit_table"]
 
 MAX_DISTINCT = 100_000
-
-
-@dataclass(frozen=True)
-class _Origin:
-    formula: str
-    response: str
-    dropped_rows: int
-    max_distinct: int
-
-
-class TableFit(LinearFit):
-    """A `LinearFit` that knows its formula, so that `predict` takes the table's own columns."""
-
-    def __init__(
-        self,
-        statistic: Statistic,
-        encoding: Encoding,
-        origin: _Origin,
-        sample: Floats | None = None,
-        threads: int | None = None,
-    ) -> None:
-        super().__init__(statistic, threads)
-        self._encoding, self._origin, self._sample = encoding, origin, sample
-
-    @property
-    def formula(self) -> str:
-        return self._origin.formula
-
-    @property
-    def response(self) -> str:
-        return self._origin.response
-
-    @property
-    def dropped_rows(self) -> int:
-        """The rows left out for a missing value."""
-        return self._origin.dropped_rows
-
-    def _heading(self) -> str:
-        dropped = f"dropped for a missing value: {self.dropped_rows:,}"
-        return f"{printable(self.formula)}\n{super()._heading()}; {dropped}"
-
-    def _lack_of_fit(self, level: float) -> LackOfFit:
-        reason = f"there are more than {self._origin.max_distinct:,} distinct inputs"
-        return super()._lack_of_fit(level) or LackOfFit.of((0, 0), (0, 0), level, reason)
-
-    def predict(self, X: Any, level: float = 0.95, weights: Any = 1) -> Table:
-        """As `LinearFit.predict`, from a data frame or a mapping of the formula's columns.
-
-        A row with a missing value or an unknown level is NaN.
-        """
-        needs, columns = self._encoding.needs, self._columns_of(X)
-        frame, parts = Frame(columns), [np.empty((6, 0))]
-        first = columns[frame.header[find_column(frame, (self._input_names or frame.header)[0])]]
-        weights, done = prediction_weights(weights, np.size(first)), 0
-        with Workers(1) as workers:
-            for data in observations(frame, needs, None, True, workers):
-                known = data.complete()
-                for codes in self._encoding.codes(data).values():
-                    known &= codes >= 0
-                inputs = self._encoding.matrix(data.where(known))
-                table = super().predict(inputs, level, weights[done : done + len(known)][known])
-                parts.append(np.full((6, len(known)), np.nan))
-                parts[-1][:, known] = [table[name] for name in table]
-                done += len(known)
-        return Table(**dict(zip(self._PREDICTED, np.hstack(parts), strict=True)))
-
-    def _columns_of(self, X: Any) -> dict[str, Any]:
-        """A formula with one input column takes that column bare."""
-        if columns := frame_columns(X):
-            return columns
-        if len(names := self._input_names) > 1:
-            raise InputError(f"Pass a data frame or a mapping with the columns {', '.join(names)}.")
-        if np.shape(X)[1:] not in ((), (1,)):
-            raise InputError(f"X must be one column; got shape {np.shape(X)}.")
-        return {names[0] if names else "": np.ravel(X)}
-
-    @property
-    def _input_names(self) -> list[str]:
-        needs = self._encoding.needs
-        return list(dict.fromkeys([*needs.numbers, *needs.labels]))
-
-    def _points(self, X: Any, y: Any, weights: Any) -> tuple[dict[str, Any], Floats, Floats]:
-        if X is not None:
-            frame, labels = Frame(given := self._columns_of(X)), self._encoding.needs.labels
-            rows, y, weights = spaced_rows(len(y), y, weights)
-            inputs = {
-                name: np.asarray(given[frame.header[find_column(frame, name)]])[rows].astype(
-                    str if name in labels else float
-                )
-                for name in self._input_names
-            }
-            return inputs, y, weights
-        if self._sample is None:
-            return super()._points(X, y, weights)
-        columns = iter(self._sample.T[1:])
-        inputs = {name: next(columns) for name in self._encoding.needs.numbers}
-        for factor, levels in self._encoding.levels.items():
-            inputs.setdefault(str(factor.column), np.array(levels)[next(columns).astype(int)])
-        return inputs, next(columns), next(columns)
-
-    def save(self, path: FilePath) -> None:
-        meta, arrays = self._statistic.packed()
-        meta |= {"table": asdict(self._origin), "encoding": self._encoding.to_json()}
-        write_archive(path, "TableFit", meta, arrays)
-
-    @classmethod
-    def _from_archive(cls, archive: Archive) -> Self:
-        encoding = Encoding.from_json(archive.meta["encoding"])
-        return cls(cls._saved_statistic(archive), encoding, archive.record("table", _Origin))
 
 
 def fit_table(
@@ -152,17 +35,45 @@ def fit_table(
     weights: str | None = None,
     degree: int = 1,
     decimal: Literal[".", ","] | None = None,
+    missing: str | Iterable[str] | None = None,
     sheet: str | None = None,
     max_distinct: int = MAX_DISTINCT,
     threads: int | None = None,
     executor: Executor | None = None,
 ) -> TableFit:
-    """Fit a formula such as ``"y ~ x + C(group)"`` to a file, a list of files or a data frame.
+    """Fit a formula to a table by least squares.
 
-    `weights` is a column or an expression such as ``"1 / sd**2"``. `degree` makes the numeric terms
-    a polynomial. Lack of fit is tested if inputs repeat and at most `max_distinct` of them differ.
-    An `executor` reads each file in a task of its own.
+    Parameters
+    ----------
+    table : str, Path, data frame or mapping, or a list of them
+        Delimited text, a workbook, Feather, a Parquet file or folder, or columns in memory.
+    formula : str
+        Such as ``"y ~ x + C(group)"``, in R's spelling or Python's.
+    weights : str, optional
+        The inverse variances: a column, or an expression such as ``"1 / sd^2"``.
+    degree : int
+        Makes the numeric terms a polynomial, for each group that has its own slope.
+    decimal : "." or ",", optional
+        The decimal mark. With it, numbers may have separators of thousands.
+    missing : str or list of str, optional
+        The words that mark a missing value, such as ``"Undetermined"`` or ``"-999"``. Among labels
+        they replace the usual ones, so an empty list keeps NA as a label.
+    sheet : str, optional
+        Of a workbook. The default is the first visible one that has the formula's columns.
+    max_distinct : int
+        Lack of fit is tested if inputs repeat, and at most so many of them differ.
+    threads : int, optional
+        The default is all that this process may use.
+    executor : concurrent.futures.Executor, optional
+        Reads each file in a task of its own.
 
+    Returns
+    -------
+    TableFit
+        Its `notes` say what was left out of the table.
+
+    Examples
+    --------
     >>> fit = fit_table({"g": list("aabbcc"), "y": [0, 2, 10, 12, 100, 102]}, "y ~ g")
     >>> fit.terms, fit.coef
     (['Intercept', 'g[T.b]', 'g[T.c]'], array([  1.,  10., 100.]))
@@ -171,29 +82,59 @@ def fit_table(
     whole_number(max_distinct, "max_distinct", 0)
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
+    options = Options(decimal, sheet, _words(missing))
     named = parse(formula)
+    sources = list(table) if isinstance(table, list | tuple) and table else [table]
     if executor is not None:
-        table = files_only(table, "An executor")
+        sources = [_absolute(source) for source in sources]
 
-    with _open_all(table, named.columns, sheet) as readers:
+    with _open_all(sources, named.columns, options) as readers:
+        header = readers[0].header
+        weighting = None if weights is None else _weighting(weights, header)
+        response = Expression(parse(formula, pi_is_column="pi" in header).response.expression)
+        taken = Needs.of([response, weighting] if weighting else [response]).columns
+        places = {find_column(readers[0], name) for name in taken}
         for name in named.mentioned:
             find_column(readers[0], name)
-        weighting = None if weights is None else _weighting(weights, readers[0].header)
-        taken = Expression(named.response.expression).columns + (
-            weighting.columns if weighting else []
-        )
-        places = {find_column(readers[0], name) for name in taken}
-        others = [name for at, name in enumerate(readers[0].header) if name and at not in places]
-        parsed = parse(formula, others)
+        others = [name for at, name in enumerate(header) if name and at not in places]
+        parsed = parse(formula, others, pi_is_column="pi" in header)
         reading = Reading(
-            weighting.text if weighting else None, decimal, threads or (1 if executor else None)
+            weighting.text if weighting else None, options, threads or (1 if executor else None)
         )
-        passes = Passes(readers, parsed, reading, executor)
-        encoding, needs = passes.survey()
-        totals = passes.accumulate(encoding, needs, degree, max_distinct)
-    origin = _Origin(formula, parsed.response.label, totals.dropped_rows, max_distinct)
+        passes = Passes(readers, parsed, degree, reading, executor)
+        plan = passes.survey()
+        totals = passes.accumulate(plan, max_distinct)
+
+    units: dict[str, str] = {}
+    for reader, report in zip(readers, totals.reports, strict=True):
+        add_units(units, report.units, reader.name)
+    origin = Origin(
+        formula=formula,
+        response=parsed.response.label,
+        dropped_rows=totals.dropped_rows,
+        max_distinct=max_distinct,
+        weights=reading.weights or "",
+        missing=options.missing or (),
+        notes=[*_notes_by_table(readers, totals.reports), *plan.notes],
+        units=units,
+    )
     statistic = replace(totals.stream._statistic, replicates=totals.replicates)
-    return TableFit(statistic, encoding, origin, totals.sample.kept, threads)
+    assert totals.sample.kept is not None
+    sample = PlottedRows(totals.sample.kept, plan.input_levels)
+    return TableFit(statistic, plan.encoding, origin, sample, threads)
+
+
+def _words(missing: Any) -> tuple[str, ...] | None:
+    if missing is None:
+        return None
+    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
+    return tuple(str(word).strip() for word in (missing if is_several else [missing]))
+
+
+def _absolute(source: Any) -> str:
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        return os.path.abspath(source)
+    return files_only(source, "An executor")[0]
 
 
 def _weighting(text: str, header: Sequence[str]) -> Expression:
@@ -201,21 +142,31 @@ def _weighting(text: str, header: Sequence[str]) -> Expression:
         raise InputError("weights must be a column's name, or an expression of columns.")
     if folded(text) in map(folded, header):
         return Expression(quoted(text))
-    expression = Expression(text)
+    expression = Expression(text if "pi" in header else with_pi_as_number(text))
     if list(expression.unknown_moments({})):
-        raise InputError("weights cannot use center() or scale().")
+        raise InputError("weights cannot use center(), scale(), mean() or sd().")
     return expression
 
 
 @contextmanager
-def _open_all(table: Any, wanted: Sequence[str], sheet: str | None) -> Iterator[list[Reader]]:
+def _open_all(
+    sources: list[Any], wanted: Sequence[str], options: Options
+) -> Iterator[list[Reader]]:
     with ExitStack() as stack:
         readers: list[Reader] = []
-        for source in table if isinstance(table, list | tuple) and table else [table]:
+        for source in sources:
             if isinstance(source, str | os.PathLike):
-                readers.append(stack.enter_context(open_table(source, wanted, sheet)))
-            elif columns := frame_columns(source):
-                readers.append(Frame(columns))
+                readers.append(stack.enter_context(open_table(source, wanted, options)))
+            elif frame := as_frame(source):
+                readers.append(frame)
             else:
                 raise InputError("A table is a file name, a data frame or a mapping of columns.")
+        if options.sheet is not None and not any(isinstance(r, Workbook) for r in readers):
+            raise InputError(f"{readers[0].name} is not a workbook, so it has no sheet to choose.")
         yield readers
+
+
+def _notes_by_table(readers: Sequence[Reader], reports: Sequence[Report]) -> Iterator[str]:
+    for reader, report in zip(readers, reports, strict=True):
+        source = f"{reader.name}: " * (len(readers) > 1)
+        yield from (source + note for note in (*reader.notes, *report.notes))

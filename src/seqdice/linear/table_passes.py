@@ -4,75 +4,109 @@ Levels, and the moments that `center` and `scale` need, belong to the whole tabl
 surveyed first, and no result depends on where batches fall.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
+from typing import NamedTuple
 
 from seqdice.errors import InputError
-from seqdice.formula.encoding import Encoding, level_places, sorted_levels
+from seqdice.formula.encoding import Encoding
 from seqdice.formula.expression import Expression, Moments
-from seqdice.formula.observations import Needs, column_kinds
-from seqdice.formula.parsing import Factor, Formula, independent_parts
+from seqdice.formula.factors import Factor, column_factor
+from seqdice.formula.levels import (
+    CONDITION_LEVELS,
+    distinct_labels,
+    no_such_level,
+    notes_on_labels,
+    ordered_levels,
+)
+from seqdice.formula.observations import Needs
+from seqdice.formula.parsing import Formula
+from seqdice.formula.parts import independent_parts, powers_by_group, with_poly_expanded
+from seqdice.io.labels import label_key, sorted_labels
 from seqdice.io.tables.base import Reader
-from seqdice.io.tables.cells import Kind
+from seqdice.io.tables.cells import not_a_number
+from seqdice.io.tables.kinds import Kind, column_kinds
+from seqdice.io.tables.quantities import are_quantities
 from seqdice.linear.basis import Polynomial
-from seqdice.linear.monomials import check_term_count
+from seqdice.linear.monomials import MOST_TERMS, check_term_count
 from seqdice.linear.statistic import Design
 from seqdice.linear.table_reading import Reading, Totals
 from seqdice.parallel import Result, remote_map
+
+
+class Plan(NamedTuple):
+    """What the survey settles."""
+
+    encoding: Encoding
+    needs: Needs  # of the response and the weights too
+    input_levels: dict[str, list[str]]  # the labels in each column of labels that is a predictor
+    notes: list[str]
 
 
 @dataclass(frozen=True)
 class Passes:
     readers: Sequence[Reader]
     formula: Formula
+    degree: int
     reading: Reading
     executor: Executor | None
 
-    def survey(self) -> tuple[Encoding, Needs]:
+    def survey(self) -> Plan:
         kinds = self._kinds()
         categorical = [
-            f for f in self.formula.factors if f.declared_labels or kinds[f.column or ""].is_labels
+            f
+            for f in self.formula.factors
+            if f.declared_labels or (self._is_bare(f) and kinds[f.column or ""].is_labels)
         ]
-        needs = self._needs(categorical, kinds)
-        factors = [self.formula.response, *self.formula.factors]
-        expressions = [Expression(factor.expression) for factor in factors]
-        labels: dict[str, set[str]] | None = None if categorical else {}
+        columns = [factor.column for factor in categorical if factor.column is not None]
+        computed = [f for f in self.formula.factors if f not in categorical or f.column is None]
+        texts = [f.expression for f in (self.formula.response, *computed, *self.formula.offsets)]
+        expressions = [Expression(text) for text in (*texts, self.reading.weights) if text]
+        needs = Needs.of(expressions, columns)._replace(
+            could_be_labels=self._only_bare(computed, expressions)
+        )
+
+        labels: dict[str, list[str]] | None = None if needs.labels else {}
         moments: dict[str, tuple[float, float]] = {}
         while True:  # more than once only if centring is nested
             unknown = {e.text: e for whole in expressions for e in whole.unknown_moments(moments)}
             if labels is not None and not unknown:
                 break
-            labels, measured = self._survey_once(needs, list(unknown), moments)
+            labels, measured = self._survey_once(needs, columns, list(unknown), moments)
             moments |= measured
-        levels = {f: _levels(f, labels[str(f.column)], kinds[str(f.column)]) for f in categorical}
-        encoding = Encoding(independent_parts(self.formula, categorical), levels, moments)
-        check_term_count(sum(encoding.widths))
-        return encoding, needs
+        self._check_labels(labels, categorical, kinds, expressions)
 
-    def _kinds(self) -> Mapping[str, Kind]:
-        """A bare column is categorical if it starts with a word. Reading checks the rest of it."""
-        names = list(dict.fromkeys(filter(None, (f.column for f in self.formula.factors))))
-        kinds: dict[str, Kind] = {}
-        for reader in self.readers:
-            kinds |= column_kinds(reader, [name for name in names if name not in kinds])
-        return defaultdict(lambda: Kind(False), kinds)
-
-    def _needs(self, categorical: list[Factor], kinds: Mapping[str, Kind]) -> Needs:
-        numeric = [
-            self.formula.response,
-            *(f for f in self.formula.factors if f not in categorical),
-        ]
-        numbers = [column for f in numeric for column in Expression(f.expression).columns]
-        numbers += Expression(self.reading.weights).columns if self.reading.weights else []
-        labels = {
-            str(f.column): "" if f.declared_labels else kinds[str(f.column)].first_word
+        levels = {
+            f: ordered_levels(f, CONDITION_LEVELS, ())
+            if f.column is None
+            else ordered_levels(f, labels[f.column], kinds[f.column].declared_levels)
             for f in categorical
         }
-        return Needs(list(dict.fromkeys(numbers)), labels)
+        encoding = self._encoding(levels, moments)
+        input_levels = {column: sorted_labels(labels[column]) for column in encoding.needs.labels}
+        return Plan(encoding, needs, input_levels, self._notes(labels))
+
+    @staticmethod
+    def _is_bare(factor: Factor) -> bool:
+        return factor.column is not None and not factor.powers
+
+    def _kinds(self) -> Mapping[str, Kind]:
+        names = list(dict.fromkeys(str(f.column) for f in self.formula.factors if self._is_bare(f)))
+        kinds: dict[str, Kind] = {}
+        for reader in self.readers:
+            unknown = [name for name in names if name not in kinds]
+            kinds |= column_kinds(reader, unknown, self.reading.options)
+        return defaultdict(lambda: Kind(False), kinds)
+
+    @staticmethod
+    def _only_bare(factors: Sequence[Factor], expressions: Sequence[Expression]) -> set[str]:
+        """The columns that are used once, and then as a term with no arithmetic."""
+        uses = Counter(column for expression in expressions for column in expression.columns)
+        return {f.label for f in factors if f == column_factor(f.label) and uses[f.label] == 1}
 
     def _each(self, task: Callable[[Reader], Result]) -> Iterator[Result]:
         if self.executor is None:
@@ -85,32 +119,74 @@ class Passes:
             raise InputError(f"{self.readers[0].name}: there are no rows to fit{cause}.")
 
     def _survey_once(
-        self, needs: Needs, unknown: list[str], moments: Moments
-    ) -> tuple[dict[str, set[str]], Moments]:
-        surveys = list(self._each(partial(self.reading.survey, needs, unknown, moments)))
+        self, needs: Needs, factors: list[str], unknown: list[str], moments: Moments
+    ) -> tuple[dict[str, list[str]], Moments]:
+        surveys = list(self._each(partial(self.reading.survey, needs, factors, unknown, moments)))
         self._require_rows(sum(s.used for s in surveys), sum(s.dropped for s in surveys))
-        labels = {
-            name: {label for s in surveys for label in s.labels[name]} for name in needs.labels
-        }
-        fits = (reduce(add, own).solve() for own in zip(*(s.means for s in surveys), strict=True))
+        labels = {name: distinct_labels([s.labels[name] for s in surveys]) for name in needs.labels}
+        by_expression = zip(*(s.means for s in surveys), strict=True)
+        fits = (reduce(add, means).solve() for means in by_expression)
         return labels, {
             text: (float(f.coef[0]), f.sigma) for text, f in zip(unknown, fits, strict=True)
         }
 
-    def accumulate(
-        self, encoding: Encoding, needs: Needs, degree: int, max_distinct: int
-    ) -> Totals:
-        if degree > 1 and not encoding.plain_numbers:
+    @staticmethod
+    def _check_labels(
+        labels: Mapping[str, list[str]],
+        categorical: Sequence[Factor],
+        kinds: Mapping[str, Kind],
+        expressions: Sequence[Expression],
+    ) -> None:
+        for factor in categorical:
+            if (column := factor.column) is None:
+                continue
+            first_word = None if factor.declared_labels else kinds[column].first_word
+            if first_word and are_quantities(labels[column]):
+                place, word = first_word
+                raise not_a_number(f"{place}: {word!r}", word, column)
+            if len(labels[column]) > MOST_TERMS:
+                raise InputError(f"The column {column!r} has more than {MOST_TERMS:,} labels.")
+        for column, label in (test for e in expressions for test in e.label_tests):
+            if label_key(label) not in map(label_key, labels[column]):
+                raise no_such_level(column, label, sorted_labels(labels[column]))
+
+    def _encoding(self, levels: dict[Factor, list[str]], moments: Moments) -> Encoding:
+        if self.degree > 1 and any(factor.powers for factor in self.formula.factors):
+            raise InputError("Give the degree in poly() or with --degree (degree=), not in both.")
+        parts = with_poly_expanded(independent_parts(self.formula, list(levels)))
+        parts += powers_by_group(parts, levels, self.degree)
+        offsets = [factor.expression for factor in self.formula.offsets]
+        encoding = Encoding(parts, levels, moments, offsets)
+        check_term_count(sum(encoding.widths))
+        is_curved = any(len(part) - sum(f in levels for f, _ in part) == 1 for part in parts)
+        if self.degree > 1 and not is_curved:
             raise InputError("A polynomial needs a numeric term in the formula.")
+        return encoding
+
+    def _notes(self, labels: Mapping[str, list[str]]) -> list[str]:
+        notes = [
+            f"{factor.label} is raw powers, as with raw=TRUE in R, and not orthogonal polynomials."
+            for factor in self.formula.factors
+            if factor.powers
+        ]
+        notes += [
+            f"{factor.label} has the coefficient 1. R-squared is that of the response less it."
+            for factor in self.formula.offsets
+        ]
+        return notes + [note for name in labels for note in notes_on_labels(name, labels[name])]
+
+    def accumulate(self, plan: Plan, max_distinct: int) -> Totals:
+        encoding = plan.encoding
         design = Design(
             self.formula.intercept,
-            Polynomial(degree, encoding.plain_numbers),
+            Polynomial(self.degree if encoding.plain_numbers else 1, encoding.plain_numbers),
             tuple(encoding.names),
         )
         task = partial(
             self.reading.add_up,
-            needs,
+            plan.needs,
             encoding,
+            plan.input_levels,
             design,
             self.formula.response.expression,
             max_distinct,
@@ -120,13 +196,3 @@ class Passes:
         if totals.replicates is not None and totals.replicates.merged().at_least > max_distinct:
             return totals._replace(replicates=None)
         return totals
-
-
-def _levels(factor: Factor, labels: set[str], kind: Kind) -> list[str]:
-    levels = [level for level in kind.declared_levels if level in labels]
-    levels += sorted_levels(labels - set(levels))
-    if factor.reference is not None:
-        if (place := int(level_places([factor.reference], levels)[0])) < 0:
-            raise InputError(f"{factor.label} has no level {factor.reference!r}.")
-        levels.insert(0, levels.pop(place))
-    return levels

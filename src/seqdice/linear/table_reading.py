@@ -1,17 +1,17 @@
 """One pass over one table. Its results add, whether it runs here or on another machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.errors import InputError
 from seqdice.formula.encoding import Encoding
 from seqdice.formula.expression import Expression, Moments
-from seqdice.formula.observations import Needs, Observations, observations
-from seqdice.io.tables.base import Reader
+from seqdice.formula.observations import Needs, Observations, data_rows
+from seqdice.io.tables.base import Options, Reader
+from seqdice.io.tables.report import Report
 from seqdice.linear.accumulator import LeastSquares
 from seqdice.linear.monomials import MOST_TERMS
 from seqdice.linear.replicates import Replicates
@@ -33,6 +33,7 @@ class Totals(NamedTuple):
     replicates: Replicates | None  # None once there are too many
     sample: Sample
     dropped_rows: int
+    reports: tuple[Report, ...]  # one for each table
 
     def plus(self, other: "Totals", max_distinct: int) -> "Totals":
         return Totals(
@@ -40,6 +41,7 @@ class Totals(NamedTuple):
             _joined(self.replicates, other.replicates, max_distinct),
             self.sample + other.sample,
             self.dropped_rows + other.dropped_rows,
+            self.reports + other.reports,
         )
 
 
@@ -52,16 +54,16 @@ def _joined(ours: Replicates | None, theirs: Replicates | None, limit: int) -> R
 @dataclass(frozen=True)
 class Reading:
     weights: str | None  # an expression
-    decimal: str | None
+    options: Options
     threads: int | None
 
     def _rows(
-        self, reader: Reader, needs: Needs, last_pass: bool
+        self, reader: Reader, needs: Needs, last_pass: bool, report: Report
     ) -> Iterator[tuple[Observations, Floats | None, int]]:
         """The rows that count, their weights, and how many were dropped as incomplete."""
         weighting = Expression(self.weights) if self.weights else None
         with Workers(self.threads) as workers:
-            for everything in observations(reader, needs, self.decimal, last_pass, workers):
+            for everything in data_rows(reader, needs, self.options, last_pass, workers, report):
                 data, weights = everything.where(everything.complete()), None
                 dropped = len(everything.rows) - len(data.rows)
                 if weighting:
@@ -70,16 +72,21 @@ class Reading:
                     data, weights = data.where(weights > 0), weights[weights > 0]
                 yield data, weights, dropped
 
-    def survey(self, needs: Needs, unknown: list[str], moments: Moments, reader: Reader) -> Survey:
-        """The labels that occur, and what gives the moments of the `unknown` expressions."""
+    def survey(
+        self, needs: Needs, factors: list[str], unknown: list[str], moments: Moments, reader: Reader
+    ) -> Survey:
+        """The labels that occur, and what gives the moments of the `unknown` expressions.
+
+        `factors` are the columns each of whose labels will be a term.
+        """
         labels = {column: set[str]() for column in needs.labels}
         means, used, incomplete = [LeastSquares(threads=1) for _ in unknown], 0, 0
-        for data, _, dropped in self._rows(reader, needs, last_pass=False):
+        for data, _, dropped in self._rows(reader, needs, last_pass=False, report=Report()):
             used, incomplete = used + len(data.rows), incomplete + dropped
             for column, (codes, names) in data.labels.items():
                 labels[column].update(np.array(names, object)[np.unique(codes)])
-                if len(labels[column]) > MOST_TERMS:
-                    raise InputError(f"The column {column!r} has more than {MOST_TERMS:,} labels.")
+            if any(len(labels[column]) > MOST_TERMS for column in factors):
+                break  # the caller refuses so many
             for text, mean in zip(unknown, means, strict=True):
                 mean.update(np.empty((len(data.rows), 0)), data.evaluate(Expression(text), moments))
         return Survey(labels, means, used, incomplete)
@@ -88,6 +95,7 @@ class Reading:
         self,
         needs: Needs,
         encoding: Encoding,
+        input_levels: Mapping[str, Sequence[str]],
         design: Design,
         response: str,
         max_distinct: int,
@@ -95,19 +103,22 @@ class Reading:
     ) -> Totals:
         stream = LeastSquares._holding(Statistic(design, None, None), self.threads)
         replicates: Replicates | None = Replicates()
-        sample, dropped_rows, predictors = Sample(), 0, encoding.needs.numbers
-        for data, weights, dropped in self._rows(reader, needs, last_pass=True):
+        sample, report = Sample(), Report()
+        dropped_rows, predictors = 0, encoding.needs.numbers
+        for data, weights, dropped in self._rows(reader, needs, last_pass=True, report=report):
             dropped_rows += dropped
             if not len(data.rows):
                 continue
             y = data.evaluate(Expression(response), encoding.moments)
-            stream.update(encoding.matrix(data), y, weights)
+            unexplained = y - encoding.offset(data) if encoding.offsets else y
+            stream.update(encoding.matrix(data), unexplained, weights)
             # The inputs are the columns as read: x = 1 and x = −1 differ, even in y ~ I(x**2).
-            inputs = [*(data.numbers[name] for name in predictors), *encoding.codes(data).values()]
+            inputs: list[Any] = [data.numbers[name] for name in predictors]
+            inputs += [data.label_places(name, levels) for name, levels in input_levels.items()]
             table = np.array(inputs, float).reshape(len(inputs), len(y)).T
             weights = np.ones(len(y)) if weights is None else weights
             sample = sample.with_rows(table, y, weights)
             if replicates is not None:
-                more = Replicates.of(Rows(table, ""), y, weights, slice(None))
+                more = Replicates.of(Rows(table, ""), unexplained, weights, slice(None))
                 replicates = _joined(replicates, more, max_distinct)
-        return Totals(stream, replicates, sample, dropped_rows)
+        return Totals(stream, replicates, sample, dropped_rows, (report,))

@@ -23,12 +23,14 @@ def least_squares(
     if X is not None and y is None:
         raise InputError("Pass y with X.")
     inputs, y, weights = fit._points(X, y, weights)
-    fitted = fit.predict(inputs or y)["mean"]  # with no inputs, any column gives the length
+    # With no inputs, any column gives the length.
+    fitted = fit.predict(inputs or y, weights=1)["mean"]
     numeric = [name for name, column in inputs.items() if column.dtype.kind in "biuf"]
     labels = {name: column for name, column in inputs.items() if name not in numeric}
     keys = list(zip(*labels.values(), strict=True)) or [()] * len(y)
     groups = sorted(set(keys))
     weighted = bool(np.ptp(weights))
+    follows_weights = hasattr(fit, "_has_weights_for") and fit._has_weights_for(list(inputs))
 
     figure = new_figure(height=6)
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=[3, 1])
@@ -43,7 +45,7 @@ def least_squares(
             fixed = dict(zip(labels, group, strict=True))
             at = {name: grid} | {key: [value] * len(grid) for key, value in fixed.items()}
             legend = ", ".join(f"{key} = {value}" for key, value in fixed.items()) or "fit"
-            curve = fit.predict(at, level, np.median(weights))
+            curve = fit.predict(at, level, None if follows_weights else np.median(weights))
             top.scatter(x, y[rows], color=colour, **dots)
             top.plot(grid, curve["mean"], color=colour, label=" " + plain(legend))
             top.fill_between(
@@ -54,10 +56,13 @@ def least_squares(
         top.fill_between(
             [], [], color="grey", alpha=0.35, lw=0, label=f"{100 * level:g}% confidence"
         )
-        prediction = f"{100 * level:g}% prediction" + " at the median weight" * weighted
+        prediction = f"{100 * level:g}% prediction" + " at the median weight" * (
+            weighted and not follows_weights
+        )
         top.plot([], color="grey", ls="--", lw=0.8, label=prediction)
         top.legend(frameon=False, fontsize="small")
-        bottom.set_xlabel(plain(name))
+        unit = getattr(fit, "units", {}).get(name)
+        bottom.set_xlabel(plain(f"{name} ({unit})" if unit else name))
     else:
         top.scatter(fitted, y, **dots)
         top.axline((np.nanmean(fitted),) * 2, slope=1, color="grey", lw=0.8)

@@ -1,0 +1,232 @@
+"""A fit that knows its formula, and so can read new rows as it read the table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from seqdice.arrays import Floats
+from seqdice.errors import InputError
+from seqdice.formula.encoding import Encoding
+from seqdice.formula.expression import Expression
+from seqdice.formula.observations import Needs, every_row
+from seqdice.io.archive import Archive, write_archive
+from seqdice.io.labels import folded
+from seqdice.io.streams import FilePath
+from seqdice.io.tables.base import Options
+from seqdice.io.tables.cells import TRUTH
+from seqdice.io.tables.frames import Frame
+from seqdice.linear.f_tests import LackOfFit
+from seqdice.linear.fit import LinearFit
+from seqdice.linear.rows import frame_columns, prediction_weights
+from seqdice.linear.sample import spaced_rows
+from seqdice.linear.statistic import Statistic
+from seqdice.notes import note
+from seqdice.table import Table, printable
+
+
+@dataclass(frozen=True)
+class Origin:
+    formula: str
+    response: str
+    dropped_rows: int
+    max_distinct: int
+    weights: str = ""  # an expression
+    missing: Sequence[str] = ()  # the user's words for a missing value
+    notes: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns; "" for plain numbers
+
+
+class PlottedRows(NamedTuple):
+    rows: Floats  # a priority, the inputs, y and the weight
+    levels: Mapping[str, Sequence[str]]  # of the inputs that are labels, which follow the numbers
+
+
+def as_frame(table: Any) -> Frame | None:
+    """A reader of a data frame, a mapping or a named series; None for anything else."""
+    if frame := Frame.of_stream(table):
+        return frame
+    return Frame(columns) if (columns := frame_columns(table)) else None
+
+
+class TableFit(LinearFit):
+    """A `LinearFit` that knows its formula, so that `predict` takes the table's own columns."""
+
+    def __init__(
+        self,
+        statistic: Statistic,
+        encoding: Encoding,
+        origin: Origin,
+        sample: PlottedRows | None = None,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__(statistic, threads)
+        self._encoding, self._origin, self._sample = encoding, origin, sample
+
+    @property
+    def formula(self) -> str:
+        return self._origin.formula
+
+    @property
+    def response(self) -> str:
+        return self._origin.response
+
+    @property
+    def dropped_rows(self) -> int:
+        """The rows left out for a missing value."""
+        return self._origin.dropped_rows
+
+    @property
+    def notes(self) -> list[str]:
+        """What else was left out, such as a title or a row of totals, and what was assumed."""
+        units = [f"{name!r} is read as {unit}." for name, unit in self.units.items()]
+        return [*self._origin.notes, *units]
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each column that held dates, durations or truth values, and not numbers."""
+        return {name: unit for name, unit in self._origin.units.items() if unit}
+
+    def _heading(self) -> str:
+        dropped = f"dropped for a missing value: {self.dropped_rows:,}"
+        lines = [self.formula, f"{super()._heading()}; {dropped}", *self.notes]
+        return "\n".join(map(printable, lines))
+
+    def _lack_of_fit(self, level: float) -> LackOfFit:
+        reason = f"there are more than {self._origin.max_distinct:,} distinct inputs"
+        return super()._lack_of_fit(level) or LackOfFit.of((0, 0), (0, 0), level, reason)
+
+    def predict(self, X: Any, level: float = 0.95, weights: Any = None) -> Table:
+        """The mean at each row, its standard error, and confidence and prediction intervals.
+
+        A row with a missing value or an unknown level is NaN.
+
+        Parameters
+        ----------
+        X : data frame or mapping
+            With the formula's columns. If it has only one, that column will do.
+        level : float
+            Of the intervals.
+        weights : float or array, optional
+            Of the new observations, for their prediction intervals. The default is the fit's own
+            expression for the weights, or 1 if it had none. Where that cannot be worked out from
+            `X`, the prediction interval is NaN.
+        """
+        frame = self._frame(X)
+        if (
+            hasattr(weights, "iloc")
+            and frame.index is not None
+            and not weights.index.equals(frame.index)
+        ):
+            raise InputError("X and weights have different indexes. Pass weights.loc[X.index].")
+        chunks = list(every_row(frame, self._encoding.needs, self._options))
+        length = sum(len(data.rows) for data in chunks)
+        weights = (
+            self._own_weights(frame, length)
+            if weights is None
+            else prediction_weights(weights, length)
+        )
+        predicted = np.full((len(self._PREDICTED), length), np.nan)
+        for data in chunks:
+            self._check_units(data.units)
+            data = data.where(data.complete())
+            is_known = np.ones(len(data.rows), bool)
+            for codes in self._encoding.codes(data).values():
+                is_known &= codes >= 0
+            data = data.where(is_known)
+            inputs = self._encoding.matrix(data)
+            table = super().predict(inputs, level, np.nan_to_num(weights[data.rows]))
+            offset = self._encoding.offset(data)
+            predicted[:, data.rows] = [table[name] + offset * (name != "stderr") for name in table]
+        predicted[-2:, np.isnan(weights)] = np.nan  # the prediction interval
+        return Table(**dict(zip(self._PREDICTED, predicted, strict=True)))
+
+    @property
+    def _options(self) -> Options:
+        return Options(missing=tuple(self._origin.missing))
+
+    def _has_weights_for(self, columns: Sequence[str]) -> bool:
+        """Whether the fit is weighted, and new rows with these columns show their own weights."""
+        if not self._origin.weights:
+            return False
+        needed = Needs.of([Expression(self._origin.weights)]).columns
+        return set(map(folded, needed)) <= set(map(folded, columns))
+
+    def _own_weights(self, frame: Frame, length: int) -> Floats:
+        """NaN where the expression gives no weight."""
+        if not self._origin.weights:
+            return np.ones(length)
+        weighting, weights = Expression(self._origin.weights), np.full(length, np.nan)
+        needs = Needs.of([weighting])
+        if not self._has_weights_for(frame.header):
+            note(
+                f"Prediction intervals are NaN: the weights need {', '.join(needs.columns)}. Add "
+                "that to the new rows, or pass weights=."
+            )
+            return weights
+        for data in every_row(frame, needs, self._options):
+            if len(data.rows) and data.rows[-1] >= length:
+                raise InputError("The columns of the table differ in length.")
+            weights[data.rows] = weighting.evaluate(data.numbers, {}, data.labels)
+        with np.errstate(invalid="ignore"):
+            return np.where(weights >= 0, np.minimum(weights, np.finfo(float).max), np.nan)
+
+    def _check_units(self, units: Mapping[str, str]) -> None:
+        """Plain numbers are taken to be in the fit's unit. Dates and durations must have it."""
+        for name, unit in units.items():
+            fitted = self._origin.units.get(name, unit)
+            if unit not in ("", TRUTH, fitted):
+                raise InputError(
+                    f"X: the column {name!r} is read as {unit}, and the fit had "
+                    f"{fitted or 'plain numbers'} there."
+                )
+
+    def _frame(self, X: Any) -> Frame:
+        """A formula with one input column takes that column bare."""
+        if frame := as_frame(X):
+            return frame
+        if len(names := self._encoding.needs.columns) > 1:
+            raise InputError(f"Pass a data frame or a mapping with the columns {', '.join(names)}.")
+        if np.shape(X)[1:] not in ((), (1,)):
+            raise InputError(f"X must be one column; got shape {np.shape(X)}.")
+        return Frame({names[0] if names else "": np.ravel(X)})
+
+    def _points(self, X: Any, y: Any, weights: Any) -> tuple[dict[str, Any], Floats, Floats]:
+        needs = self._encoding.needs
+        if X is not None:
+            chunks = list(every_row(self._frame(X), needs, self._options))
+            rows, y, weights = spaced_rows(len(y), y, weights)
+            inputs: dict[str, Any] = {}
+            for name in needs.numbers:
+                inputs[name] = np.concatenate([data.numbers[name] for data in chunks])[rows]
+            for name in needs.labels:
+                labels = (data.labels[name] for data in chunks)
+                texts = [np.array([*names, ""])[codes] for codes, names in labels]
+                inputs.setdefault(name, np.concatenate(texts)[rows])
+            return inputs, y, weights
+        if self._sample is None:
+            return super()._points(X, y, weights)
+        columns = iter(self._sample.rows.T[1:])
+        inputs = {name: next(columns) for name in needs.numbers}
+        for name, levels in self._sample.levels.items():
+            inputs.setdefault(name, np.array(levels)[next(columns).astype(int)])
+        return inputs, next(columns), next(columns)
+
+    def save(self, path: FilePath) -> None:
+        meta, arrays = self._statistic.packed()
+        meta |= {"table": asdict(self._origin), "encoding": self._encoding.to_json()}
+        write_archive(path, "TableFit", meta, arrays)
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        encoding, origin = (
+            Encoding.from_json(archive.meta["encoding"]),
+            archive.record("table", Origin),
+        )
+        if not all(
+            isinstance(text, str)
+            for text in (*origin.missing, *origin.notes, *origin.units.values())
+        ):
+            raise ValueError("its notes are not text")
+        return cls(cls._saved_statistic(archive), encoding, origin)
