@@ -26,7 +26,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="text with or without state labels, JSON, .npy, SciPy .npz, Matrix Market or a model",
+        help="a matrix or a list of transitions, as text or a workbook; JSON, .npy, SciPy .npz, "
+        "Matrix Market or a model",
     )
     parser.add_argument(
         "--method",

@@ -1,137 +1,128 @@
-"""Square matrices from files: text with or without labels, JSON, NumPy, SciPy and Matrix Market."""
+"""Square matrices from files: text, workbooks, Parquet, JSON, NumPy, SciPy and Matrix Market."""
 
-import csv
 import io
 import json
 import re
-from fractions import Fraction
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from seqdice.arrays import check_compressed
 from seqdice.errors import InputError
-from seqdice.io.streams import FilePath, InputStream, display_name, open_input
-from seqdice.io.text import decoded
+from seqdice.io.grids.opening import COLUMNAR_MAGIC, read_grids
+from seqdice.io.grids.rows import Grid, Row, comment_pattern, left_out
+from seqdice.io.grids.text import TextGrid
+from seqdice.io.numbers import is_share
+from seqdice.io.replay import Replayable
+from seqdice.io.streams import FilePath
+from seqdice.io.transitions.cells import MatrixCells
+from seqdice.io.transitions.edges import read_edges
+from seqdice.io.transitions.square import read_square
+from seqdice.notes import note
 
 Labels = list[str] | None
 
+_SAMPLE_ROWS = 100
+
 
 def read_matrix(path: FilePath) -> tuple[Any, Labels]:
-    """The matrix, dense or sparse, and the labels of its states."""
-    name = display_name(path)
-    with open_input(path) as stream:
-        data = stream.readall()
-    try:
-        if data.startswith(b"\x93NUMPY"):
-            return np.load(io.BytesIO(data), allow_pickle=False), None
-        if data.startswith(b"PK\x03\x04"):
-            from scipy.sparse import load_npz
+    """The matrix, dense or sparse, and the labels of its states.
 
-            check_compressed(matrix := load_npz(io.BytesIO(data)))
-            return matrix, None
-        if data.startswith(b"%%MatrixMarket"):
-            from scipy.io import mmread
+    Whatever the file holds beside the matrix, such as a title or totals, is reported in a note.
 
-            return mmread(io.BytesIO(data), spmatrix=False), None
-        with decoded(InputStream(name, io.BytesIO(data))) as file:
-            text = file.read()
-        if re.match(r'\s*(\{\s*"|\[\s*\[)', text):
-            content = json.loads(text)
-            return content["matrix"] if isinstance(content, dict) else content, None
-    except InputError:
-        raise
-    except (BadZipFile, EOFError, KeyError, ValueError, OverflowError, RecursionError) as error:
-        raise InputError(f"{name} cannot be read as a matrix: {error}") from None
-    return _Grid(name, text).matrix()
+    Parameters
+    ----------
+    path : str or Path
+        A file in any of the formats above, or ``-`` for standard input.
+    """
+    with ExitStack() as stack:
+        source = Replayable(path, stack)
+        if source.head().startswith(COLUMNAR_MAGIC):
+            from seqdice.io.tables.columnar import ColumnarGrid  # this needs the extra
+
+            return _from_grid(ColumnarGrid(source, stack))
+        try:
+            if (matrix := _stored_array(source)) is not None:
+                return matrix, None
+            grids = read_grids(source)
+            if isinstance(grids[0], TextGrid):
+                text = "".join(grids[0].lines)
+                if re.match(r"\s*\[\[[^,]*$", text):  # as NumPy prints an array
+                    rows = [" ".join(row.split()) for row in text.replace("[", "").split("]")]
+                    return _from_grid(TextGrid(source.name, rows, " "))
+                if re.match(r'\s*(\{\s*"|\[\s*\[)', text):
+                    content = json.loads(text)
+                    return content["matrix"] if isinstance(content, dict) else content, None
+                grids = [_best_separated(grids)]
+        except InputError:
+            raise
+        except (BadZipFile, EOFError, KeyError, ValueError, OverflowError, RecursionError) as error:
+            raise InputError(f"{source.name} cannot be read as a matrix: {error}") from None
+    return _from_grid(next((grid for grid in grids if _numeric_rows(grid) > 1), grids[0]))
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return float(Fraction(cell)) if "/" in cell else float(cell.replace(",", "."))
-    except (ValueError, ZeroDivisionError, OverflowError):
+def _stored_array(source: Replayable) -> Any:
+    """The array in one of NumPy's or SciPy's formats, or None for any other file."""
+    head = source.head()
+    if not head.startswith((b"\x93NUMPY", b"PK\x03\x04", b"%%MatrixMarket")):
         return None
+    with source.open() as stream:
+        data = stream.readall()
+    if head.startswith(b"\x93NUMPY"):
+        return np.load(io.BytesIO(data), allow_pickle=False)
+    if head.startswith(b"%%MatrixMarket"):
+        from scipy.io import mmread
+
+        return mmread(io.BytesIO(data), spmatrix=False)
+    if not any(name.endswith(".npy") for name in ZipFile(io.BytesIO(data)).namelist()):
+        return None  # a workbook is a zip file too
+    from scipy.sparse import load_npz
+
+    check_compressed(matrix := load_npz(io.BytesIO(data)))
+    return matrix
 
 
-class _Grid:
-    """The last line is always a row of the matrix, so it shows the separator and the width."""
+def _numeric_rows(grid: Grid) -> int:
+    """How many of the first rows end in numbers, with at most the labels of an edge before them."""
 
-    def __init__(self, name: str, text: str) -> None:
-        self._name = name
-        numbered = enumerate(text.split("\n"), 1)
-        self._lines = [(n, line) for n, line in numbered if re.search(r"^(?!\s*#).*\w", line)]
-        if not self._lines:
-            raise InputError(f"{name} is empty.")
-        last = self._lines[-1][1]
-        self._separator = next((mark for mark in "\t;,|" if mark in last.strip()), None)
+    def is_numeric(row: Row) -> bool:
+        cells = [cell[:100] for cell in islice(filter(None, row.cells), 10)]
+        numbers = [is_share(cell) for cell in cells]
+        words = [cell for cell in cells if re.search(r"[^\W\d]", cell) and not is_share(cell)]
+        is_edge = len(cells) in (3, 4) and sum(numbers) + len(words) == len(cells)
+        return len(row.cells) > 1 and any(numbers) and (is_edge or all(numbers[1:]))
 
-    def _cells(self, line: str) -> list[str]:
-        line = line.rstrip(f" \t{self._separator or ''}")
-        if self._separator is None:
-            line = line.strip()
-        try:
-            cells = next(
-                csv.reader([line], delimiter=self._separator or " ", skipinitialspace=True)
-            )
-        except csv.Error as error:
-            raise InputError(f"{self._name} cannot be read as a matrix: {error}") from None
-        return [cell.strip() for cell in cells]
+    rows = (row for row in grid.rows() if not row.text.startswith("# "))
+    return sum(map(is_numeric, islice(rows, _SAMPLE_ROWS)))
 
-    def matrix(self) -> tuple[Any, Labels]:
-        lines, width = self._lines, len(self._cells(self._lines[-1][1]))
 
-        def is_row(line: str) -> bool:
-            cells = self._cells(line)
-            numbers = sum(_number(cell) is not None for cell in cells)
-            return len(cells) == width and cells[0] != "" and 2 * numbers >= width
+def _best_separated(grids: Sequence[Grid]) -> Grid:
+    """Commas and spaces also occur inside cells, so they lose to any other separator that works."""
+    grids = sorted(grids, key=lambda grid: "\t;|, ".index(grid.separator))
+    counts = [_numeric_rows(grid) for grid in grids]
+    if not any(counts):
+        return max(grids, key=lambda grid: sum(len(row.cells) for row in islice(grid.rows(), 9)))
+    return next(
+        grid
+        for grid, n in zip(grids, counts, strict=True)
+        if n >= min(2, max(counts)) and 3 * n >= max(counts)
+    )
 
-        first = next((i for i, (_, line) in enumerate(lines) if is_row(line)), len(lines) - 1)
-        if self._is_numeric_header(first):
-            first += 1
-        header = self._cells(lines[first - 1][1]) if first else []
-        body = lines[first:]
-        starts = [self._cells(line)[0] for _, line in body]
-        labelled = _number(starts[-1]) is None or (width == len(body) + 1 and bool(header))
-        matrix = np.array([self._row(n, line, width, labelled) for n, line in body])
 
-        columns = header[-len(body) :] if len(header) - len(body) in (0, 1) else None
-        if labelled and len(set(starts)) < len(starts):
-            raise InputError(f"{self._name}: two rows have the same label.")
-        if labelled and columns and set(columns) & set(starts) and matrix.shape[1] == len(body):
-            places = {label.casefold(): place for place, label in enumerate(columns)}
-            places |= {label: place for place, label in enumerate(columns)}
-            order = [places.get(label, places.get(label.casefold(), -1)) for label in starts]
-            if -1 in order:
-                raise InputError(
-                    f"{self._name}: the row {starts[order.index(-1)]!r} has no column."
-                )
-            matrix = matrix[:, order]
-        return matrix, starts if labelled else columns
-
-    def _is_numeric_header(self, at: int) -> bool:
-        """Whether this line numbers the states: from 0, from 1, or as the rows below do."""
-        cells, below = self._cells(self._lines[at][1]), self._lines[at + 1 :]
-        if len(below) == len(cells):
-            return any(cells == [str(i + base) for i in range(len(cells))] for base in (0, 1))
-        return (
-            len(below) == len(cells) - 1 > 0
-            and _number(cells[0]) is None
-            and sorted(cells[1:]) == sorted(self._cells(line)[0] for _, line in below)
-        )
-
-    def _row(self, number: int, line: str, width: int, labelled: bool) -> Any:
-        cells = self._cells(line)
-        if len(cells) != width:
-            raise InputError(
-                f"{self._name}, line {number}: there are {len(cells)} cells, and the last line "
-                f"has {width}."
-            )
-        try:
-            return np.array(cells[labelled:], float)
-        except ValueError:
-            values = [_number(cell) for cell in cells[labelled:]]
-        if None in values:
-            cell = cells[labelled + values.index(None)]
-            raise InputError(f"{self._name}, line {number}: {cell!r} is not a number.")
-        return values
+def _from_grid(grid: Grid) -> tuple[Any, Labels]:
+    cells = MatrixCells(grid)
+    rows = [row for row in grid.rows() if re.search(r"\w", row.text)]  # not rules such as -----
+    is_comment = re.compile(comment_pattern(rows[:_SAMPLE_ROWS], grid.separator)).match
+    comments = [row for row in rows if is_comment(row.text)]
+    cells.notes += left_out(comments, "as comments", cells.noun)
+    if not (rows := [row for row in rows if not is_comment(row.text)]):
+        raise InputError(f"{grid.name} is empty.")
+    above = max((row for row in comments if row.number < rows[0].number), default=None)
+    matrix, labels = read_edges(rows, above, cells) or read_square(rows, cells)
+    for remark in cells.notes:
+        note(f"{grid.name}: {remark}")
+    return matrix, labels

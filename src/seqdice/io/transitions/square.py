@@ -1,0 +1,245 @@
+"""A transition matrix laid out in rows and columns: its numbers, its labels and its title."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from seqdice.arrays import Floats
+from seqdice.errors import InputError
+from seqdice.io.grids.rows import Row, left_out
+from seqdice.io.grids.totals import is_total_name
+from seqdice.io.labels import value_key
+from seqdice.io.numbers import is_share
+from seqdice.io.transitions.cells import BLANKS, MatrixCells
+from seqdice.io.transitions.states import match_states
+
+
+def read_square(rows: Sequence[Row], cells: MatrixCells) -> tuple[Floats, list[str] | None]:
+    """The matrix, with its columns in the order of its rows, and the labels of its states."""
+    if cells.separator == " ":
+        rows = _unwrapped([_with_whole_percentages(row) for row in rows])
+    else:
+        rows = [_without_axis_name(row) for row in rows]
+    header, body, others = _divided(rows)
+    if not body:
+        raise InputError(f"{cells.name} has no row of numbers, so it is not a matrix.")
+    indent = min(_first_filled(row) for row in [*body, *([header] if header else [])])
+    body = [row._replace(cells=row.cells[indent:]) for row in body]
+    names = header.cells[indent:] if header else []
+    has_names = len(names) > 1 and all(names) and len(names) == len(body)
+    if not (has_names and cells.separator != " ") and _starts_with_numbered_header(body, cells):
+        others += [header] if header else []
+        header, names, body = body[0], body[0].cells, body[1:]
+
+    while names and not names[-1]:
+        names = names[:-1]
+    labelled = _are_labelled(body) or _are_numbered(body, names)
+    columns = _column_labels(names, body, labelled, cells.separator)
+    if header and columns is None:
+        others.append(header)
+    elif header and labelled and len(names) > len(columns or ()):
+        _check_orientation(names[0], header, others, cells)
+    cells.notes += left_out(sorted(others), "as a title or a remark", cells.noun)
+
+    values = cells.numbers(_evened(body, labelled, columns, cells))
+    labels = [row.cells[0] for row in body] if labelled else None
+    return match_states(values, labels, columns, cells.name, cells.notes)
+
+
+def _first_filled(row: Row) -> int:
+    return next(at for at, cell in enumerate(row.cells) if cell)
+
+
+def _used_width(row: Row) -> int:
+    return len(row.cells) - next(at for at, cell in enumerate(reversed(row.cells)) if cell)
+
+
+def _numbers_in(row: Row) -> int:
+    """How many of a row's first cells are numbers; 0 if words outnumber them after the label."""
+    first = islice((cell for cell in row.cells if cell not in BLANKS), 9)
+    numbers = [is_share(cell) for cell in first]
+    return sum(numbers) if 2 * sum(numbers[1:]) >= len(numbers) - 1 else 0
+
+
+def _with_whole_percentages(row: Row) -> Row:
+    """Between spaces, 90 % is still one cell."""
+    if "%" not in row.cells:
+        return row
+    return row._replace(cells="\n".join(row.cells).replace("\n%", "%").split("\n"))
+
+
+def _without_axis_name(row: Row) -> Row:
+    """People write From in a column of its own, to the left of the rows' labels."""
+    at = _first_filled(row)
+    name, label, number = [*row.cells[at : at + 3], "", ""][:3]
+    if name.lower() != "from" or not label or is_share(label) or not is_share(number):
+        return row
+    return row._replace(cells=[""] * (at + 1) + row.cells[at + 1 :])
+
+
+def _unwrapped(rows: list[Row]) -> list[Row]:
+    """R prints a wide matrix as blocks of columns, each with a header and all the rows' labels."""
+    labels = [row.cells[0] for row in rows]
+    ends = [at for at, label in enumerate(labels) if label == labels[-1]]
+    if len(ends) < 2:
+        return rows
+    height = 1
+    while height < ends[1] - ends[0] - 1 and len({labels[end - height] for end in ends}) == 1:
+        height += 1
+    blocks = [rows[end - height : end + 1] for end in ends if end >= height]
+    names = [name for block in blocks for name in block[0].cells]
+    if len(blocks) < len(ends) or len(set(names)) < len(names) or height < 2:
+        return rows
+    if len(names) != height or any(
+        len(r.cells) != len(b[0].cells) + 1 for b in blocks for r in b[1:]
+    ):
+        return rows
+    joined = [
+        parts[0]._replace(cells=[parts[0].cells[0], *(c for part in parts for c in part.cells[1:])])
+        for parts in zip(*(block[1:] for block in blocks), strict=True)
+    ]
+    return [*rows[: ends[0] - height], blocks[0][0]._replace(cells=names), *joined]
+
+
+def _divided(rows: Sequence[Row]) -> tuple[Row | None, list[Row], list[Row]]:
+    """The row of words above the numbers, the rows of numbers, and all the other rows."""
+    # A lone word is a title, the name of an axis, or a state that nothing leaves. The last is
+    # refused later, as a column without a row.
+    others = [row for row in rows if len(row.filled) == 1 and not is_share(row.filled[0])]
+    lone = {row.number for row in others}
+    rows = [row for row in rows if row.number not in lone]
+    counts = [_numbers_in(row) for row in rows]
+    if not any(counts):
+        return None, [], others
+    stop = max(at for at, count in enumerate(counts) if count) + 1
+    start = next((at for at, count in enumerate(counts) if count > 1), stop - 1)
+    while start and counts[start - 1] and not _is_numbered_title(rows[:start], rows[start]):
+        start -= 1
+    has_header = start > 0 and not counts[start - 1]
+    others += [*rows[: start - has_header], *rows[stop:]]
+    return rows[start - 1] if has_header else None, list(rows[start:stop]), others
+
+
+def _is_numbered_title(above: Sequence[Row], below: Row) -> bool:
+    """Whether the last row `above`, which has one number, is such as "Table 1" and not data."""
+    label = above[-1].filled[0]
+    if any(label in row.cells for row in above[:-1]):
+        return False
+    if len(above) == 1 and not all(map(is_share, above[-1].filled[1:])) and " " in above[-1].text:
+        return True
+    is_narrower = len(above[-1].cells) < len(below.cells)
+    return is_narrower or (not is_share(label) and (not below.cells[0] or is_share(below.cells[0])))
+
+
+def _are_labelled(body: Sequence[Row]) -> bool:
+    """Whether the rows start with words, as opposed to numbers among which one word is a slip."""
+    starts = [row.cells[0] for row in body if row.cells[0] not in BLANKS]
+    words = [start for start in starts if not is_share(start)]
+    return bool(words) and (2 * len(words) > len(starts) or is_total_name(starts[-1]))
+
+
+def _are_numbered(body: Sequence[Row], names: list[str]) -> bool:
+    """Whether the rows start with labels that are numbers, which only a header can show."""
+    starts = [row.cells[0] for row in body]
+    if not names or len(set(starts)) < len(starts):
+        return False
+    width = max(map(_used_width, body))
+    if not names[0] or len(names) == len(body) + 1 or width == len(names) + 1 == len(body) + 1:
+        return True
+    if is_share(names[0]):
+        return width > len(names) and _states(names) == _states(starts)
+    return _are_nested(_states(names[1:]), _states(starts))
+
+
+def _states(labels: Sequence[str]) -> Counter[object]:
+    return Counter(value_key(label) for label in labels if not is_total_name(label))
+
+
+def _are_nested(columns: Counter[object], rows: Counter[object]) -> bool:
+    """Whether these could label the columns and the rows, of which either may lack some."""
+    are_distinct = set(columns.values()) == set(rows.values()) == {1}
+    return are_distinct and (columns <= rows or rows <= columns)
+
+
+def _starts_with_numbered_header(body: Sequence[Row], cells: MatrixCells) -> bool:
+    """Whether the first row numbers the states: from 0, from 1, or as the rows below do."""
+    first, below = body[0].cells[: _used_width(body[0])], body[1:]
+    if not below:
+        return False
+    rows, width = _states([row.cells[0] for row in below]), max(map(_used_width, body))
+    if first[0] in BLANKS:
+        if _are_labelled(below):
+            return True
+        if width == len(body):  # it could also be a matrix whose first cell is 0
+            is_same = len(rows) == len(below) > 1 and _states(first[1:]) == rows
+            return all(first[1:]) and (is_same or _has_totals(first))
+    if not is_share(first[0]):
+        return "" not in rows and all(first[1:]) and _are_nested(_states(first[1:]), rows)
+    if len(first) < width and _are_nested(rows, rows) and _states(first) == rows:
+        if len(body[0].cells) == width == len(body) and not _has_totals(first):
+            raise InputError(
+                f"{cells.place(body[0])}: this could be the states' numbers, or a row that ends "
+                "in a blank. Start a header with an empty cell; in a row, write the 0."
+            )
+        return True
+    counted = ([str(base + at) for at in range(width)] for base in (0, 1))
+    return len(below) == width and first in counted
+
+
+def _has_totals(header: Sequence[str]) -> bool:
+    return any(map(is_total_name, header))
+
+
+def _column_labels(
+    names: list[str], body: Sequence[Row], labelled: bool, separator: str
+) -> list[str] | None:
+    """The header without its corner, or None if it is only a title."""
+    width = max(map(_used_width, body)) - labelled
+    if not labelled:
+        fits = len(names) == width or width < len(names) == len(body)
+        return names if fits and all(names) else None
+    if not names:
+        return None
+    starts = {value_key(row.cells[0]) for row in body}
+    has_long_corner = separator == " " and len(names) > width + 1  # as in "from / to"
+    if has_long_corner and set(map(value_key, names[-width:])) == starts:
+        return names[-width:]
+    has_corner = not names[0] or (len(names) > width and value_key(names[0]) not in starts)
+    columns = names[has_corner or len(names) == width + 1 == len(body) + 1 :]
+    is_header = len(columns) == width or bool(starts & set(map(value_key, columns)))
+    return columns if is_header or not names[0] else None
+
+
+def _check_orientation(corner: str, header: Row, others: list[Row], cells: MatrixCells) -> None:
+    # pandas prints the name of the columns in the corner, and that of the rows on the next line.
+    if any(row.number == header.number + 1 for row in others):
+        corner = next(row.filled[0] for row in others if row.number == header.number + 1)
+    if re.fullmatch(r"(?i)to([ _]state)?(\s*[\\/]\s*from.*)?", corner):
+        raise InputError(
+            f"{cells.place(header)}: the rows are headed {corner!r}, and each must be the state "
+            "that a transition leaves. Transpose the matrix; or if it is right, head them 'from'."
+        )
+
+
+def _evened(
+    body: Sequence[Row], labelled: bool, columns: list[str] | None, cells: MatrixCells
+) -> list[Row]:
+    """The cells that hold numbers, equally many in each row."""
+    if columns:
+        width = len(columns) + labelled
+    else:  # a last column that is blank throughout is a state if the matrix needs one more
+        width = max(map(_used_width, body))
+        if width < len(body) + labelled <= min(len(row.cells) for row in body):
+            width = len(body) + labelled
+    # Between spaces nothing shows which cell a short row lacks, and without a header nothing
+    # shows that it lacks any on purpose.
+    may_be_short = columns and cells.separator != " "
+    for row in body:
+        if _used_width(row) > width or (len(row.cells) < width and not may_be_short):
+            advice = " Write 0 in each blank cell." * (len(row.cells) < width)
+            raise InputError(
+                f"{cells.place(row)}: there are {len(row.cells)} cells, and there should be "
+                f"{width}.{advice}"
+            )
+    return [row._replace(cells=(row.cells + [""] * width)[labelled:width]) for row in body]
