@@ -26,7 +26,8 @@ _MODULES = {
     "linear.accumulator": ["LeastSquares", "least_squares"],
     "linear.basis": ["Polynomial"],
     "linear.fit": ["LinearFit"],
-    "linear.table_fit": ["TableFit", "fit_table"],
+    "linear.table_fit": ["fit_table"],
+    "linear.table_model": ["TableFit"],
     "loading": ["load"],
     "markov.background": ["read_background"],
     "markov.comparing": ["classify", "log_odds"],
@@ -74,8 +75,8 @@ if TYPE_CHECKING:
     from seqdice.linear.accumulator import least_squares as least_squares
     from seqdice.linear.basis import Polynomial as Polynomial
     from seqdice.linear.fit import LinearFit as LinearFit
-    from seqdice.linear.table_fit import TableFit as TableFit
     from seqdice.linear.table_fit import fit_table as fit_table
+    from seqdice.linear.table_model import TableFit as TableFit
     from seqdice.loading import load as load
     from seqdice.markov.background import read_background as read_background
     from seqdice.markov.comparing import classify as classify
@@ -91,7 +92,7 @@ if TYPE_CHECKING:
     from seqdice.table import Table as Table
 else:
     # `import *` must not need an extra.
-    __all__ = sorted(_HOMES.keys() - _MODULES["linear.table_fit"])
+    __all__ = sorted(_HOMES.keys() - {"TableFit", "fit_table"})
 
     def __getattr__(name: str) -> object:
         if name == "__version__":

@@ -116,7 +116,9 @@ def is_number(cell: str) -> bool:
     return parse_number(cell) is not None
 
 
-def numbers(cells: list[str], place: str, expected: int | None = None) -> list[float]:
+def numbers(
+    cells: list[str], place: str, expected: int | None = None, signed: bool = False
+) -> list[float]:
     """Counts or probabilities, from one line of a small file.
 
     Parameters
@@ -127,6 +129,8 @@ def numbers(cells: list[str], place: str, expected: int | None = None) -> list[f
         The file and line, for an error.
     expected : int, optional
         How many there must be.
+    signed : bool
+        Whether they may be negative, as scores may.
     """
     values = []
     for cell in cells:
@@ -134,7 +138,7 @@ def numbers(cells: list[str], place: str, expected: int | None = None) -> list[f
             raise InputError(f"{place}: the comma in {cell} could mark decimals or thousands.")
         if (value := parse_number(cell)) is None or not abs(value) < 1e100:
             raise InputError(f"{place}: {cell[:40]!r} is not a number.")
-        if value < 0:
+        if value < 0 and not signed:
             raise InputError(f"{place}: {cell} is negative.")
         values.append(value)
     if expected is not None and len(cells) != expected:

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
 from seqdice.errors import InputError
+from seqdice.io.numbers import is_number, numbers
 from seqdice.io.output import write_file
 from seqdice.io.streams import FilePath, display_name
-from seqdice.io.text import fields, is_number, numbered_lines, numbers
+from seqdice.io.text import fields, numbered_lines
 
 
 def read_mixture(path: FilePath) -> NDArray[np.float64]:

@@ -10,10 +10,7 @@ from typing import TextIO
 from charset_normalizer import from_bytes
 
 from seqdice.errors import InputError
-from seqdice.io.numbers import is_number, numbers
 from seqdice.io.streams import FilePath, InputStream, open_input
-
-__all__ = ["decoded", "fields", "is_number", "numbered_lines", "numbers", "read_text"]
 
 _FIELD = re.compile(r'[^\s;"]+')
 _HEAD = 1 << 22

@@ -23,8 +23,6 @@ from seqdice.linear.table_model import Origin, PlottedRows, TableFit, as_frame
 from seqdice.linear.table_passes import Passes
 from seqdice.linear.table_reading import Reading
 
-__all__ = ["MAX_DISTINCT", "TableFit", "fit_table"]
-
 MAX_DISTINCT = 100_000
 
 

@@ -22,8 +22,8 @@ from seqdice.linear.fit import LinearFit
 from seqdice.linear.rows import frame_columns, prediction_weights
 from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
-from seqdice.notes import note
-from seqdice.table import Table, printable
+from seqdice.notes import note, printable
+from seqdice.table import Table
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from seqdice.alphabet import NAMED
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import Lines, Motif, from_counts, sections
-from seqdice.io.text import fields, is_number, numbers
+from seqdice.io.numbers import is_number, numbers
+from seqdice.io.text import fields
 
 # Each lists its keys from the one that is preferred.
 _NAME_KEYS = ("Motif", "AC", "ID", ">", "DE")

@@ -18,10 +18,10 @@ from seqdice.io.motifs.motif import (
     decimals,
     from_counts,
     from_log_odds,
-    scores,
     sections,
 )
-from seqdice.io.text import fields, is_number, numbers
+from seqdice.io.numbers import is_number, numbers
+from seqdice.io.text import fields
 from seqdice.notes import note
 
 _ROW = re.compile(r"(?:([^\s\d.+-])(?=[\s,;:|\[])|(\d)(?=\s*\[))?[\s,;:|\[]*(.*)")
@@ -70,8 +70,8 @@ def _motif(header: tuple[int, str], body: Lines, unnamed: str) -> Motif:
     letters, rows = "", list[list[float]]()
     for number, line in body:
         letter, cells = _row(line)
-        parse = numbers if letter else scores
-        rows.append(parse(cells, f"line {number}", len(rows[0]) if rows else None))
+        width = len(rows[0]) if rows else None
+        rows.append(numbers(cells, f"line {number}", width, signed=not letter))
         letters += letter
 
     if len(letters) == len(rows) - 1 > 0 and _is_numbering(np.array(rows[0])):

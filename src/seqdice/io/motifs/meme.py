@@ -17,10 +17,10 @@ from seqdice.io.motifs.motif import (
     alphabet_of,
     decimals,
     from_log_odds,
-    scores,
     sections,
 )
-from seqdice.io.text import fields, is_number, numbers
+from seqdice.io.numbers import is_number, numbers
+from seqdice.io.text import fields
 
 _PROBABILITIES, _LOG_ODDS = "letter-probability", "log-odds matrix"
 
@@ -117,7 +117,7 @@ def _matrix(lines: Lines, size: int | None) -> tuple[Floats, float | None]:
     is_odds, rows = header.lower().startswith(_LOG_ODDS), list[list[float]]()
     for number, line in takewhile(lambda own: any(map(is_number, fields(own[1])[:2])), body):
         size = size or int(values.get("alength", 0)) or len(fields(line))
-        rows.append((scores if is_odds else numbers)(fields(line), f"line {number}", size))
+        rows.append(numbers(fields(line), f"line {number}", size, signed=is_odds))
         if not is_odds and abs(sum(rows[-1]) - 1) > 0.05:
             raise InputError(f"line {number}: the probabilities sum to {sum(rows[-1]):.4g}, not 1.")
     if not rows or len(rows) != values.get("w", len(rows)):

@@ -9,7 +9,6 @@ import numpy as np
 from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.text import numbers
 
 Lines = list[tuple[int, str]]
 """A file's lines that hold anything, each with its number."""
@@ -56,12 +55,6 @@ def from_counts(counts: Floats, letters: str, name: str, alt_name: str, line: in
         raise InputError(f"line {line}: column {totals.argmin() + 1} of {name!r} is all 0.")
     sites = round(float(totals.max()), 9) if totals.max() > 1.05 else None
     return Motif(counts[:, order] / totals[:, None], name, alphabet, alt_name, sites)
-
-
-def scores(cells: list[str], place: str, expected: int | None) -> list[float]:
-    """`numbers`, which may be negative."""
-    sizes = numbers([cell.removeprefix("-") for cell in cells], place, expected)
-    return [-size if cell[0] == "-" else size for cell, size in zip(cells, sizes, strict=True)]
 
 
 def from_log_odds(table: Floats, background: Floats) -> Floats | None:
