@@ -178,15 +178,36 @@ class LinearFit:
         return nested_test(self._solution.explained, self.rss, df, fraction(level, "level"))
 
     def compare(self, other: "LinearFit", level: float = 0.95) -> FTest:
-        """The F test between two fits of the same rows, one of whose models contains the other."""
+        """The F test between two fits of the same rows, one of whose models contains the other.
+
+        Models that can be seen not to be nested are refused. Columns without names cannot show it.
+        """
         small, large = sorted([self, other], key=lambda fit: fit.rank)
         if not small._gram.same_response(large._gram):
             raise InputError("The two fits are not of the same rows, y and weights.")
         gain = small.rss - large.rss
         if small.rank == large.rank or gain < -1e-9 * large.rss:
             raise InputError("Neither model is nested in the other.")
+        if outside := large._lacks(small):
+            raise InputError(
+                f"Neither model is nested in the other: the larger has nothing for {outside[0]!r}. "
+                "Compare their aic or bic instead."
+            )
         df = large.rank - small.rank, large.df_resid
         return nested_test(max(gain, 0), large.rss, df, fraction(level, "level"))
+
+    def _lacks(self, smaller: "LinearFit") -> list[str]:
+        """The terms or inputs of another fit that this model evidently cannot express."""
+        ours, theirs = self._statistic.design, smaller._statistic.design
+        if smaller.centred and not self.centred:
+            return ["Intercept"]
+        if not (ours.named and theirs.named):
+            return []
+        if ours.functions or theirs.functions:
+            return [name for name in theirs.inputs or () if name not in (ours.inputs or ())]
+        known = {frozenset(term.split(":")) for term in ["Intercept", *self.terms]}
+        used = (term for term in smaller.terms if term not in smaller.aliased)
+        return [term for term in used if frozenset(term.split(":")) not in known]
 
     def lack_of_fit(self, level: float = 0.95) -> LackOfFit:
         """The test of the residuals against the scatter among rows with equal inputs."""

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
@@ -24,6 +25,9 @@ from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
 from seqdice.notes import note, printable
 from seqdice.table import Table
+
+_MOST_TERMS_TO_SPAN = 1000  # well below the rows of a sample
+_OUTSIDE_THE_SPAN = 1e-5  # of a term's norm; more than rounded input leaves
 
 
 @dataclass(frozen=True)
@@ -212,6 +216,35 @@ class TableFit(LinearFit):
         for name, levels in self._sample.levels.items():
             inputs.setdefault(name, np.array(levels)[next(columns).astype(int)])
         return inputs, next(columns), next(columns)
+
+    def _lacks(self, smaller: LinearFit) -> list[str]:
+        """Judged on the rows that both fits have kept, where x may well lie within C(dose).
+
+        A loaded fit has no rows, and goes by the names of its columns.
+        """
+        if not isinstance(smaller, TableFit) or (smaller.centred and not self.centred):
+            return super()._lacks(smaller)
+        if {*smaller.terms} <= {"Intercept", *self.terms}:
+            return []
+        if self._sample and smaller._sample and len(self.terms) <= _MOST_TERMS_TO_SPAN:
+            ours, theirs = self._sample.rows, smaller._sample.rows
+            _, our_rows, their_rows = np.intersect1d(ours[:, 0], theirs[:, 0], return_indices=True)
+            if np.array_equal(ours[our_rows, -2], theirs[their_rows, -2]):  # the same y
+                span, terms = self._sampled_terms(our_rows), smaller._sampled_terms(their_rows)
+                left = np.linalg.norm(terms - span @ np.linalg.lstsq(span, terms)[0], axis=0)
+                return [smaller.terms[at] for at in np.flatnonzero(left > _OUTSIDE_THE_SPAN)]
+        if self._encoding.needs.labels:  # any column might be constant within its groups
+            return []
+        known = set(map(folded, self._encoding.needs.columns))
+        return [name for name in smaller._encoding.needs.columns if folded(name) not in known]
+
+    def _sampled_terms(self, rows: Any) -> Floats:
+        """The terms at some rows of the sample, each scaled to a norm of 1."""
+        inputs = {name: column[rows] for name, column in self._points(None, None, None)[0].items()}
+        chunks = every_row(Frame(inputs), self._encoding.needs, Options())
+        matrix = np.vstack([csr_array(self._encoding.matrix(data)).toarray() for data in chunks])
+        terms = self._gram.monomials.evaluate(matrix)[:, self._in_model]
+        return terms / np.linalg.norm(terms, axis=0).clip(1e-300)
 
     def save(self, path: FilePath) -> None:
         meta, arrays = self._statistic.packed()
