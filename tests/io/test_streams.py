@@ -5,12 +5,14 @@ import lzma
 import os
 import struct
 import threading
+from contextlib import ExitStack
 
 import pytest
 from support import as_dict, bgzf_block, plain_count, random_text, tiny_blocks
 from xopen import xopen
 
 import seqdice as sd
+from seqdice.io.replay import Replayable
 
 SEQUENCE = random_text(3000)
 FASTA = f">a\n{SEQUENCE}\n".encode()
@@ -132,3 +134,12 @@ def test_progress_reaches_the_total(write, compress):
         sd.count_kmers(paths, 2, progress=lambda *call: calls.append(call))
     assert calls == sorted(calls)
     assert calls[-1] == (sum(path.stat().st_size for path in paths),) * 2
+
+
+def test_a_table_replaced_between_two_passes(write):
+    with ExitStack() as stack:
+        source = Replayable(path := write("x,y\n1,2\n"), stack)
+        assert source.head() == b"x,y\n1,2\n"
+        write("x,y\n10,20\n").replace(path)
+        with pytest.raises(sd.InputError, match="replaced while it was read"):
+            source.head()

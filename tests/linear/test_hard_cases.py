@@ -138,3 +138,8 @@ def test_the_kernels_refuse_fast_math(flag, refused):
     header = ROOT / "src/seqdice/_kernels/double_double.h"
     result = subprocess.run(["cc", flag, "-fsyntax-only", "-xc", header], capture_output=True)
     assert (b"needs exact floating point" in result.stderr) == refused
+
+
+def test_float32_columns_of_a_table_are_aliased():
+    columns = dict(zip("abc", rounded_sums()["float32"].T, strict=True))
+    assert sd.fit_table(columns | {"y": np.sin(np.arange(300))}, "y ~ a + b + c").aliased == ["c"]

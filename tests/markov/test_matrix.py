@@ -164,3 +164,10 @@ def test_a_frame_is_matched_by_its_labels():
 def test_refusals(matrix, message):
     with pytest.raises(sd.InputError, match=message):
         sd.stationary(matrix)
+
+
+def test_the_margins_of_a_crosstab_are_no_state(caplog):
+    days = pd.Series(list("ssrsrrrsss"))
+    counts = pd.crosstab(days, days.shift(-1), margins=True)
+    assert_allclose(sd.stationary(counts, normalize=True), [4 / 9, 5 / 9])
+    assert "totals" in caplog.text

@@ -1,11 +1,13 @@
 """Reading an input more than once, even if it is a pipe."""
 
 import io
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from seqdice.errors import InputError
 from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
 
 
@@ -18,6 +20,13 @@ class Replayable:
         if file_size(path) is None:
             self._pipe = stack.enter_context(open_input(path))
             self._kept = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        else:
+            self._version = self._current_version()
+
+    def _current_version(self) -> tuple[int, int]:
+        """Without the inode, which a cluster's machines may number differently."""
+        status = os.stat(self.path)
+        return status.st_size, status.st_mtime_ns
 
     def head(self) -> bytes:
         """The first few plain bytes, which show the format."""
@@ -28,6 +37,8 @@ class Replayable:
     def open(self, last_pass: bool = False) -> Iterator[InputStream]:
         if self._pipe is None:
             with open_input(self.path) as stream:
+                if self._current_version() != self._version:
+                    raise InputError(f"{self.name} was changed or replaced while it was read.")
                 yield stream
         else:
             self._kept.seek(0)

@@ -11,11 +11,13 @@ from seqdice.arrays import Floats, as_floats, check_entries, check_sums, roundin
 from seqdice.errors import InputError, whole_number
 from seqdice.io.matrices import read_matrix
 from seqdice.io.streams import display_name
+from seqdice.io.transitions.states import match_states
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.power import MAX_ITERATIONS
 from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.sparse_chain import Graph, closed_classes, only_class, solve_class
+from seqdice.notes import note
 from seqdice.parallel import Workers
 
 _NORMALIZE = "For counts or rounded rows pass --normalize (normalize=True)."
@@ -52,7 +54,12 @@ class Chain:
         if matrix.dtype.kind not in "biuf":
             raise InputError(f"{self._source}The matrix must be real; got {matrix.dtype}.")
         if self.labels is None:
-            matrix, self.labels = by_state(matrix, given, "The matrix")
+            matrix, labels = by_state(matrix, given, "The matrix")
+            if labels:  # pandas' crosstab may have added margins
+                notes: list[str] = []
+                matrix, self.labels = match_states(matrix, labels, labels, "The matrix", notes)
+                for sentence in notes:
+                    note(sentence)
         self.rows = self._stochastic(matrix, normalize, rounding_of(given))
 
     def _stochastic(self, matrix: Any, normalize: bool, tolerance: float) -> csr_array:
