@@ -75,7 +75,7 @@ class Alignment:
         return np.cumsum((self.codes[row] != self.alphabet.size) + inserted)[self.kept]
 
     def first_residue(self, name: str) -> int:
-        """The start of the name's "/start-stop", if that is as long as the sequence; otherwise 1.
+        """The start of the name's "/start-stop", if the sequence or its row is so long; else 1.
 
         A strain such as A/Perth/16-2009 only looks like a range.
         """
@@ -83,7 +83,8 @@ class Alignment:
         letters = np.count_nonzero(self.codes[row] != self.alphabet.size)
         letters += 0 if self.inserts is None else self.inserts[row].sum()
         found = _RANGE.search(self.names[row])
-        return int(found[1]) if found and int(found[2]) - int(found[1]) + 1 == letters else 1
+        fits = found and int(found[2]) - int(found[1]) + 1 in (letters, self.width)
+        return int(found[1]) if found and fits else 1
 
     def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
         """With the columns in which at least this share of the rows have a letter as matches."""
