@@ -287,3 +287,10 @@ def test_text_needs_no_extra(write):
     )
     output = subprocess.check_output([sys.executable, "-c", program, write("0,1\n1,0\n")])
     assert output.split() == [b"0.5", b"0.5"]
+
+
+def test_only_a_column_named_like_a_weight_is_one(grid):
+    rows = [[1, 2, 7], [2, 1, 8], [2, 2, 8]]
+    with pytest.raises(sd.InputError, match="'id' could be the weight"):
+        sd.stationary(grid([["from", "to", "id"], *rows]), normalize=True)
+    assert solved(grid([["from", "to", 0], *rows])) == THIRDS

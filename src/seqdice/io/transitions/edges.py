@@ -101,6 +101,11 @@ def _named_columns(header: Row, body: Sequence[Row], cells: MatrixCells) -> _Col
     is_square = len(body) == len(filled) and all(is_share(c) for row in body for c in row.filled)
     if not weights and (len(others) > 1 or (is_square and not is_explicit)):
         return None
+    if others and not weights and names[others[0]] != "0":  # as pandas heads a series
+        raise InputError(
+            f"{cells.place(header)}: {names[others[0]]!r} could be the weight of each transition, "
+            "or an id or a time. Name it weight; or delete it, to count each row once."
+        )
     return _Columns(*ends, next(iter(weights or others), None))
 
 
