@@ -294,3 +294,16 @@ def test_only_a_column_named_like_a_weight_is_one(grid):
     with pytest.raises(sd.InputError, match="'id' could be the weight"):
         sd.stationary(grid([["from", "to", "id"], *rows]), normalize=True)
     assert solved(grid([["from", "to", 0], *rows])) == THIRDS
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        (["Start", "P", "End"], [[0, 1, 0], [0, 0.5, 0.5], [1, 0, 0]]),
+        (["Current", "Late", "N"], [[8, 2, 1], [3, 5, 2], [2, 1, 7]]),
+        ([], [[0, 1, 0, 0], [1, 0, 0, 0], [2, 1, 1, 1], [3, 0, 1, 2]]),
+    ],
+)
+def test_a_square_is_no_list(grid, header, rows):
+    matrix, labels = read_matrix(grid([header, *rows]))
+    assert (matrix.tolist(), labels) == (rows, header or None)

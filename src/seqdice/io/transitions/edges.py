@@ -52,6 +52,8 @@ def read_edges(
     is_indexed = width == 4 and [row.cells[0] for row in body] in (
         [str(base + at) for at in range(len(body))] for base in (0, 1)
     )
+    if is_indexed and len(body) == 4 and len(header) != 3:
+        return None  # a square of counts, whose first column happens to count up
     layouts = {tuple(at for at, cell in enumerate(row.cells) if cell) for row in body}
     if len(layouts) > 1 or len(layouts.pop()) != 3 + is_indexed:
         return None
@@ -99,7 +101,11 @@ def _named_columns(header: Row, body: Sequence[Row], cells: MatrixCells) -> _Col
         raise InputError(f"{cells.place(header)}: {shown} could each be the weight. Keep only one.")
     is_explicit = [names[at].lower() for at in ends] in (["from", "to"], ["source", "target"])
     is_square = len(body) == len(filled) and all(is_share(c) for row in body for c in row.filled)
-    if not weights and (len(others) > 1 or (is_square and not is_explicit)):
+    if is_square and not is_explicit:  # the names may be those of states, such as Start, N, End
+        left, entered = ({"".join(row.cells[at : at + 1]) for row in body} for at in ends)
+        if not (weights and entered <= left and all(map(str.isdecimal, left))):
+            return None
+    if not weights and len(others) > 1:
         return None
     if others and not weights and names[others[0]] != "0":  # as pandas heads a series
         raise InputError(
