@@ -307,3 +307,10 @@ def test_only_a_column_named_like_a_weight_is_one(grid):
 def test_a_square_is_no_list(grid, header, rows):
     matrix, labels = read_matrix(grid([header, *rows]))
     assert (matrix.tolist(), labels) == (rows, header or None)
+
+
+@pytest.mark.parametrize(("up", "down"), ["+-", "↑↓"])
+def test_states_that_are_symbols(grid, up, down):
+    assert solved(grid([["", up, down], [down, 5, 5], [up, 9, 1]])) == {up: 5 / 6, down: 1 / 6}
+    steps = [["from", "to"], [up, down], [down, up], [down, down]]
+    assert solved(grid(steps)) == {up: 1 / 3, down: 2 / 3}

@@ -27,6 +27,7 @@ from seqdice.notes import note
 Labels = list[str] | None
 
 _SAMPLE_ROWS = 100
+_RULE = re.compile(r"(?=\W*$).*(?:[-=:*~─-╿]{3}|--\|).*")  # such as -----; but + and - are states
 
 
 def read_matrix(path: FilePath) -> tuple[Any, Labels]:
@@ -115,7 +116,7 @@ def _best_separated(grids: Sequence[Grid]) -> Grid:
 
 def _from_grid(grid: Grid) -> tuple[Any, Labels]:
     cells = MatrixCells(grid)
-    rows = [row for row in grid.rows() if re.search(r"\w", row.text)]  # not rules such as -----
+    rows = [row for row in grid.rows() if not _RULE.fullmatch(row.text)]
     is_comment = re.compile(comment_pattern(rows[:_SAMPLE_ROWS], grid.separator)).match
     comments = [row for row in rows if is_comment(row.text)]
     cells.notes += left_out(comments, "as comments", cells.noun)

@@ -28,7 +28,9 @@ def read_square(rows: Sequence[Row], cells: MatrixCells) -> tuple[Floats, list[s
     body = [row._replace(cells=row.cells[indent:]) for row in body]
     names = header.cells[indent:] if header else []
     has_names = len(names) > 1 and all(names) and len(names) == len(body)
-    if not (has_names and cells.separator != " ") and _starts_with_numbered_header(body, cells):
+    is_state = body[0].cells[0] in filter(None, names[1:])  # even if it is -, like a blank
+    may_be_title = not is_state and not (has_names and cells.separator != " ")
+    if may_be_title and _starts_with_numbered_header(body, cells):
         others += [header] if header else []
         header, names, body = body[0], body[0].cells, body[1:]
 
