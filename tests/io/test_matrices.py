@@ -314,3 +314,11 @@ def test_states_that_are_symbols(grid, up, down):
     assert solved(grid([["", up, down], [down, 5, 5], [up, 9, 1]])) == {up: 5 / 6, down: 1 / 6}
     steps = [["from", "to"], [up, down], [down, up], [down, down]]
     assert solved(grid(steps)) == {up: 1 / 3, down: 2 / 3}
+
+
+def test_labels_and_numbers_are_not_taken_for_each_other(grid, write):
+    rows = [["a", "b", "Sum"], [0.9, 0.1, 1], [0.5, 0.5, 1]]
+    assert solved(grid(rows)) == {"a": 5 / 6, "b": 1 / 6}
+    assert solved(write(",1.1,1.10\n1.1,9,1\n1.10,5,5\n")) == {"1.1": 5 / 6, "1.10": 1 / 6}
+    with pytest.raises(sd.InputError, match="the states' numbers, or a row that starts with"):
+        sd.stationary(grid([["", 2, 3], [1, 9, 1], [2, 5, 5]]), normalize=True)

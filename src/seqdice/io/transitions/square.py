@@ -147,7 +147,9 @@ def _are_numbered(body: Sequence[Row], names: list[str]) -> bool:
     if not names or len(set(starts)) < len(starts):
         return False
     width = max(map(_used_width, body))
-    if not names[0] or len(names) == len(body) + 1 or width == len(names) + 1 == len(body) + 1:
+    ends_in_totals = is_total_name(names[-1]) and not any(map(is_total_name, starts))
+    has_corner = len(names) == len(body) + 1 and not ends_in_totals
+    if not names[0] or has_corner or width == len(names) + 1 == len(body) + 1:
         return True
     if is_share(names[0]):
         return width > len(names) and _states(names) == _states(starts)
@@ -174,8 +176,23 @@ def _starts_with_numbered_header(body: Sequence[Row], cells: MatrixCells) -> boo
         if _are_labelled(below):
             return True
         if width == len(body):  # it could also be a matrix whose first cell is 0
-            is_same = len(rows) == len(below) > 1 and _states(first[1:]) == rows
-            return all(first[1:]) and (is_same or _has_totals(first))
+            starts = [row.cells[0] for row in below]
+            are_distinct = len(set(starts)) == len(set(first[1:])) == len(below) > 1
+            if all(first[1:]) and (
+                _has_totals(first) or (are_distinct and _states(first[1:]) == rows)
+            ):
+                return True
+            if (
+                are_distinct
+                and not first[0]
+                and sum(row.cells[:width].count("") for row in body) == 1
+            ):
+                raise InputError(
+                    f"{cells.place(body[0])}: this could be the states' numbers, or a row that "
+                    "starts with a blank. Give the rows and the columns the same states; or in a "
+                    "row, write the 0."
+                )
+            return False
     if not is_share(first[0]):
         return "" not in rows and all(first[1:]) and _are_nested(_states(first[1:]), rows)
     if len(first) < width and _are_nested(rows, rows) and _states(first) == rows:
