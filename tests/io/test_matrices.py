@@ -322,3 +322,10 @@ def test_labels_and_numbers_are_not_taken_for_each_other(grid, write):
     assert solved(write(",1.1,1.10\n1.1,9,1\n1.10,5,5\n")) == {"1.1": 5 / 6, "1.10": 1 / 6}
     with pytest.raises(sd.InputError, match="the states' numbers, or a row that starts with"):
         sd.stationary(grid([["", 2, 3], [1, 9, 1], [2, 5, 5]]), normalize=True)
+
+
+@pytest.mark.parametrize("states", [["a", "b"], [0, 1]])
+@pytest.mark.parametrize("index", [True, False])
+def test_a_stacked_frame(write, states, index):
+    stacked = pd.DataFrame(MATRIX, states, states).stack().reset_index()
+    assert sd.stationary(write(stacked.to_csv(index=index))) == pytest.approx([2 / 3, 1 / 3])

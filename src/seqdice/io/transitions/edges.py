@@ -66,7 +66,8 @@ def read_edges(
 
 
 def _ends_in_number(row: Row) -> bool:
-    return len(row.filled) in (3, 4) and is_share(row.filled[-1])
+    is_header = row.filled == ["level_0", "level_1", "0"]  # of pandas' stack().reset_index()
+    return len(row.filled) in (3, 4) and is_share(row.filled[-1]) and not is_header
 
 
 def _has_word(name: str, words: re.Pattern[str]) -> bool:
