@@ -41,6 +41,8 @@ def check_against(fit, peer):
         ("y ~ I(-x^2 + 2^-z * 3)", "y ~ I(-(x**2) + 3 * 2**(-z))"),
         ("y ~ as.factor(n) * x", "y ~ C(n) * x"),
         ("y ~ (x + z + g)^2", "y ~ (x + z + g)**2"),
+        ("y ~ I(x * n %in% c(4, 6))", "y ~ I(x * ((n == 4) | (n == 6)))"),
+        ("y ~ I((2 * n) %in% c(8))", "y ~ I(n == 4)"),
         ("y ~ poly(x, 3)", "y ~ x + I(x**2) + I(x**3)"),
         ("y ~ poly(log(x), degree=2, raw=T) * g", "y ~ (np.log(x) + I(np.log(x)**2)) * g"),
         ("y ~ sin(2*pi*x) + np.cos(np.pi * z)", "y ~ np.sin(2*np.pi*x) + np.cos(np.pi*z)"),

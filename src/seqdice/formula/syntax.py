@@ -36,9 +36,22 @@ def _in_python(token: re.Match[str]) -> str:
 
 def syntax_tree(text: str) -> ast.expr:
     try:
-        return ast.parse(_TOKEN.sub(_in_python, text).strip(), mode="eval").body
+        tree = ast.parse(_TOKEN.sub(_in_python, text).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"Cannot read {text!r} in the formula.") from None
+    if "%in%" in text:
+        for node in ast.walk(tree):
+            _bind_in_before_product(node)
+    return tree
+
+
+def _bind_in_before_product(node: ast.AST) -> None:
+    """R reads x * g %in% c(1) as x * (g %in% c(1)), and Python's @ would multiply first."""
+    match node:
+        case ast.BinOp(ast.BinOp(x, ast.Mult() | ast.Div() as operator, g), ast.MatMult(), choices):
+            if node.left.col_offset == node.col_offset:  # so the product is not in brackets
+                test = ast.copy_location(ast.BinOp(g, ast.MatMult(), choices), choices)
+                node.left, node.op, node.right = x, operator, test
 
 
 def tidied(text: str) -> str:
