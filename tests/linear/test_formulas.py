@@ -43,6 +43,7 @@ def check_against(fit, peer):
         ("y ~ (x + z + g)^2", "y ~ (x + z + g)**2"),
         ("y ~ I(x * n %in% c(4, 6))", "y ~ I(x * ((n == 4) | (n == 6)))"),
         ("y ~ I((2 * n) %in% c(8))", "y ~ I(n == 4)"),
+        ("y ~ ifelse(n == 4, TRUE, FALSE):x", "y ~ I(n == 4):x"),
         ("y ~ poly(x, 3)", "y ~ x + I(x**2) + I(x**3)"),
         ("y ~ poly(log(x), degree=2, raw=T) * g", "y ~ (np.log(x) + I(np.log(x)**2)) * g"),
         ("y ~ sin(2*pi*x) + np.cos(np.pi * z)", "y ~ np.sin(2*np.pi*x) + np.cos(np.pi*z)"),

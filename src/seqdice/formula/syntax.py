@@ -101,6 +101,8 @@ def is_condition(node: ast.expr) -> bool:
     match node:
         case ast.Call(ast.Name("I"), [inner], []):
             return is_condition(inner)
+        case ast.Call(ast.Name("ifelse"), [_, ast.Constant(bool()), ast.Constant(bool())], []):
+            return True
         case ast.Compare() | ast.BoolOp() | ast.BinOp(op=ast.MatMult()):
             return True
         case ast.UnaryOp(ast.Not() | ast.Invert()):
