@@ -160,3 +160,13 @@ def test_new_rows_that_do_not_show_their_weight(table, caplog):
     assert_allclose(predicted["mean"], fit.coef.sum())
     assert np.isnan(fit.predict([1])["pi_low"][0])
     assert "the weights need n" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("terms", "remedy"), [("0 + {}", "1"), ("0 + {}", "g"), ("{}:g", "g"), ("{}:z", "z")]
+)
+def test_poly_that_r_would_fit_otherwise(table, terms, remedy):
+    with pytest.raises(sd.InputError, match="orthogonal polynomials"):
+        sd.fit_table(table, "y ~ " + terms.format("poly(x, 2)"))
+    sd.fit_table(table, "y ~ " + terms.format("poly(x, 2, raw=TRUE)"))
+    sd.fit_table(table, f"y ~ {terms.format('poly(x, 2)')} + {remedy}")

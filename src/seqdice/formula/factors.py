@@ -30,6 +30,7 @@ class Factor(NamedTuple):
     # The rest is used up in building the design, and is not saved.
     order: tuple[str, ...] = ()  # of the levels, if it was given
     powers: int = 0  # of poly()
+    is_raw: bool = False  # whether poly() says so; otherwise R would centre the powers
     is_offset: bool = False
 
     @property
@@ -68,12 +69,13 @@ def call_factor(text: str, pi_is_column: bool) -> Factor:
 
 def _polynomial(call: ast.Call, label: str) -> Factor:
     options = {keyword.arg: keyword.value for keyword in call.keywords}
-    is_raw = truth_of(options.pop("raw")) if "raw" in options else True
+    says_raw = "raw" in options
+    is_raw = truth_of(options.pop("raw")) if says_raw else True
     match [*call.args, *([options.pop("degree")] if "degree" in options else [])]:
         case [x, ast.Constant(int(degree))] if (
             is_raw and not options and 0 < degree <= _HIGHEST_POWER
         ):
-            return Factor(label, ast.unparse(x), powers=degree)
+            return Factor(label, ast.unparse(x), powers=degree, is_raw=says_raw)
     raise InputError(
         f"Cannot use {label}: write poly(x, 2), with a degree from 1 to {_HIGHEST_POWER}. It gives "
         "raw powers. For a polynomial in several columns, pass --degree (degree= in Python)."

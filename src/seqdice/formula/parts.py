@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import combinations_with_replacement, product
 
-from seqdice.errors import import_extra
+from seqdice.errors import InputError, import_extra
 from seqdice.formula.factors import Factor
 from seqdice.formula.parsing import Formula
 
@@ -38,6 +38,20 @@ def independent_parts(formula: Formula, categorical: Sequence[Factor]) -> list[P
         for part in term.scoped_terms
         if part.factors
     ]
+
+
+def check_poly(formula: Formula, categorical: Collection[Factor]) -> None:
+    """Raw powers fit as R's centred ones do only beside the same term without the polynomial."""
+    terms = [set(term) for term in formula.terms] + [set()] * formula.intercept
+    for term in formula.terms:
+        for factor in (f for f in term if f.powers and not f.is_raw):
+            rest = set(term) - {factor}
+            if not any(rest <= other <= rest | set(categorical) for other in terms):
+                lacking = ":".join(f.label for f in term if f in rest) or "an intercept"
+                raise InputError(
+                    f"Without {lacking}, {factor.label} fits one model as raw powers, and another "
+                    f"as R's orthogonal polynomials. Add {lacking}, or write raw=TRUE in poly()."
+                )
 
 
 def with_poly_expanded(parts: Sequence[Part]) -> list[Part]:

@@ -25,7 +25,7 @@ from seqdice.formula.levels import (
 )
 from seqdice.formula.observations import Needs
 from seqdice.formula.parsing import Formula
-from seqdice.formula.parts import independent_parts, powers_by_group, with_poly_expanded
+from seqdice.formula.parts import check_poly, independent_parts, powers_by_group, with_poly_expanded
 from seqdice.io.labels import label_key, sorted_labels
 from seqdice.io.tables.base import Reader
 from seqdice.io.tables.cells import not_a_number
@@ -153,6 +153,7 @@ class Passes:
     def _encoding(self, levels: dict[Factor, list[str]], moments: Moments) -> Encoding:
         if self.degree > 1 and any(factor.powers for factor in self.formula.factors):
             raise InputError("Give the degree in poly() or with --degree (degree=), not in both.")
+        check_poly(self.formula, levels)
         parts = with_poly_expanded(independent_parts(self.formula, list(levels)))
         parts += powers_by_group(parts, levels, self.degree)
         offsets = [factor.expression for factor in self.formula.offsets]
