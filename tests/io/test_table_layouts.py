@@ -283,3 +283,18 @@ def test_a_parquet_folder(tmp_path):
     assert_allclose(sd.fit_table(folder, "y ~ 0 + C(site)").coef, [1.5, 4, 4])
     (folder / "README").write_text("About the table")
     check(folder, "not Parquet or Feather: README.")
+
+
+def test_a_value_near_the_mean_is_no_total(any_table):
+    y = np.random.default_rng(0).normal(5, 0.3, 200).round(1).tolist()
+    remarks = [f"not at all {at}" if at % 4 == 2 else "fine" for at in range(200)]
+    rows = [["remark", "y"], *map(list, zip(remarks, y, strict=True))]
+    assert sd.fit_table(any_table(rows), "y ~ 1").n == 200
+    assert sd.fit_table(any_table([*rows, ["Total", sum(y)]]), "y ~ 1").n == 200
+    rows = [["g", "y"], ["AML", 2], ["AML", 4], ["ALL", 3], ["CML", 5], ["CML", 8]]
+    assert sd.fit_table(any_table(rows), "y ~ g").n == 5
+
+
+def test_the_means_of_groups(any_table):
+    rows = [["g", "y"], ["a", 2], ["a", 4], ["Mean a", 3], ["b", 5], ["b", 8], ["Mean b", 6.5]]
+    assert sd.fit_table(any_table(rows), "y ~ g").n == 4

@@ -32,14 +32,19 @@ class NamedRow(NamedTuple):
     def is_named_sum(self) -> bool:
         return re.search(SUM_NAME, self.name) is not None
 
-    def summarises(self, group: Floats) -> bool:
+    def summarises(self, group: Floats, may_be_mean: bool = True) -> bool:
         """Whether each of its numbers is the sum or the mean of its column, in this tally."""
         cells = zip(self.values.tolist(), *group.tolist(), strict=True)
         filled = [(value, total, count) for value, total, count in cells if not np.isnan(value)]
         least = 1 if self.name.lower().endswith("total") else 2
-        return any(value for value, _, _ in filled) and all(
-            count >= least and (agrees(value, total, count) or agrees(value, total / count))
-            for value, total, count in filled
+        is_sum = self.is_named_sum and any(agrees(*cell) for cell in filled)
+        return (
+            (may_be_mean or is_sum)
+            and any(value for value, _, _ in filled)
+            and all(
+                count >= least and (agrees(value, total, count) or agrees(value, total / count))
+                for value, total, count in filled
+            )
         )
 
 
@@ -53,6 +58,21 @@ def summary_rows(named: Sequence[NamedRow], ordinary: Floats) -> list[int]:
     ordinary : array of shape (2, columns)
         The tally of all the other rows.
     """
+    found = _adding_up(named, ordinary, has_group_means=True)
+    # Any ordinary value may lie close to the mean, beside a remark such as "not at all". So a mean
+    # inside the table takes more than one number, and most of the named rows adding up.
+    totals = [row for row in found if not row.is_statistic]
+    is_usual = 2 * len(totals) > sum(not row.is_statistic for row in named)
+    if not is_usual or sum(row.tally[1].sum() for row in totals) < 2:
+        found = _adding_up(named, ordinary, has_group_means=False)
+    # A label such as ALL is on many rows, and one of them may add up by chance.
+    uses, adding_up = (Counter(row.name for row in rows) for rows in (named, found))
+    return sorted(row.row for row in found if 2 * adding_up[row.name] > uses[row.name])
+
+
+def _adding_up(
+    named: Sequence[NamedRow], ordinary: Floats, has_group_means: bool
+) -> list[NamedRow]:
     found: list[NamedRow] = []
     kept = np.zeros_like(ordinary)  # of the named rows so far that are data
     group_start = above_last_found = np.zeros_like(ordinary)
@@ -74,13 +94,12 @@ def summary_rows(named: Sequence[NamedRow], ordinary: Floats) -> list[int]:
             if last_statistics and row.summarises(above - statistics):
                 found += last_statistics
                 kept, above, last_statistics = kept - statistics, above - statistics, []
-            is_found = any(map(row.summarises, [above, *groups]))
+            may_be_mean = has_group_means or is_at_end or not row.above[1].any()
+            is_found = any(row.summarises(group, may_be_mean) for group in [above, *groups])
         if is_found:
             found.append(row)
             above_last_found = above
         else:
             kept = kept + row.tally
             last_statistics += [row] * (is_at_end and row.is_statistic)
-    # A label such as ALL is on many rows, and one of them may add up by chance.
-    uses, adding_up = (Counter(row.name for row in rows) for rows in (named, found))
-    return sorted(row.row for row in found if 2 * adding_up[row.name] > uses[row.name])
+    return found
