@@ -298,3 +298,15 @@ def test_a_value_near_the_mean_is_no_total(any_table):
 def test_the_means_of_groups(any_table):
     rows = [["g", "y"], ["a", 2], ["a", 4], ["Mean a", 3], ["b", 5], ["b", 8], ["Mean b", 6.5]]
     assert sd.fit_table(any_table(rows), "y ~ g").n == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*ROWS, ["Total", 10, 3.2]],  # y is a ratio of sums
+        [*ROWS[:2], ["Sum", 1, 4], *ROWS[2:4], ["Sum", 5, 7], *ROWS[:3], ["Sum", 1, 4]],
+    ],
+)
+def test_totals_that_add_up_in_part_are_an_error(any_table, rows):
+    with pytest.raises(sd.InputError, match="could be data or a total"):
+        sd.fit_table(any_table([HEADER, *rows]), "y ~ x")

@@ -130,8 +130,9 @@ class TotalsFilter:
         left_out = set(totals)
         kept = [held for held in self._held if held.row not in left_out]
         uses = Counter(held.name for held in kept)
+        names = {h.name for h in self._held if h.row in left_out and not h.is_statistic}
         for held in kept:
-            self._check_is_data(held)
+            self._check_is_data(held, held.name in names)
             is_misplaced = held.is_statistic and not np.array_equal(held.above[1], self._sums[1])
             is_phrase = " " in held.name.removeprefix("Grand ")  # such as "total RNA"
             is_fitted = not np.isnan(held.values).any()
@@ -144,21 +145,31 @@ class TotalsFilter:
         for data in self._held_rows:
             yield data.where(~np.isin(data.rows, totals))
 
-    def _check_is_data(self, held: NamedRow) -> None:
+    def _check_is_data(self, held: NamedRow, is_name_of_totals: bool) -> None:
         place = f"{self._source}, row {held.row}"
         if held.is_in_numbers is not None and not np.isnan(held.values).all():
             raise InputError(
                 f"{place}, column {held.is_in_numbers!r}: {held.name!r} is not a number, and the "
                 "row is not the total of others. Delete the row."
             )
-        if not held.is_named_sum or np.isnan(held.values).any():
+        if not (held.is_named_sum or is_name_of_totals) or np.isnan(held.values).any():
             return
-        (response_sum, *_), (count, *_) = held.above
-        if count > 2 and response_sum and agrees(held.values[0], response_sum):
-            doubt = (
-                f"its {self._columns[0]!r} is the sum of the rows above and another column is not"
+        is_last = np.array_equal(held.above[1], self._sums[1])
+        sums = [
+            name
+            for name, value, total, count in zip(
+                self._columns, held.values, *held.above, strict=True
             )
-        elif self._report.has(COMMENTS) and np.array_equal(held.above[1], self._sums[1]):
+            if (is_last or name == self._columns[0])
+            and count > 2
+            and total
+            and agrees(value, total)
+        ]
+        if is_name_of_totals:
+            doubt = "other rows of that name add up and this one does not"
+        elif sums:
+            doubt = f"its {sums[0]!r} is the sum of the rows above and another column is not"
+        elif self._report.has(COMMENTS) and is_last:
             doubt = "it may add up rows that are now comments"
         else:
             return
