@@ -225,6 +225,7 @@ def test_stray_quotation_marks(write, separator, place, second):
     ("content", "message"),
     [
         ("x,y\n0,1,5\n1,3,2\n2,2,7\n", "row 2: the header has 2 columns and this row has 3"),
+        ('"x","y"\n"0.5","1","9"\n"2","3","7"\n', "row 2: the header has 2 columns"),
         ('a,b,x,y,z\nc,d,0,1,7\n",",1,3,7\n', "row 3: the header has 5 columns"),
         ("id,x,y\na,0,1\nb,1,3\nc,2,2\n,3,6\n", "row 5: the last row is the sum"),
         ("id,x,y\na,0,1\n#b,1,3\nc,2,2\nTotal,3,6\n", "rows that are now comments"),

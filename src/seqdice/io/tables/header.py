@@ -140,16 +140,18 @@ def _has_row_names(sample: Sequence[Row], names: list[str], header: Row, grid: G
     starts = [row.cells[0] for row in sample]
     if len(set(starts)) < len(starts):
         return False
+    # R quotes names and not numbers. Where every cell is quoted, the marks show nothing.
+    has_bare_cells = sample[0].text.count('"') < 2 * len(sample[0].filled)
+    are_quoted = has_bare_cells and all(row.text.startswith('"') for row in sample)
     if not any(row.cells[-1] for row in sample):
-        has_bare_cells = sample[0].text.count('"') < 2 * len(sample[0].filled)
-        if has_bare_cells and all(re.match(r'"\d+"', row.text) for row in sample):  # as R quotes
+        if are_quoted and all(map(str.isdecimal, starts)):
             raise InputError(
                 f"{grid.name}, row {sample[0].number}: the header is one name short, and either "
                 "the rows have names or they end in a spare separator. Add a name to the header, "
                 "at its start or at its end."
             )
         return False
-    if all(row.text.startswith('"') for row in sample) or not any(map(is_quantity, starts)):
+    if are_quoted or not any(map(is_quantity, starts)):
         return True
     if grid.separator not in "\t " or not all(
         start.isascii() and start.isdecimal() for start in starts
