@@ -311,3 +311,12 @@ def test_the_means_of_groups(any_table):
 def test_totals_that_add_up_in_part_are_an_error(any_table, rows):
     with pytest.raises(sd.InputError, match="could be data or a total"):
         sd.fit_table(any_table([HEADER, *rows]), "y ~ x")
+
+
+def test_statistics_beside_the_table_name_no_row(grid):
+    box = [["Mean", 3], ["SD", 1.58], ["n", 5], [None, None], [None, None]]
+    rows = [
+        [g, y, None, *beside] for g, y, beside in zip("aabbb", [3, 1, 5, 2, 4], box, strict=True)
+    ]
+    fit = sd.fit_table(grid([["g", "y", None, None, None], *rows]), "y ~ g")
+    assert (fit.n, fit.notes) == (5, [])

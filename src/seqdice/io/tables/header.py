@@ -28,12 +28,13 @@ class Header(NamedTuple):
     sample: list[Row]  # the first rows of data
     comment: str  # the pattern of what starts a comment
     notes: list[str]
+    width: int  # up to an empty column, beyond which a sheet may have a box of statistics
 
     @property
     def name_columns(self) -> list[int]:
         """Where a row may have a name: in the columns that do not start with numbers."""
         numeric = {at for row in self.sample[:1] for at, c in enumerate(row.cells) if is_number(c)}
-        return [at for at in range(len(self.names)) if at == 0 or at not in numeric]
+        return [at for at in range(self.width) if at == 0 or at not in numeric]
 
 
 def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
@@ -71,7 +72,16 @@ def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
     if _has_row_names(sample, names, rows[at], grid):
         names = ["", *names]
         notes.append("The header is one name short, so the first column holds the rows' names.")
-    return Header(grid, names, last_row, sample, comment, notes)
+    return Header(grid, names, last_row, sample, comment, notes, _width(names, keys, sample))
+
+
+def _width(names: list[str], wanted: set[str], sample: Sequence[Row]) -> int:
+    """The place of the first empty column after the wanted ones."""
+    last = max((at for at, name in enumerate(names) if folded(name) in wanted), default=len(names))
+    for at in range(last, len(names)):
+        if not names[at] and not any(any(row.cells[at : at + 1]) for row in sample):
+            return at
+    return len(names)
 
 
 def _names(row: Row, wanted: set[str], separator: str) -> list[str]:

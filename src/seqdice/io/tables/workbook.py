@@ -29,6 +29,7 @@ class Workbook(Reader):
             if name or column.null_count < len(column)
         )
         self.header, self._columns = header.names[indent:], columns[indent:]
+        self._width = max(header.width - indent, 0)
         self._is_comment = np.zeros(len(first := self._columns[0]), bool)
         if first.type == "string":
             for at in np.flatnonzero(matches(first, "^#")):
@@ -37,7 +38,9 @@ class Workbook(Reader):
                 )
 
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
-        names = [at for at, column in enumerate(self._columns) if column.type == "string"]
+        names = [
+            at for at, column in enumerate(self._columns[: self._width]) if column.type == "string"
+        ]
         for part in slices(len(self._is_comment), BATCH_ROWS):
             numbers, is_comment = np.arange(part.start, part.stop), self._is_comment[part]
             numbers += self._first_row
