@@ -77,6 +77,7 @@ def check(source, note=None, **options):
         [*ROWS, ["Grand Total", None, 15]],
         [*ROWS, ["All", 2, 3]],
         [*ROWS, ["Min", 0, 1], ["Max", 4, 5], ["Average", 2, 3]],
+        [*ROWS, ["Mean", 2, 3], ["95% CI", 1.96, 1.96], ["IQR", 2, 2]],
         [*ROWS, ["Summe", 10, 15], ["Mean", 2, 3], ["SD", 1.58, 1.58], ["n", 5, 5]],
         [*ROWS[:2], ["Subtotal", 1, 4], *ROWS[2:], ["Subtotal", 9, 11], ["Total", 10, 15]],
         [*ROWS[:4], ["A total", 6, 11], ROWS[4], ["B total", 4, 4]],

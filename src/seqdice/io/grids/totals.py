@@ -13,7 +13,7 @@ SUM_NAME = f"(?i)(?:^|[^a-z])(?:{_SUMS})(?:$|[^a-z0-9])"
 TOTAL_NAME = f"(?i)(?:^|[^a-z])(?:{_SUMS}|{_OTHERS})(?:$|[^a-z0-9])"
 STATISTIC_NAME = (
     r"(?i)^\W*(?:s\.?d|st(?:andar)?d?\.? ?(?:dev|err)\w*|std|se|sem|var|variance|cv|rsd|median"
-    r"|min|max|minimum|maximum|range|n|count)\W*$"
+    r"|min|max|minimum|maximum|range|iqr|(?:9\d ?% ?)?ci|n|count)\W*$"
 )
 
 
