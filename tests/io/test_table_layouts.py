@@ -151,6 +151,7 @@ def test_a_number_commented_out(grid):
 def test_names_that_start_like_comments(grid, write):
     check(grid([HEADER, *([f"#{row[0]}", *row[1:]] for row in ROWS)]), "read as data")
     check(grid([HEADER, ["#12", 0, 1], ["#ff00aa", 1, 3], ["#N/A", 2, 2], *ROWS[3:]]))
+    check(grid([HEADER, ["#FF0000FF", 0, 1], *ROWS[1:]]))
     check(write('id,x,y\n"#a",0,1\n"b\n# of b",1,3\nc,2,2\nd,3,5\ne,4,4\n'))
 
 

@@ -42,7 +42,7 @@ def comment_pattern(rows: Sequence[Row], separator: str) -> str:
     if with_numbers and not uncommented:
         exceptions.append(r"[^\s#]")
     elif not any(is_share(row.cells[0]) for row in uncommented):
-        exceptions.append(rf"(?:\d+|[0-9a-fA-F]{{6}}){re.escape(separator)}")
+        exceptions.append(rf"(?:\d+|[0-9a-fA-F]{{6,8}}){re.escape(separator)}")
     return f" *#(?!{'|'.join(exceptions)})"
 
 
