@@ -36,5 +36,7 @@ def test_20_motifs(race, chr20, tmp_path):
 
 def test_memory(note, chr20, tmp_path):
     sd.write_motifs(MOTIFS, motifs := tmp_path / "motifs.meme")
-    peak = peak_megabytes(SEQDICE, "scan", motifs, chr20, "-p", 0.005, "-t", THREADS)
+    peak = peak_megabytes(
+        SEQDICE, "scan", motifs, chr20, "-p", 0.005, "--background=uniform", "-t", THREADS
+    )
     note("Peak memory, the same scan at p = 0.005, about 12 million hits", f"{peak:.0f} MB")
