@@ -1,13 +1,7 @@
 """Formats by their first bytes, so that a reader can name a file that is not for it."""
 
-import io
 import re
-from collections.abc import Collection
 from typing import Literal, NamedTuple
-
-from seqdice.errors import InputError
-from seqdice.io.streams import FilePath, InputStream, open_input
-from seqdice.io.text import decoded
 
 Holds = Literal["sequences", "an alignment", "motifs", "something else"]
 
@@ -126,14 +120,3 @@ def refusal(name: str, found: Signature, wanted: Holds) -> str:
     else:
         advice = f"Convert it to {_WANTED_FORMAT[wanted]}."
     return f"{name} is {found.name}, not {_WANTED_FORMAT[wanted]}. {advice}"
-
-
-def text_of(path: FilePath, wanted: Holds, readable: Collection[str]) -> str:
-    """A small text file, whole, unless it has a signature whose name is not `readable`."""
-    with open_input(path) as stream:
-        name, data = stream.name, stream.readall()
-    found = identify(data)
-    if found and found.name not in (*readable, "UTF-16 text"):
-        raise InputError(refusal(name, found, wanted))
-    with decoded(InputStream(name, io.BytesIO(data))) as file:
-        return file.read()

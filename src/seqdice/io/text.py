@@ -3,13 +3,14 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
 from charset_normalizer import from_bytes
 
 from seqdice.errors import InputError
+from seqdice.io.signatures import Holds, identify, refusal
 from seqdice.io.streams import FilePath, InputStream, open_input
 
 _FIELD = re.compile(r'[^\s;"]+')
@@ -43,6 +44,17 @@ def read_text(path: FilePath) -> str:
     """A small file, whole, with its line ends as newlines."""
     with open_input(path) as stream, decoded(stream) as text:
         return text.read()
+
+
+def text_of(path: FilePath, wanted: Holds, readable: Collection[str]) -> str:
+    """A small text file, whole, unless it has a signature whose name is not `readable`."""
+    with open_input(path) as stream:
+        name, data = stream.name, stream.readall()
+    found = identify(data)
+    if found and found.name not in (*readable, "UTF-16 text"):
+        raise InputError(refusal(name, found, wanted))
+    with decoded(InputStream(name, io.BytesIO(data))) as file:
+        return file.read()
 
 
 def numbered_lines(path: FilePath) -> list[tuple[int, str]]:

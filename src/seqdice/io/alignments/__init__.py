@@ -7,7 +7,7 @@ from seqdice.io.alignments import easel, fasta, phylip, sites
 from seqdice.io.alignments.grid import GAPS, Grid
 from seqdice.io.blocks import Coding
 from seqdice.io.sequences import Source, describe, map_blocks, source_files
-from seqdice.io.signatures import text_of
+from seqdice.io.text import text_of
 from seqdice.parallel import Workers
 
 # The one whose opening comes first in a file reads it.

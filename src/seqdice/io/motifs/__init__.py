@@ -5,8 +5,8 @@ from pathlib import Path
 from seqdice.errors import InputError
 from seqdice.io.motifs import by_position, jaspar, meme
 from seqdice.io.motifs.motif import Motif
-from seqdice.io.signatures import text_of
 from seqdice.io.streams import FilePath, display_name
+from seqdice.io.text import text_of
 
 # The first that recognises a file reads it.
 FORMATS = (meme, by_position, jaspar)
