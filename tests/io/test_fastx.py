@@ -203,6 +203,12 @@ def test_a_placeholder_in_a_header_or_in_memory(write):
         sd.count_kmers({"a": "MKV", "b": "Sequenceunavailable"}, 1, "protein")
 
 
+@pytest.mark.parametrize("text", ["Sequence unavailable", "No UTR is annotated", "Query ERROR"])
+def test_each_placeholder_is_found_in_memory(text):
+    with pytest.raises(sd.InputError, match=f"'b': '{text}' stands in"):
+        sd.count_kmers({"a": "MKV", "b": text}, 1, "protein")
+
+
 @pytest.mark.parametrize(
     ("content", "name"),
     [

@@ -25,8 +25,8 @@ LONGEST_LINE = 1 << 22  # of a header or comment; sequence lines have no limit
 _FASTA_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:[;#!][^\r\n]*+|\s)*+>")
 
 # What Ensembl's BioMart writes in place of a sequence. All of it would pass for protein.
-PLACEHOLDER = re.compile(rb"Sequence ?unavailable|No ?UTR ?is ?annotated|Query ?ERROR")
-_PLACEHOLDER_LINE = re.compile(rb"[\r\n](%b)" % PLACEHOLDER.pattern)
+_PLACEHOLDER = re.compile(rb"Sequence ?unavailable|No ?UTR ?is ?annotated|Query ?ERROR")
+_PLACEHOLDER_LINE = re.compile(rb"[\r\n](%b)" % _PLACEHOLDER.pattern)
 _PLACEHOLDER_REACH = 24  # bytes, more than the longest
 
 
@@ -65,6 +65,12 @@ def file_parts(source: FilePath | FileRange, coding: Coding) -> Iterator[Part]:
     else:
         with open_input(source) as stream:
             yield from _stream_parts(stream, coding)
+
+
+def find_placeholder(text: bytes) -> re.Match[bytes] | None:
+    """The first in some protein, with no line ends to go by."""
+    # Each has a U, which proteins seldom do, and one byte is far quicker to look for.
+    return _PLACEHOLDER.search(text) if b"u" in text or b"U" in text else None
 
 
 def placeholder_cause(found: bytes) -> str:

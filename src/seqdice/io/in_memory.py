@@ -36,7 +36,7 @@ def memory_parts(records: Iterable[Record], coding: Coding) -> Iterator[Part]:
     earlier = np.empty(0, np.uint8)
     open_name, open_length = "", 0  # of the record that the last batch left unfinished
     for text, starts, names in _batches(records):
-        if coding.alphabet == PROTEIN and (found := fastx.PLACEHOLDER.search(text)):
+        if coding.alphabet == PROTEIN and (found := fastx.find_placeholder(text)):
             name = [open_name, *names][bisect_right(starts, found.start())]
             raise InputError(f"sequence {name!r}: {fastx.placeholder_cause(found[0])}")
         codes, lead = coding.buffer_after(earlier, len(text) + len(starts))
