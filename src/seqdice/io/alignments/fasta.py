@@ -12,8 +12,9 @@ from seqdice.notes import note
 
 OPENING = re.compile(r"^[>@]", re.M)
 
-# HH-suite's rows of predicted structure and the like.
-_ANNOTATION = re.compile(r"^>(?:s[sa]|aa)_(?:dssp|pred|conf)\b.*\n[^>]*", re.M)
+# HH-suite's rows of predicted structure and the like. A pattern that starts with a plain character
+# is found far sooner than one that starts with ^, so this looks back for the start of the line.
+_ANNOTATION = re.compile(r">(?<=^>)(?:s[sa]|aa)_(?:dssp|pred|conf)\b.*\n[^>]*", re.M)
 
 
 def read(text: str, name: str, verbatim: Coding) -> Grid:
@@ -21,7 +22,7 @@ def read(text: str, name: str, verbatim: Coding) -> Grid:
     if annotations:
         note(f"{name}: left out {annotations} of HH-suite's rows of annotation.")
     text = text.rstrip("\0\n")  # MMseqs2 ends each alignment with a zero byte
-    if re.search(r"^\x00>", text, re.M):
+    if text.startswith("\0>") or "\n\0>" in text:
         raise InputError(f"{name} holds several alignments; put each in a file of its own.")
     says_a2m = re.search(r"\.a[23]m(\.\w+)?$", name, re.I) is not None
     blocks = [text_block(name, text.encode(), verbatim)]

@@ -1,13 +1,9 @@
 """A site a line, and nothing else but comments."""
 
-import re
-
 import numpy as np
 
 from seqdice.io.alignments.grid import Grid, as_ascii, grid_of, with_ditto_dots
 from seqdice.io.blocks import Coding
-
-OPENING = re.compile(r"\Z")  # it has none, and so is what is left
 
 
 def read(text: str, name: str, _: Coding) -> Grid:
