@@ -1,5 +1,6 @@
 """Alphabets, and the numbering of their words."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
@@ -87,6 +88,13 @@ DNA = Alphabet("ACGT", ambiguous="BDHKMNRSVWXY")
 RNA = Alphabet("ACGU", ambiguous=DNA.ambiguous)
 PROTEIN = Alphabet("ACDEFGHIKLMNPQRSTVWY", ambiguous="BJOUXZ")
 NAMED = {"dna": DNA, "rna": RNA, "protein": PROTEIN}
+ALPHABET_BY_SIZE = {4: DNA, 20: PROTEIN}  # what so many letters are, where nothing says more
+
+
+def named_with(letters: Iterable[str]) -> Alphabet | None:
+    """The named alphabet that has just these letters, in any order, if there is one."""
+    given = sorted(letters)
+    return next((known for known in NAMED.values() if given == sorted(known.letters)), None)
 
 
 def as_alphabet(alphabet: str | Alphabet) -> Alphabet:

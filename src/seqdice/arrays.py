@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import DNA, PROTEIN, Alphabet, as_alphabet
+from seqdice.alphabet import ALPHABET_BY_SIZE, Alphabet, as_alphabet
 from seqdice.errors import InputError
 from seqdice.labels import in_order
 
@@ -127,7 +127,7 @@ def narrowed(counts: NDArray[Any]) -> NDArray[Any]:
 
 def alphabet_for(size: int, given: str | Alphabet | None) -> Alphabet:
     """DNA for 4 letters and protein for 20, unless an alphabet is given."""
-    alphabet = {4: DNA, 20: PROTEIN}.get(size) if given is None else as_alphabet(given)
+    alphabet = ALPHABET_BY_SIZE.get(size) if given is None else as_alphabet(given)
     if alphabet is None:
         raise InputError(f"For {size} letters, pass alphabet=sd.Alphabet(letters).")
     if alphabet.size != size:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import NAMED, Alphabet
+from seqdice.alphabet import Alphabet, named_with
 from seqdice.errors import InputError
 
 _SHOWN = 20
@@ -99,8 +99,7 @@ def standard_order(labels: Sequence[str]) -> list[str]:
     """Sorted if they are a numbering or a named alphabet's letters, and otherwise as they are."""
     if _is_numbering(labels):
         return sorted(labels, key=int)
-    letters = sorted(map(_plain_spelling, labels))
-    is_alphabet = any(letters == list(alphabet.letters) for alphabet in NAMED.values())
+    is_alphabet = named_with(map(_plain_spelling, labels)) is not None
     return sorted(labels, key=_plain_spelling) if is_alphabet else list(labels)
 
 
@@ -112,8 +111,7 @@ def faces_of(given: Any) -> list[str] | None:
 
 def alphabet_named_by(given: Any) -> Alphabet | None:
     """The alphabet whose letters are the labels of the last axis, if there is one."""
-    letters = sorted(label.upper() for label in labels_of(given) or ())
-    return next((known for known in NAMED.values() if letters == list(known.letters)), None)
+    return named_with(label.upper() for label in labels_of(given) or ())
 
 
 def same_labels(first: Sequence[str], second: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
+from seqdice.alphabet import ALPHABET_BY_SIZE, NAMED, Alphabet
 from seqdice.errors import InputError
 from seqdice.io.numbers import is_number, numbers
 from seqdice.io.output import write_file
@@ -36,7 +36,7 @@ def read_mixture(path: FilePath) -> NDArray[np.float64]:
 
 
 def write_mixture(path: FilePath, table: NDArray[np.float64], alphabet: Alphabet | None) -> None:
-    alphabet = alphabet or {4: DNA, 20: PROTEIN}.get(table.shape[1] - 1)
+    alphabet = alphabet or ALPHABET_BY_SIZE.get(table.shape[1] - 1)
     lines = [
         "# A Dirichlet mixture. One component a row.",
         "# weight " + (" ".join(alphabet.letters) if alphabet else "alpha..."),

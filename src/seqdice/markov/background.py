@@ -8,7 +8,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 
 from seqdice._kernels.text import frequency_lines
-from seqdice.alphabet import NAMED, Alphabet
+from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.spelling import word_indices
@@ -55,8 +55,7 @@ def read_background(path: FilePath) -> MarkovModel:
     lengths, frequencies = np.strings.str_len(words), numbers.astype(float)
     letters = "".join(dict.fromkeys(words[lengths == 1]))
     try:
-        known = (own for own in NAMED.values() if sorted(own.letters) == sorted(letters))
-        alphabet = next(known, None) or Alphabet(letters)
+        alphabet = named_with(letters) or Alphabet(letters)
         tables = [
             _conditional(words[lengths == n], frequencies[lengths == n], n, alphabet)
             for n in range(1, lengths.max() + 1)

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
-from seqdice.alphabet import NAMED
+from seqdice.alphabet import named_with
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import Lines, Motif, from_counts, sections
@@ -26,7 +26,7 @@ def letters_of(line: str) -> str:
     """The letters, if this line lists those of a named alphabet, after at most one other word."""
     cells = re.findall(r'[^\s,;"]+', line.lstrip("#").upper())
     for letters in (cells, cells[1:]):
-        if any(sorted(letters) == sorted(known.letters) for known in NAMED.values()):
+        if named_with(letters):
             return "".join(letters)
     return ""
 

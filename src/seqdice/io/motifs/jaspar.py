@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqdice.alphabet import DNA, PROTEIN
+from seqdice.alphabet import ALPHABET_BY_SIZE, DNA, PROTEIN
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import (
-    ALPHABET_BY_SIZE,
     Lines,
     Motif,
     decimals,

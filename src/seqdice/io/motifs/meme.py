@@ -7,11 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from seqdice.alphabet import DNA, Alphabet
+from seqdice.alphabet import ALPHABET_BY_SIZE, DNA, Alphabet
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.motifs.motif import (
-    ALPHABET_BY_SIZE,
     Lines,
     Motif,
     alphabet_of,

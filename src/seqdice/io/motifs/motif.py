@@ -6,14 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from seqdice.alphabet import DNA, NAMED, PROTEIN, Alphabet
+from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 
 Lines = list[tuple[int, str]]
 """A file's lines that hold anything, each with its number."""
-
-ALPHABET_BY_SIZE = {4: DNA, 20: PROTEIN}
 
 
 class Motif(NamedTuple):
@@ -39,9 +37,8 @@ def sections(lines: Lines, starts: Sequence[int]) -> list[Lines]:
 
 def alphabet_of(letters: str, line: int) -> tuple[Alphabet, list[int]]:
     """The alphabet, and where each of its letters is among these."""
-    for known in NAMED.values():
-        if sorted(known.letters) == sorted(letters.upper()):
-            return known, [letters.upper().index(letter) for letter in known.letters]
+    if known := named_with(letters.upper()):
+        return known, [letters.upper().index(letter) for letter in known.letters]
     try:
         return Alphabet(letters), list(range(len(letters)))
     except InputError as error:
