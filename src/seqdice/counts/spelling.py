@@ -12,6 +12,7 @@ from seqdice.errors import InputError, whole_number
 
 Words = NDArray[np.uint64]
 Strand = Literal["forward", "canonical", "both"]
+Strands = Literal["forward", "both"]  # that a model or a motif is tried on
 
 
 def check_strand(strand: str, alphabet: Alphabet) -> None:
@@ -19,6 +20,11 @@ def check_strand(strand: str, alphabet: Alphabet) -> None:
         raise InputError(f'strand must be "forward", "canonical" or "both"; got {strand!r}.')
     if strand != "forward" and not alphabet.has_strands:
         raise InputError(f"strand {strand!r} needs DNA or RNA; the alphabet is {alphabet}.")
+
+
+def check_tried_strands(strand: str, alphabet: Alphabet) -> None:
+    if strand not in get_args(Strands) or (strand == "both" and not alphabet.has_strands):
+        raise InputError(f'strand must be "forward" or, for DNA and RNA, "both"; got {strand!r}.')
 
 
 def longest_word(size: int, most_words: int) -> int:

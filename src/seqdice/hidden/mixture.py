@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
 from seqdice.counts.reuse import check_options
-from seqdice.counts.spelling import check_strand, longest_word
+from seqdice.counts.spelling import Strands, check_strand, longest_word
 from seqdice.errors import InputError, whole_number
 from seqdice.hidden.learning import (
     PSEUDOCOUNT,
@@ -37,8 +37,6 @@ from seqdice.markov.model import MarkovModel
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-
-Strands = Literal["forward", "both"]
 
 
 class MarkovMixture(Immutable):

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from seqdice.alphabet import DNA, Alphabet
 from seqdice.arrays import Floats
+from seqdice.counts.spelling import Strands, check_tried_strands
 from seqdice.errors import InputError, whole_number
 from seqdice.io.sequences import Source
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.scoring import Scorer, reverse_strand_table
 from seqdice.parallel import Progress
 from seqdice.table import Table
-
-Strands = Literal["forward", "both"]
 
 
 def _common_alphabet(models: Sequence[MarkovModel]) -> Alphabet:
@@ -35,8 +34,7 @@ def _record_scores(
     **reading: Any,
 ) -> Iterator[tuple[Table, Floats]]:
     """Batches of records with their valid letters, and their log-likelihoods under each table."""
-    if strand not in ("forward", "both") or (strand == "both" and not alphabet.has_strands):
-        raise InputError(f'strand must be "forward" or, for DNA and RNA, "both"; got {strand!r}.')
+    check_tried_strands(strand, alphabet)
     if strand == "both":
         tables = tables + list(map(reverse_strand_table, tables, orders))
         orders = orders * 2

@@ -5,13 +5,14 @@ import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
+from seqdice.counts.spelling import Strands, check_tried_strands
 from seqdice.counts.storage import writing_temporary
 from seqdice.dice.die import Die
 from seqdice.dice.profile import Profile, read_motifs
@@ -31,7 +32,6 @@ from seqdice.table import Table
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 Background = MarkovModel | Die | FilePath | ArrayLike | None
-Strands = Literal["forward", "both"] | None
 Item = TypeVar("Item")
 
 # As in the MEME Suite.
@@ -45,7 +45,7 @@ def scan(
     p: float = 1e-4,
     background: Background = None,
     *,
-    strand: Strands = None,
+    strand: Strands | None = None,
     pseudocount: float | None = None,
     skip_masked: bool = False,
     threads: int | None = None,
@@ -124,7 +124,7 @@ def _searching(
     source: Source,
     p: float,
     background: Background,
-    strand: Strands,
+    strand: Strands | None,
     pseudocount: float | None,
     skip_masked: bool,
     threads: int | None,
@@ -135,8 +135,8 @@ def _searching(
         raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
     profiles = _profiles(motifs)
     alphabet, widest = profiles[0].alphabet, max(map(len, profiles))
-    if strand not in (None, "forward", "both") or (strand == "both" and not alphabet.has_strands):
-        raise InputError(f'strand must be "forward" or, for DNA and RNA, "both"; got {strand!r}.')
+    if strand is not None:
+        check_tried_strands(strand, alphabet)
     strands = [2 if (strand or _own_strand(profile)) == "both" else 1 for profile in profiles]
     added = [_added_share(profile, pseudocount) for profile in profiles]
     coding = Coding(alphabet, skip_masked, overlap=max(widest - 1, fitted_order(alphabet)))
