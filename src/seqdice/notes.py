@@ -8,6 +8,7 @@ A result that is right, but can hardly be what was wanted, comes with an `InputW
 import logging
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 
 LOGGER = logging.getLogger("seqdice")
@@ -39,3 +40,8 @@ def warn(message: str) -> None:
 def printable(text: str) -> str:
     """Text that stays on its line and cannot steer a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def abridged(items: Sequence[str], most: int) -> str:
+    """The first `most` of them, for a message, with dots if there are more."""
+    return ", ".join(items[:most]) + (", ..." if len(items) > most else "")

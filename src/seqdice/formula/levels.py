@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from seqdice.errors import InputError
 from seqdice.formula.factors import Factor
 from seqdice.io.labels import folded, label_key, sorted_labels, value_key
+from seqdice.notes import abridged
 
 CONDITION_LEVELS = ("False", "True")
 
@@ -65,7 +66,7 @@ def ordered_levels(factor: Factor, labels: Sequence[str], declared: Sequence[str
 
 
 def no_such_level(name: str, level: str, levels: Sequence[str]) -> InputError:
-    shown = ", ".join(map(repr, levels[:12])) + ", ..." * (len(levels) > 12)
+    shown = abridged(list(map(repr, levels)), 12)
     return InputError(f"{name} has no level {level!r}; it has {shown}.")
 
 

@@ -23,7 +23,7 @@ from seqdice.io.sequences import Source, can_be_read_again
 from seqdice.io.streams import FilePath
 from seqdice.machine import usable_memory
 from seqdice.markov.model import MarkovModel
-from seqdice.notes import warn
+from seqdice.notes import abridged, warn
 from seqdice.parallel import Progress, Workers
 from seqdice.scanning.background import fitted_order, fitted_tables, given_tables
 from seqdice.scanning.scanner import Scanner
@@ -190,8 +190,7 @@ def _scores(probabilities: Floats, letters: Floats, added: float) -> Floats:
 
 def _warn_of(names: list[str], reason: str) -> None:
     if names:
-        listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-        warn(f"Motifs {reason}, and so no hits: {len(names)} ({listed})")
+        warn(f"Motifs {reason}, and so no hits: {len(names)} ({abridged(names, 5)})")
 
 
 def _profiles(motifs: Any) -> list[Profile]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from seqdice.errors import InputError, import_extra
 from seqdice.io.labels import folded
+from seqdice.notes import abridged
 
 pa = import_extra("pyarrow", "tables")
 pc = import_extra("pyarrow.compute", "tables")
@@ -64,7 +65,7 @@ def find_column(reader: Reader, name: str) -> int:
             raise InputError(f"{reader.name}: {len(places)} columns are named {name!r}.")
         if places:
             return places[0]
-    shown = ", ".join(map(repr, reader.header[:12])) + ", ..." * (len(reader.header) > 12)
+    shown = abridged(list(map(repr, reader.header)), 12)
     sheets = "".join(
         f" {note} Pass --sheet for another."
         for note in reader.notes
