@@ -153,6 +153,11 @@ def test_the_weights_apply_to_new_rows(table, tmp_path, expression, weights):
         assert_allclose(fit.predict(DATA, weights=given)["pi_high"], expected.obs_ci_upper)
 
 
+def test_weights_are_not_paired_with_new_rows_against_their_labels(table):
+    with pytest.raises(sd.InputError, match="X and weights have different indexes"):
+        sd.fit_table(table, "y ~ x").predict(DATA, weights=DATA.n[::-1])
+
+
 def test_new_rows_that_do_not_show_their_weight(table, caplog):
     fit = sd.fit_table(table, "y ~ x", weights="1 / n")
     predicted = fit.predict({"x": [1, 1, 1], "n": [4, None, -4]})
