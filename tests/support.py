@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from seqdice.io import fastx
+from seqdice.io.sequences import fastx
 
 ROOT = Path(__file__).resolve().parents[1]
 ECOLI = ROOT / "bench_data/ecoli536.fa.gz"

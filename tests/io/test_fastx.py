@@ -11,9 +11,9 @@ from support import SHARED, as_dict, each_shared, needs_shared, plain_count, tin
 
 import seqdice as sd
 from seqdice.alphabet import DNA, PROTEIN
-from seqdice.io import fastx
-from seqdice.io.blocks import BREAK, Coding
-from seqdice.io.sequences import map_blocks
+from seqdice.io.sequences import fastx
+from seqdice.io.sequences.blocks import BREAK, Coding
+from seqdice.io.sequences.source import map_blocks
 from seqdice.parallel import Workers
 
 

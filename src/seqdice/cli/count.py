@@ -17,7 +17,7 @@ from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.storage import Budget
 from seqdice.io.archive import is_archive
-from seqdice.io.tsv import tsv_chunks
+from seqdice.io.formats.tsv import tsv_chunks
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from seqdice.errors import InputError
+from seqdice.io.formats.tsv import tsv_chunks
 from seqdice.io.output import check_writable, content_suffix, write_file
-from seqdice.io.tsv import tsv_chunks
 from seqdice.table import Table
 
 _STANDARD_INPUT = 0

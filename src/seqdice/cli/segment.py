@@ -25,8 +25,8 @@ from seqdice.cli.output import (
 from seqdice.errors import InputError
 from seqdice.hidden.hmm import HMM, MIN_GAP
 from seqdice.io.archive import load_kind
-from seqdice.io.records import HeldRecords
-from seqdice.io.tsv import tsv_chunks
+from seqdice.io.formats.tsv import tsv_chunks
+from seqdice.io.sequences.records import HeldRecords
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
 from seqdice.table import Table

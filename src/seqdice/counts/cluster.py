@@ -19,9 +19,9 @@ from seqdice.counts.dense import DenseCounts
 from seqdice.counts.job import Job
 from seqdice.counts.sorted import PARTITIONS, SortedCounts, merge_width, sum_of
 from seqdice.counts.storage import Folder, InMemory, OnDisk, SpillFile, Stored
-from seqdice.io import fastx
-from seqdice.io.blocks import Seen
-from seqdice.io.sequences import Source, files_only
+from seqdice.io.sequences import fastx
+from seqdice.io.sequences.blocks import Seen
+from seqdice.io.sequences.source import Source, files_only
 from seqdice.io.streams import FilePath
 from seqdice.parallel import Progress, Result, Workers, remote_map, slices
 

@@ -11,7 +11,7 @@ from seqdice.counts.sorted import SortedCounts
 from seqdice.counts.spelling import Strand
 from seqdice.counts.storage import Budget, Folder
 from seqdice.errors import InputError, whole_number
-from seqdice.io.sequences import Source, describe
+from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.parallel import Progress
 

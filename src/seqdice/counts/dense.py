@@ -12,7 +12,7 @@ from seqdice import _kernels
 from seqdice._kernels.words import add_prefixes, pool_strands
 from seqdice.counts.sorted import Counted, Keys
 from seqdice.counts.spelling import Strand
-from seqdice.io.blocks import Block, Seen
+from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers, slices
 
 Table = NDArray[np.uint64]

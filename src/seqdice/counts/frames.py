@@ -9,9 +9,9 @@ from seqdice._kernels.words import frame_words
 from seqdice.alphabet import Alphabet
 from seqdice.counts.counting import count_kmers
 from seqdice.errors import InputError
-from seqdice.io.blocks import Coding
-from seqdice.io.records import Located, Offsets, located_blocks
-from seqdice.io.sequences import Source, describe
+from seqdice.io.sequences.blocks import Coding
+from seqdice.io.sequences.records import Located, Offsets, located_blocks
+from seqdice.io.sequences.source import Source, describe
 from seqdice.parallel import Progress, Workers
 
 

@@ -9,8 +9,8 @@ from seqdice.counts.sorted import SortedCounts
 from seqdice.counts.sorter import Sorter
 from seqdice.counts.spelling import Strand, check_length, check_strand
 from seqdice.counts.storage import Budget
-from seqdice.io.blocks import Coding, Seen
-from seqdice.io.sequences import Source, map_blocks
+from seqdice.io.sequences.blocks import Coding, Seen
+from seqdice.io.sequences.source import Source, map_blocks
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, thread_count
 

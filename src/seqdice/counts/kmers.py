@@ -24,7 +24,7 @@ from seqdice.counts.spelling import (
 from seqdice.counts.storage import Budget, Folder
 from seqdice.errors import InputError, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.blocks import Seen
+from seqdice.io.sequences.blocks import Seen
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers

@@ -17,9 +17,9 @@ from seqdice.counts.spelling import Strand, Words, check_length, check_strand, s
 from seqdice.counts.storage import Budget
 from seqdice.errors import InputError, import_extra, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.blocks import Coding
-from seqdice.io.records import located_blocks
-from seqdice.io.sequences import Source, source_files
+from seqdice.io.sequences.blocks import Coding
+from seqdice.io.sequences.records import located_blocks
+from seqdice.io.sequences.source import Source, source_files
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.notes import note

@@ -14,7 +14,7 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import narrowed
 from seqdice.counts.sorted import Counted, added
 from seqdice.counts.spelling import Strand, Words, other_strand
-from seqdice.io.records import Located, Offsets
+from seqdice.io.sequences.records import Located, Offsets
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 

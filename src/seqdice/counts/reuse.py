@@ -10,7 +10,7 @@ from seqdice.counts.spelling import Strand, longest_word
 from seqdice.counts.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
-from seqdice.io.sequences import Source, source_files
+from seqdice.io.sequences.source import Source, source_files
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress

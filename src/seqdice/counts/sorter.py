@@ -25,7 +25,7 @@ from seqdice.counts.sorted import (
 )
 from seqdice.counts.spelling import Strand, Words
 from seqdice.counts.storage import Arena, Budget, Bytes, Sink, SpillFile
-from seqdice.io.blocks import Block, Seen
+from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers
 
 _GROUPS = 16  # of prefixes, each of which gives its memory back as soon as it is sorted

@@ -12,10 +12,10 @@ from seqdice import _kernels
 from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_counts, frozen
 from seqdice.errors import InputError, non_negative
-from seqdice.io.alignments import read_grid
-from seqdice.io.alignments.grid import GAPS, Characters
-from seqdice.io.blocks import Codes, Coding
-from seqdice.io.sequences import Source, describe
+from seqdice.io.formats.alignments import read_grid
+from seqdice.io.formats.alignments.grid import GAPS, Characters
+from seqdice.io.sequences.blocks import Codes, Coding
+from seqdice.io.sequences.source import Source, describe
 from seqdice.labels import in_order, labels_of
 from seqdice.parallel import Workers, slices
 

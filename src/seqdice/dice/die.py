@@ -38,7 +38,7 @@ from seqdice.dice.mixture import DirichletMixture
 from seqdice.errors import InputError, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by, faces_of, in_order
 from seqdice.parallel import Progress

@@ -21,7 +21,7 @@ from seqdice.dice.divergence import log_same_die
 from seqdice.errors import ConvergenceError, InputError, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
-from seqdice.io.priors import read_mixture, write_mixture
+from seqdice.io.formats.priors import read_mixture, write_mixture
 from seqdice.io.streams import FilePath, display_name
 from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.seeds import Rng, generator

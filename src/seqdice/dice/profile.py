@@ -26,10 +26,10 @@ from seqdice.dice.estimation import (
 from seqdice.errors import InputError, non_negative, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
-from seqdice.io.motifs import jaspar, meme, read_motif_file
-from seqdice.io.motifs.motif import Motif
+from seqdice.io.formats.motifs import jaspar, meme, read_motif_file
+from seqdice.io.formats.motifs.motif import Motif
 from seqdice.io.output import content_suffix, write_file
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by
 from seqdice.seeds import Rng, generator

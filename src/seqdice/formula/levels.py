@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seqdice.errors import InputError
 from seqdice.formula.factors import Factor
-from seqdice.io.labels import folded, label_key, sorted_labels, value_key
+from seqdice.io.spellings import folded, label_key, sorted_labels, value_key
 from seqdice.notes import abridged
 
 CONDITION_LEVELS = ("False", "True")

@@ -9,7 +9,7 @@ from seqdice.errors import InputError, import_extra
 from seqdice.formula.expression import Expression
 from seqdice.formula.factors import Factor, call_factor, column_factor
 from seqdice.formula.syntax import NAME, STRING, column_of, syntax_tree
-from seqdice.io.labels import folded
+from seqdice.io.spellings import folded
 
 LONGEST_FORMULA = 10_000
 _MOST_EXPANDED = 100_000

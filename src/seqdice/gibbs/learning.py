@@ -15,7 +15,7 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.gibbs.enumeration import marginals_of
 from seqdice.gibbs.lbfgs import minimise
-from seqdice.io.blocks import Codes
+from seqdice.io.sequences.blocks import Codes
 from seqdice.parallel import Workers
 
 Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]

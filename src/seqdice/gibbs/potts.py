@@ -17,8 +17,8 @@ from seqdice.gibbs.learning import Sample, Training, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.blocks import Codes
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.blocks import Codes
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory

@@ -10,7 +10,7 @@ from scipy.special import entr, logsumexp, softmax
 from seqdice._kernels.spins import anneal
 from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
-from seqdice.io.blocks import Codes
+from seqdice.io.sequences.blocks import Codes
 from seqdice.parallel import Workers, slices
 
 _WORK_PER_TASK = 1 << 26

@@ -18,8 +18,8 @@ from seqdice.gibbs.learning import Pairs, Sample, learn, likelihood
 from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
-from seqdice.io.blocks import BREAK, Codes
-from seqdice.io.sequences import Source, describe
+from seqdice.io.sequences.blocks import BREAK, Codes
+from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.markov.model import MarkovModel
 from seqdice.parallel import Workers

@@ -29,9 +29,9 @@ from seqdice.hidden.training import Training
 from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
-from seqdice.io.blocks import Block, Coding
-from seqdice.io.records import HeldRecords, located_blocks, whole_records
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.blocks import Block, Coding
+from seqdice.io.sequences.records import HeldRecords, located_blocks, whole_records
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import by_state
 from seqdice.machine import require_memory

@@ -30,7 +30,7 @@ from seqdice.hidden.learning import (
 )
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
-from seqdice.io.sequences import Source, describe
+from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel

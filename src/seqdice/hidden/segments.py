@@ -5,8 +5,8 @@ import numpy as np
 from seqdice._kernels.trellis import mark_gaps
 from seqdice.arrays import Floats
 from seqdice.hidden.trellis import Trellis
-from seqdice.io.blocks import Block, Codes
-from seqdice.io.records import Spans
+from seqdice.io.sequences.blocks import Block, Codes
+from seqdice.io.sequences.records import Spans
 from seqdice.machine import require_memory
 from seqdice.table import Table
 

@@ -10,7 +10,7 @@ from seqdice.arrays import Floats
 from seqdice.counts.spelling import longest_word
 from seqdice.hidden.learning import Learner
 from seqdice.hidden.trellis import Tables, Trellis, slots_of
-from seqdice.io.blocks import BREAK, Block
+from seqdice.io.sequences.blocks import BREAK, Block
 from seqdice.parallel import Workers, slices
 
 _PIECE = 1 << 15

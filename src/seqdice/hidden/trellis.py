@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from seqdice._kernels import trellis
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.blocks import BREAK, Block, Codes
+from seqdice.io.sequences.blocks import BREAK, Block, Codes
 from seqdice.parallel import Workers, slices
 
 Slots = NDArray[np.int32]

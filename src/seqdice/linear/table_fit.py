@@ -12,8 +12,8 @@ from seqdice.formula.expression import Expression
 from seqdice.formula.observations import Needs
 from seqdice.formula.parsing import parse
 from seqdice.formula.syntax import quoted, with_pi_as_number
-from seqdice.io.labels import folded
-from seqdice.io.sequences import files_only
+from seqdice.io.sequences.source import files_only
+from seqdice.io.spellings import folded
 from seqdice.io.tables.base import Options, Reader, find_column
 from seqdice.io.tables.opening import open_table
 from seqdice.io.tables.report import Report, add_units

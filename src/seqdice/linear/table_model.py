@@ -13,11 +13,11 @@ from seqdice.formula.encoding import Encoding
 from seqdice.formula.expression import Expression
 from seqdice.formula.observations import Needs, every_row
 from seqdice.io.archive import Archive, write_archive
-from seqdice.io.labels import folded
+from seqdice.io.spellings import folded
 from seqdice.io.streams import FilePath
 from seqdice.io.tables.base import Options
 from seqdice.io.tables.cells import TRUTH
-from seqdice.io.tables.frames import Frame
+from seqdice.io.tables.in_memory import Frame
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.linear.fit import LinearFit
 from seqdice.linear.rows import frame_columns, prediction_weights

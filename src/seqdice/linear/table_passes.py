@@ -26,7 +26,7 @@ from seqdice.formula.levels import (
 from seqdice.formula.observations import Needs
 from seqdice.formula.parsing import Formula
 from seqdice.formula.parts import check_poly, independent_parts, powers_by_group, with_poly_expanded
-from seqdice.io.labels import label_key, sorted_labels
+from seqdice.io.spellings import label_key, sorted_labels
 from seqdice.io.tables.base import Reader
 from seqdice.io.tables.cells import not_a_number
 from seqdice.io.tables.kinds import Kind, column_kinds

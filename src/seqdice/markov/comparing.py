@@ -10,7 +10,7 @@ from seqdice.alphabet import DNA, Alphabet
 from seqdice.arrays import Floats
 from seqdice.counts.spelling import Strands, check_tried_strands
 from seqdice.errors import InputError, whole_number
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.source import Source
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.scoring import Scorer, reverse_strand_table
 from seqdice.parallel import Progress

@@ -11,7 +11,7 @@ from seqdice.counts.reuse import counts_from
 from seqdice.counts.spelling import Strand, other_strand, spelled
 from seqdice.errors import InputError, whole_number
 from seqdice.fdr import benjamini_hochberg
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.source import Source
 from seqdice.parallel import Progress, Workers, slices
 from seqdice.table import Table
 

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array, issparse
 
 from seqdice.arrays import Floats, as_floats, check_entries, check_sums, rounding_of
 from seqdice.errors import InputError, whole_number
-from seqdice.io.matrices import read_matrix
+from seqdice.io.formats.transitions.files import read_matrix
+from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.streams import display_name
-from seqdice.io.transitions.states import match_states
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.power import MAX_ITERATIONS

@@ -17,8 +17,8 @@ from seqdice.counts.storage import Budget
 from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.fasta_output import spell
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.fasta_output import spell
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import in_order, labels_of, names_of, same_labels
 from seqdice.markov.estimation import Fit, Pseudocount, estimate

@@ -8,7 +8,7 @@ from seqdice._kernels.drawing import walk
 from seqdice.arrays import Floats
 from seqdice.dice.evidence import row_totals
 from seqdice.errors import whole_number
-from seqdice.io.blocks import BREAK, Block
+from seqdice.io.sequences.blocks import BREAK, Block
 from seqdice.seeds import Rng, kernel_seed
 
 _BLOCK_SIZE = 1 << 20

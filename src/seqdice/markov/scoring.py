@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
-from seqdice.io.blocks import Coding
-from seqdice.io.records import Located, Offsets, located_blocks
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.blocks import Coding
+from seqdice.io.sequences.records import Located, Offsets, located_blocks
+from seqdice.io.sequences.source import Source
 from seqdice.parallel import Progress, Workers
 
 

@@ -11,10 +11,10 @@ from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.counts.spelling import check_length
 from seqdice.errors import InputError
-from seqdice.io.blocks import THYMINE, URACIL, Block, Coding
-from seqdice.io.fasta_output import spell
-from seqdice.io.records import located_blocks, whole_records
-from seqdice.io.sequences import Source
+from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Coding
+from seqdice.io.sequences.fasta_output import spell
+from seqdice.io.sequences.records import located_blocks, whole_records
+from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, interruptible
 from seqdice.seeds import Rng, kernel_seed

@@ -12,7 +12,7 @@ from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.dense import DenseCounter, Layout, pooled
 from seqdice.counts.spelling import longest_word
 from seqdice.errors import InputError
-from seqdice.io.blocks import Block
+from seqdice.io.sequences.blocks import Block
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
 from seqdice.notes import detail, note

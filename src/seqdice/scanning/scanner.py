@@ -10,7 +10,7 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.dice.profile import Profile
 from seqdice.fdr import benjamini_hochberg
-from seqdice.io.records import Located
+from seqdice.io.sequences.records import Located
 from seqdice.parallel import Workers, slices
 from seqdice.scanning.bank import banks_of
 from seqdice.scanning.significance import TIE, Tail

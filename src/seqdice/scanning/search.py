@@ -17,9 +17,9 @@ from seqdice.counts.storage import writing_temporary
 from seqdice.dice.die import Die
 from seqdice.dice.profile import Profile, read_motifs
 from seqdice.errors import InputError, non_negative
-from seqdice.io.blocks import Coding
-from seqdice.io.records import Located, located_blocks
-from seqdice.io.sequences import Source, can_be_read_again
+from seqdice.io.sequences.blocks import Coding
+from seqdice.io.sequences.records import Located, located_blocks
+from seqdice.io.sequences.source import Source, can_be_read_again
 from seqdice.io.streams import FilePath
 from seqdice.machine import usable_memory
 from seqdice.markov.model import MarkovModel

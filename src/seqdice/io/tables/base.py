@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.errors import InputError, import_extra
-from seqdice.io.labels import folded
+from seqdice.io.spellings import folded
 from seqdice.notes import abridged
 
 pa = import_extra("pyarrow", "tables")

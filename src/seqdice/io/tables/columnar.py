@@ -18,7 +18,7 @@ from seqdice.io.grids.workbook import cell_text
 from seqdice.io.replay import Replayable
 from seqdice.io.streams import FilePath, file_size
 from seqdice.io.tables.base import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader, is_text, pa
-from seqdice.io.tables.frames import MOST_ROWS_WITH_NAMES, unordered_columns
+from seqdice.io.tables.in_memory import MOST_ROWS_WITH_NAMES, unordered_columns
 from seqdice.parallel import slices
 
 

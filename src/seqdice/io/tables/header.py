@@ -8,8 +8,8 @@ from typing import NamedTuple
 from seqdice.errors import InputError
 from seqdice.io.grids.rows import Grid, Row, comment_pattern, left_out
 from seqdice.io.grids.text import TextGrid
-from seqdice.io.labels import folded
 from seqdice.io.numbers import is_number
+from seqdice.io.spellings import folded
 from seqdice.io.tables.quantities import UNIT, is_quantity
 
 HEADER_ROWS = 200  # how far down a header is looked for

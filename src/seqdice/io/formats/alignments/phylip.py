@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 
 from seqdice.errors import InputError
-from seqdice.io.alignments.grid import Grid, as_ascii, grid_of, with_ditto_dots
-from seqdice.io.blocks import Coding
+from seqdice.io.formats.alignments.grid import Grid, as_ascii, grid_of, with_ditto_dots
+from seqdice.io.sequences.blocks import Coding
 
 OPENING = re.compile(r"\A\s*(\d+)[ \t]+(\d+)(?:[ \t]+[IS])?[ \t]*$", re.M)
 

@@ -13,15 +13,15 @@ import numpy as np
 
 from seqdice.arrays import check_compressed
 from seqdice.errors import InputError
+from seqdice.io.formats.transitions.cells import MatrixCells
+from seqdice.io.formats.transitions.edges import read_edges
+from seqdice.io.formats.transitions.square import read_square
 from seqdice.io.grids.opening import COLUMNAR_MAGIC, read_grids
 from seqdice.io.grids.rows import Grid, Row, comment_pattern, left_out
 from seqdice.io.grids.text import TextGrid
 from seqdice.io.numbers import is_share
 from seqdice.io.replay import Replayable
 from seqdice.io.streams import FilePath
-from seqdice.io.transitions.cells import MatrixCells
-from seqdice.io.transitions.edges import read_edges
-from seqdice.io.transitions.square import read_square
 from seqdice.notes import note
 
 Labels = list[str] | None

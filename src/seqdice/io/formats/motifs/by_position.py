@@ -12,7 +12,7 @@ import numpy as np
 from seqdice.alphabet import named_with
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.motifs.motif import Lines, Motif, from_counts, sections
+from seqdice.io.formats.motifs.motif import Lines, Motif, from_counts, sections
 from seqdice.io.numbers import is_number, numbers
 from seqdice.io.text import fields
 

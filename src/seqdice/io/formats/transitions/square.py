@@ -7,12 +7,12 @@ from itertools import islice
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.io.formats.transitions.cells import BLANKS, MatrixCells
+from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.grids.rows import Row, left_out
 from seqdice.io.grids.totals import is_total_name
-from seqdice.io.labels import value_key
 from seqdice.io.numbers import is_share
-from seqdice.io.transitions.cells import BLANKS, MatrixCells
-from seqdice.io.transitions.states import match_states
+from seqdice.io.spellings import value_key
 
 
 def read_square(rows: Sequence[Row], cells: MatrixCells) -> tuple[Floats, list[str] | None]:

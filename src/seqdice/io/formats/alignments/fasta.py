@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from seqdice.errors import InputError
-from seqdice.io.alignments.grid import Grid, grid_of, with_ditto_dots
-from seqdice.io.blocks import BREAK, Block, Coding
-from seqdice.io.fastx import text_block
+from seqdice.io.formats.alignments.grid import Grid, grid_of, with_ditto_dots
+from seqdice.io.sequences.blocks import BREAK, Block, Coding
+from seqdice.io.sequences.fastx import text_block
 from seqdice.notes import note
 
 OPENING = re.compile(r"^[>@]", re.M)

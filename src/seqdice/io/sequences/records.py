@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet
 from seqdice.errors import InputError
-from seqdice.io.blocks import Block, Coding
-from seqdice.io.sequences import Source, describe, map_blocks
+from seqdice.io.sequences.blocks import Block, Coding
+from seqdice.io.sequences.source import Source, describe, map_blocks
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from seqdice.errors import InputError
-from seqdice.io.motifs import by_position, jaspar, meme
-from seqdice.io.motifs.motif import Motif
+from seqdice.io.formats.motifs import by_position, jaspar, meme
+from seqdice.io.formats.motifs.motif import Motif
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import text_of
 

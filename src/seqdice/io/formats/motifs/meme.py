@@ -10,7 +10,7 @@ import numpy as np
 from seqdice.alphabet import ALPHABET_BY_SIZE, DNA, Alphabet
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.motifs.motif import (
+from seqdice.io.formats.motifs.motif import (
     Lines,
     Motif,
     alphabet_of,

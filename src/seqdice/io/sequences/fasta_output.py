@@ -6,7 +6,7 @@ import numpy as np
 
 from seqdice._kernels.text import fasta_lines
 from seqdice.alphabet import DNA, Alphabet
-from seqdice.io.blocks import BREAK, Block, Codes
+from seqdice.io.sequences.blocks import BREAK, Block, Codes
 from seqdice.parallel import slices
 
 LINE_WIDTH = 60

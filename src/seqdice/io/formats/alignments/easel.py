@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from seqdice.errors import InputError, import_extra
-from seqdice.io.alignments.grid import GAPS, Grid, as_ascii, grid_of, with_ditto_dots
-from seqdice.io.blocks import Coding
+from seqdice.io.formats.alignments.grid import GAPS, Grid, as_ascii, grid_of, with_ditto_dots
+from seqdice.io.sequences.blocks import Coding
 from seqdice.notes import note
 
 # Other aligners write Clustal's format under a first line of their own.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seqdice.io.alignments.grid import Grid, as_ascii, grid_of, with_ditto_dots
-from seqdice.io.blocks import Coding
+from seqdice.io.formats.alignments.grid import Grid, as_ascii, grid_of, with_ditto_dots
+from seqdice.io.sequences.blocks import Coding
 
 
 def read(text: str, name: str, _: Coding) -> Grid:

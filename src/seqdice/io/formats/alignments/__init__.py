@@ -4,10 +4,10 @@ import string
 from typing import Any
 
 from seqdice.alphabet import Alphabet
-from seqdice.io.alignments import easel, fasta, phylip, sites
-from seqdice.io.alignments.grid import GAPS, Grid
-from seqdice.io.blocks import Coding
-from seqdice.io.sequences import Source, describe, map_blocks, source_files
+from seqdice.io.formats.alignments import easel, fasta, phylip, sites
+from seqdice.io.formats.alignments.grid import GAPS, Grid
+from seqdice.io.sequences.blocks import Coding
+from seqdice.io.sequences.source import Source, describe, map_blocks, source_files
 from seqdice.io.text import text_of
 from seqdice.parallel import Workers
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqdice.errors import InputError
+from seqdice.io.formats.transitions.cells import BLANKS, MatrixCells
 from seqdice.io.grids.rows import Row, left_out
 from seqdice.io.grids.totals import agrees, is_total_name
-from seqdice.io.labels import label_key, sorted_labels
 from seqdice.io.numbers import is_number, is_share, parse_number
-from seqdice.io.transitions.cells import BLANKS, MatrixCells
+from seqdice.io.spellings import label_key, sorted_labels
 
 _SOURCE = re.compile(r"from|source|src|origin|current|prev|previous|before|start|i|row")
 _TARGET = re.compile(r"to|target|dst|dest|destination|next|after|end|j|col|column")

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from seqdice.errors import InputError
-from seqdice.io.blocks import Block, Coding, Part
-from seqdice.io.fastx import FileRange, file_parts
-from seqdice.io.in_memory import Record, Text, as_record, memory_parts
+from seqdice.io.sequences.blocks import Block, Coding, Part
+from seqdice.io.sequences.fastx import FileRange, file_parts
+from seqdice.io.sequences.in_memory import Record, Text, as_record, memory_parts
 from seqdice.io.streams import FilePath, descriptor_of, display_name, file_size
 from seqdice.parallel import Progress, Workers
 

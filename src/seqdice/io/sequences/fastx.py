@@ -13,7 +13,7 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.errors import InputError
-from seqdice.io.blocks import Block, Codes, Coding, Part, quote_byte
+from seqdice.io.sequences.blocks import Block, Codes, Coding, Part, quote_byte
 from seqdice.io.signatures import COLOUR_SPACE, HEAD_SIZE, identify, refusal
 from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
 from seqdice.notes import note

@@ -9,8 +9,8 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.alphabet import PROTEIN
 from seqdice.errors import InputError
-from seqdice.io import fastx
-from seqdice.io.blocks import Block, Coding, Part
+from seqdice.io.sequences import fastx
+from seqdice.io.sequences.blocks import Block, Coding, Part
 
 Text = str | bytes | bytearray | memoryview
 Record = tuple[str, Text]

@@ -9,7 +9,7 @@ import numpy as np
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.grids.totals import SUM_NAME, agrees, is_total_name
-from seqdice.io.labels import folded, value_key
+from seqdice.io.spellings import folded, value_key
 
 Labels = list[str] | None
 

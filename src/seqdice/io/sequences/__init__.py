@@ -1,0 +1,1 @@
+"""Reading sequences: any source in, blocks of letter codes out."""
