@@ -9,12 +9,12 @@ _MODULES = {
     "counts.counting": ["count_kmers"],
     "counts.kmers": ["KmerCounts"],
     "counts.matrix": ["KmerMatrix", "kmer_matrix"],
-    "dice.alignment": ["Alignment", "read_alignment"],
+    "motifs.alignment": ["Alignment", "read_alignment"],
     "dice.die": ["Die"],
-    "dice.dirichlet": ["Dirichlet"],
-    "dice.entropic": ["EntropicPrior"],
-    "dice.mixture": ["DirichletMixture"],
-    "dice.profile": ["Profile", "read_motifs", "write_motifs"],
+    "dice.priors.dirichlet": ["Dirichlet"],
+    "dice.priors.entropic": ["EntropicPrior"],
+    "dice.priors.mixture": ["DirichletMixture"],
+    "motifs.profile": ["Profile", "read_motifs", "write_motifs"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
     "gibbs.constraints": ["MaxEnt", "maxent"],
     "gibbs.distribution": ["Gibbs"],
@@ -30,13 +30,13 @@ _MODULES = {
     "linear.table_model": ["TableFit"],
     "loading": ["load"],
     "markov.background": ["read_background"],
-    "markov.comparing": ["classify", "log_odds"],
+    "markov.classification": ["classify", "log_odds"],
     "markov.exceptional": ["exceptional_words"],
-    "markov.matrix": ["solve_stationary", "stationary", "stationary_distributions"],
+    "chains.stationary": ["solve_stationary", "stationary", "stationary_distributions"],
     "markov.model": ["MarkovModel"],
     "markov.shuffling": ["shuffle"],
     "notes": ["InputWarning"],
-    "scanning.search": ["scan"],
+    "motifs.scan": ["scan"],
     "table": ["Table"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -47,19 +47,17 @@ if TYPE_CHECKING:
     from seqdice import features as features
     from seqdice import plot as plot
     from seqdice.alphabet import Alphabet as Alphabet
+    from seqdice.chains.stationary import solve_stationary as solve_stationary
+    from seqdice.chains.stationary import stationary as stationary
+    from seqdice.chains.stationary import stationary_distributions as stationary_distributions
     from seqdice.counts.counting import count_kmers as count_kmers
     from seqdice.counts.kmers import KmerCounts as KmerCounts
     from seqdice.counts.matrix import KmerMatrix as KmerMatrix
     from seqdice.counts.matrix import kmer_matrix as kmer_matrix
-    from seqdice.dice.alignment import Alignment as Alignment
-    from seqdice.dice.alignment import read_alignment as read_alignment
     from seqdice.dice.die import Die as Die
-    from seqdice.dice.dirichlet import Dirichlet as Dirichlet
-    from seqdice.dice.entropic import EntropicPrior as EntropicPrior
-    from seqdice.dice.mixture import DirichletMixture as DirichletMixture
-    from seqdice.dice.profile import Profile as Profile
-    from seqdice.dice.profile import read_motifs as read_motifs
-    from seqdice.dice.profile import write_motifs as write_motifs
+    from seqdice.dice.priors.dirichlet import Dirichlet as Dirichlet
+    from seqdice.dice.priors.entropic import EntropicPrior as EntropicPrior
+    from seqdice.dice.priors.mixture import DirichletMixture as DirichletMixture
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
@@ -79,16 +77,18 @@ if TYPE_CHECKING:
     from seqdice.linear.table_model import TableFit as TableFit
     from seqdice.loading import load as load
     from seqdice.markov.background import read_background as read_background
-    from seqdice.markov.comparing import classify as classify
-    from seqdice.markov.comparing import log_odds as log_odds
+    from seqdice.markov.classification import classify as classify
+    from seqdice.markov.classification import log_odds as log_odds
     from seqdice.markov.exceptional import exceptional_words as exceptional_words
-    from seqdice.markov.matrix import solve_stationary as solve_stationary
-    from seqdice.markov.matrix import stationary as stationary
-    from seqdice.markov.matrix import stationary_distributions as stationary_distributions
     from seqdice.markov.model import MarkovModel as MarkovModel
     from seqdice.markov.shuffling import shuffle as shuffle
+    from seqdice.motifs.alignment import Alignment as Alignment
+    from seqdice.motifs.alignment import read_alignment as read_alignment
+    from seqdice.motifs.profile import Profile as Profile
+    from seqdice.motifs.profile import read_motifs as read_motifs
+    from seqdice.motifs.profile import write_motifs as write_motifs
+    from seqdice.motifs.scan import scan as scan
     from seqdice.notes import InputWarning as InputWarning
-    from seqdice.scanning.search import scan as scan
     from seqdice.table import Table as Table
 else:
     # `import *` must not need an extra.

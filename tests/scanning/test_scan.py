@@ -8,7 +8,8 @@ from scipy.stats import false_discovery_control
 from support import LAMBDA, random_text, reverse_complement, tiny_blocks
 
 import seqdice as sd
-from seqdice.scanning import scanner, significance
+from seqdice.motifs import p_values as significance
+from seqdice.motifs import scanner
 
 
 def random_motif(width, seed=0, size=4):

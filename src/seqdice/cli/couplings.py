@@ -23,8 +23,8 @@ from seqdice.cli.output import (
     write_chunks,
     write_plot,
 )
-from seqdice.dice.alignment import Alignment, matched, spell_rows
 from seqdice.gibbs.potts import Potts
+from seqdice.motifs.alignment import Alignment, matched, spell_rows
 
 
 def configure(parser: ArgumentParser) -> None:

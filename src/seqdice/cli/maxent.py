@@ -12,10 +12,10 @@ import numpy as np
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, names_archive, report, write_table
-from seqdice.dice.alignment import spell_rows
 from seqdice.gibbs.sites import PENALTY, SiteModel, read_sites
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.markov.background import read_model
+from seqdice.motifs.alignment import spell_rows
 from seqdice.table import Table
 
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, check_plot, report, write_chunks, write_plot
-from seqdice.dice.alignment import matched
-from seqdice.dice.dirichlet import Dirichlet
-from seqdice.dice.entropic import EntropicPrior
-from seqdice.dice.estimation import Prior
-from seqdice.dice.mixture import DirichletMixture
-from seqdice.dice.profile import SUFFIXES, Profile, motif_text
+from seqdice.dice.observed import Prior
+from seqdice.dice.priors.dirichlet import Dirichlet
+from seqdice.dice.priors.entropic import EntropicPrior
+from seqdice.dice.priors.mixture import DirichletMixture
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.output import content_suffix
+from seqdice.motifs.alignment import matched
+from seqdice.motifs.profile import SUFFIXES, Profile, motif_text
 from seqdice.notes import printable
 
 _NO_SIGNAL = (

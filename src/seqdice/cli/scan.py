@@ -12,7 +12,7 @@ import numpy as np
 from seqdice.cli import options
 from seqdice.cli.output import check_output, write_table
 from seqdice.io.output import content_suffix
-from seqdice.scanning.search import hit_batches
+from seqdice.motifs.scan import hit_batches
 from seqdice.table import Table
 
 

@@ -15,7 +15,7 @@ from seqdice.cli import options
 from seqdice.cli.output import check_output, write_table
 from seqdice.errors import InputError
 from seqdice.markov.background import read_model
-from seqdice.markov.comparing import record_batches, window_batches
+from seqdice.markov.classification import record_batches, window_batches
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from seqdice.chains.power import MAX_ITERATIONS
+from seqdice.chains.solution import StationarySolution
+from seqdice.chains.stationary import Chain
+from seqdice.chains.word_chain import as_matrix
 from seqdice.cli import options
 from seqdice.cli.output import check_output, to_json, write_table, write_text
 from seqdice.counts.spelling import spelled
 from seqdice.io.archive import is_seqdice_archive
 from seqdice.markov.background import read_model
-from seqdice.markov.matrix import Chain
-from seqdice.markov.power import MAX_ITERATIONS
-from seqdice.markov.solution import StationarySolution
-from seqdice.markov.word_chain import as_matrix
 from seqdice.table import Table
 
 

@@ -18,13 +18,12 @@ from seqdice.arrays import (
     frozen,
     is_numeric,
 )
-from seqdice.counts.frames import count_frames, frames
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import check_options
 from seqdice.counts.spelling import check_length, spelled
-from seqdice.dice.dirichlet import Dirichlet
+from seqdice.dice.codons import count_frames, frames
 from seqdice.dice.divergence import divergence, log_multinomial
-from seqdice.dice.estimation import (
+from seqdice.dice.observed import (
     Estimate,
     Observed,
     Prior,
@@ -34,7 +33,8 @@ from seqdice.dice.estimation import (
     observed_arrays,
     read_observed,
 )
-from seqdice.dice.mixture import DirichletMixture
+from seqdice.dice.priors.dirichlet import Dirichlet
+from seqdice.dice.priors.mixture import DirichletMixture
 from seqdice.errors import InputError, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from seqdice._kernels.spins import score_rows
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, alphabet_for, as_finite, is_numeric
-from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
 from seqdice.gibbs.lbfgs import MEMORY
@@ -22,6 +21,7 @@ from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
+from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.parallel import Workers, slices
 from seqdice.seeds import Rng, generator
 

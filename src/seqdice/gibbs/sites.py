@@ -9,9 +9,7 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
-from seqdice.dice.alignment import Alignment, Weighting, read_alignment
 from seqdice.dice.die import Die
-from seqdice.dice.profile import Profile
 from seqdice.errors import InputError, non_negative
 from seqdice.gibbs.enumeration import check_states
 from seqdice.gibbs.learning import Pairs, Sample, learn, likelihood
@@ -22,6 +20,8 @@ from seqdice.io.sequences.blocks import BREAK, Codes
 from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.markov.model import MarkovModel
+from seqdice.motifs.alignment import Alignment, Weighting, read_alignment
+from seqdice.motifs.profile import Profile
 from seqdice.parallel import Workers
 
 Marginals = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, int]]

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.arrays import Floats, as_finite
+from seqdice.chains.power import MAX_ITERATIONS, power_iteration
 from seqdice.errors import ConvergenceError, InputError, finite, whole_number
 from seqdice.gibbs.distribution import per_beta, sweep_of
 from seqdice.immutable import Immutable
 from seqdice.labels import by_state, in_order
-from seqdice.markov.power import MAX_ITERATIONS, power_iteration
 from seqdice.parallel import Workers
 from seqdice.table import Table
 

@@ -1,1 +1,1 @@
-"""Markov chains over letters and over arbitrary states."""
+"""Markov models of sequences: fitting, scoring, sampling, shuffles and exceptional words."""

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_floats, as_probabilities
+from seqdice.chains.power import MAX_ITERATIONS
+from seqdice.chains.solution import Method, StationarySolution, check_method
+from seqdice.chains.word_chain import residual, solve_words
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.spelling import Strand, spelled
@@ -21,14 +24,11 @@ from seqdice.io.sequences.fasta_output import spell
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import in_order, labels_of, names_of, same_labels
-from seqdice.markov.estimation import Fit, Pseudocount, estimate
 from seqdice.markov.orders import choose_order, compare_orders
-from seqdice.markov.power import MAX_ITERATIONS
 from seqdice.markov.sampling import marginal_tables, sampled_blocks
 from seqdice.markov.scoring import Scorer
-from seqdice.markov.solution import Method, StationarySolution, check_method
 from seqdice.markov.summary import summarise
-from seqdice.markov.word_chain import residual, solve_words
+from seqdice.markov.transitions import Fit, Pseudocount, estimate
 from seqdice.parallel import Progress, Workers
 from seqdice.seeds import Rng
 from seqdice.table import Table

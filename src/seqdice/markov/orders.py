@@ -6,8 +6,8 @@ import numpy as np
 
 from seqdice.counts.kmers import KmerCounts
 from seqdice.dice.evidence import CountSpectrum, best_pseudocount
-from seqdice.markov.estimation import Counts, Pseudocount, centred_orders, rows_of, share_of
 from seqdice.markov.run_ends import absorbing_letters
+from seqdice.markov.transitions import Counts, Pseudocount, centred_orders, rows_of, share_of
 from seqdice.parallel import Workers
 from seqdice.table import Table
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqdice.errors import NotUniqueError
-from seqdice.markov.estimation import Fit
 from seqdice.markov.orders import favoured_order, highest_covered, is_redundant
+from seqdice.markov.transitions import Fit
 from seqdice.table import Table
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from seqdice.parallel import slices
 from seqdice.plot.figures import Figure, new_figure, plain
 
 if TYPE_CHECKING:
-    from seqdice.dice.profile import Profile
+    from seqdice.motifs.profile import Profile
 
 _COLUMNS_A_LINE = 50
 _MOST_LINES = 12

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from seqdice.arrays import Floats, as_counts
-from seqdice.dice.dirichlet import Dirichlet
-from seqdice.dice.entropic import EntropicPrior
-from seqdice.dice.mixture import DirichletMixture
+from seqdice.dice.priors.dirichlet import Dirichlet
+from seqdice.dice.priors.entropic import EntropicPrior
+from seqdice.dice.priors.mixture import DirichletMixture
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive
 from seqdice.labels import same_labels

@@ -46,7 +46,7 @@ class Dirichlet(Immutable):
 
         Each α lies in [1e-6, 1e9]. The top means that the rows vary no more than one die's would.
         """
-        from seqdice.dice.fitting import CountRows
+        from seqdice.dice.priors.max_evidence import CountRows
 
         rows = CountRows(in_order(as_counts(counts), counts, None, "Counts"))
         return cls(rows.fitted_alpha())._amend(_labels=faces_of(counts))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqdice.arrays import Floats
 from seqdice.counts.spelling import longest_word
-from seqdice.scanning.significance import Tail
+from seqdice.motifs.p_values import Tail
 
 LANES = 64
 _MOST_PIECES = 12

@@ -15,7 +15,6 @@ from seqdice.arrays import Floats
 from seqdice.counts.spelling import Strands, check_tried_strands
 from seqdice.counts.storage import writing_temporary
 from seqdice.dice.die import Die
-from seqdice.dice.profile import Profile, read_motifs
 from seqdice.errors import InputError, non_negative
 from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.records import Located, located_blocks
@@ -23,11 +22,12 @@ from seqdice.io.sequences.source import Source, can_be_read_again
 from seqdice.io.streams import FilePath
 from seqdice.machine import usable_memory
 from seqdice.markov.model import MarkovModel
+from seqdice.motifs.background import fitted_order, fitted_tables, given_tables
+from seqdice.motifs.p_values import TABLE_BYTES, tail_of
+from seqdice.motifs.profile import Profile, read_motifs
+from seqdice.motifs.scanner import Scanner
 from seqdice.notes import abridged, warn
 from seqdice.parallel import Progress, Workers
-from seqdice.scanning.background import fitted_order, fitted_tables, given_tables
-from seqdice.scanning.scanner import Scanner
-from seqdice.scanning.significance import TABLE_BYTES, tail_of
 from seqdice.table import Table
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]

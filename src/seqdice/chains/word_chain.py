@@ -10,12 +10,12 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
+from seqdice.chains.power import power_iteration, starting_pair
+from seqdice.chains.shortcut import Shortcut
+from seqdice.chains.solution import Method, StationarySolution
 from seqdice.counts.spelling import longest_word
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
-from seqdice.markov.power import power_iteration, starting_pair
-from seqdice.markov.shortcut import Shortcut
-from seqdice.markov.solution import Method, StationarySolution
 from seqdice.parallel import Workers, slices
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def solve_words(
         with suppress(ConvergenceError):
             return _iterate_by_shortcut(transitions, start, max_iterations, workers)
 
-    from seqdice.markov.sparse_chain import (  # SciPy's sparse matrices are slow to import
+    from seqdice.chains.sparse_chain import (
         ELIMINATE_UP_TO,
         Graph,
         closed_classes,

@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from seqdice.arrays import Floats, as_floats, check_entries, check_sums, rounding_of
+from seqdice.chains.power import MAX_ITERATIONS
+from seqdice.chains.solution import Method, StationarySolution, check_method
+from seqdice.chains.sparse_chain import Graph, closed_classes, only_class, solve_class
 from seqdice.errors import InputError, whole_number
 from seqdice.io.formats.transitions.files import read_matrix
 from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.streams import display_name
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
-from seqdice.markov.power import MAX_ITERATIONS
-from seqdice.markov.solution import Method, StationarySolution, check_method
-from seqdice.markov.sparse_chain import Graph, closed_classes, only_class, solve_class
 from seqdice.notes import note
 from seqdice.parallel import Workers
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.dice.profile import Profile
 from seqdice.fdr import benjamini_hochberg
 from seqdice.io.sequences.records import Located
+from seqdice.motifs.bank import banks_of
+from seqdice.motifs.p_values import TIE, Tail
+from seqdice.motifs.profile import Profile
 from seqdice.parallel import Workers, slices
-from seqdice.scanning.bank import banks_of
-from seqdice.scanning.significance import TIE, Tail
 from seqdice.table import Table
 
 _HITS_AT_ONCE = 1 << 16

@@ -10,10 +10,7 @@ from scipy.special import rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, alphabet_for, as_counts, as_floats, as_probabilities, frozen
-from seqdice.dice.alignment import Alignment, Weighting, matched, rows_for, spell_rows
-from seqdice.dice.dirichlet import Dirichlet
-from seqdice.dice.entropic import EntropicPrior
-from seqdice.dice.estimation import (
+from seqdice.dice.observed import (
     Estimate,
     Observed,
     Prior,
@@ -23,6 +20,8 @@ from seqdice.dice.estimation import (
     observed_arrays,
     read_observed,
 )
+from seqdice.dice.priors.dirichlet import Dirichlet
+from seqdice.dice.priors.entropic import EntropicPrior
 from seqdice.errors import InputError, non_negative, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
@@ -32,6 +31,7 @@ from seqdice.io.output import content_suffix, write_file
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by
+from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 
@@ -232,7 +232,7 @@ class Profile(Immutable):
 
 def _fitted_prior(counts: Floats) -> Dirichlet:
     """Bounded, or a few identical rows would rule out every other letter."""
-    from seqdice.dice.fitting import CountRows
+    from seqdice.dice.priors.max_evidence import CountRows
 
     return Dirichlet(CountRows(counts).fitted_alpha(bounds=(0.2 / counts.shape[1], 100)))
 

@@ -10,14 +10,14 @@ from seqdice import em
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, as_counts, as_probabilities
 from seqdice.dice import evidence
-from seqdice.dice.dirichlet import (
+from seqdice.dice.divergence import log_same_die
+from seqdice.dice.priors.dirichlet import (
     Dirichlet,
     check_bounded,
     matching_counts,
     require_same_dice,
     tails,
 )
-from seqdice.dice.divergence import log_same_die
 from seqdice.errors import ConvergenceError, InputError, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
@@ -58,7 +58,7 @@ class DirichletMixture(Immutable):
         max_iterations: int = em.MAX_ITERATIONS,
     ) -> Self:
         """The mixture with the most evidence for rows of counts, by EM; largest weight first."""
-        from seqdice.dice.fitting import BOUNDS, CountRows
+        from seqdice.dice.priors.max_evidence import BOUNDS, CountRows
 
         rows = CountRows(in_order(as_counts(counts), counts, None, "Counts"))
         draw = generator(rng)

@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from seqdice import _kernels
 from seqdice._kernels import graph
 from seqdice.arrays import Floats
+from seqdice.chains.elimination import eliminate
+from seqdice.chains.power import power_iteration, starting_pair
+from seqdice.chains.solution import Method, StationarySolution
 from seqdice.errors import ConvergenceError, NotUniqueError
-from seqdice.markov.elimination import eliminate
-from seqdice.markov.power import power_iteration, starting_pair
-from seqdice.markov.solution import Method, StationarySolution
 from seqdice.parallel import Workers
 
 States = NDArray[np.intp]

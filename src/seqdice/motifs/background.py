@@ -15,9 +15,9 @@ from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
+from seqdice.motifs.p_values import MOST_CONTEXTS
 from seqdice.notes import detail, note
 from seqdice.parallel import Workers
-from seqdice.scanning.significance import MOST_CONTEXTS
 
 # The mean composition of Swiss-Prot, in per cent and in alphabet order, as HMMER 3 has it.
 _AMINO_ACIDS = np.array(

@@ -1,0 +1,1 @@
+"""The stationary state of any Markov chain: a matrix, or the contexts of an order-k model."""

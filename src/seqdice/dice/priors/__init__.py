@@ -1,0 +1,1 @@
+"""Priors on a die's probabilities, a module for each."""

@@ -1,0 +1,1 @@
+"""Alignments, the profiles that are fitted to them, and scans for those profiles."""

@@ -1,1 +1,0 @@
-"""Finding motifs in sequences, with p-values under a Markov background."""
