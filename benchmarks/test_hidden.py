@@ -8,8 +8,8 @@ from support import ECOLI, LAMBDA
 
 import seqdice as sd
 from seqdice.alphabet import DNA
-from seqdice.hidden.learning import Learner
-from seqdice.hidden.training import Training
+from seqdice.hidden.baum_welch import Training
+from seqdice.hidden.components import Learner
 from seqdice.hidden.trellis import Tables
 from seqdice.io.sequences.records import HeldRecords
 from seqdice.parallel import Workers

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that `import seqdice` and `seqdice --help` do not wait for SciPy.
 _MODULES = {
     "alphabet": ["Alphabet"],
-    "counts.counting": ["count_kmers"],
+    "counts.count": ["count_kmers"],
     "counts.kmers": ["KmerCounts"],
     "counts.matrix": ["KmerMatrix", "kmer_matrix"],
     "motifs.alignment": ["Alignment", "read_alignment"],
@@ -16,7 +16,7 @@ _MODULES = {
     "dice.priors.mixture": ["DirichletMixture"],
     "motifs.profile": ["Profile", "read_motifs", "write_motifs"],
     "errors": ["ConvergenceError", "InputError", "NotUniqueError"],
-    "gibbs.constraints": ["MaxEnt", "maxent"],
+    "gibbs.maxent": ["MaxEnt", "maxent"],
     "gibbs.distribution": ["Gibbs"],
     "gibbs.potts": ["Potts"],
     "gibbs.sites": ["SiteModel"],
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from seqdice.chains.stationary import solve_stationary as solve_stationary
     from seqdice.chains.stationary import stationary as stationary
     from seqdice.chains.stationary import stationary_distributions as stationary_distributions
-    from seqdice.counts.counting import count_kmers as count_kmers
+    from seqdice.counts.count import count_kmers as count_kmers
     from seqdice.counts.kmers import KmerCounts as KmerCounts
     from seqdice.counts.matrix import KmerMatrix as KmerMatrix
     from seqdice.counts.matrix import kmer_matrix as kmer_matrix
@@ -61,9 +61,9 @@ if TYPE_CHECKING:
     from seqdice.errors import ConvergenceError as ConvergenceError
     from seqdice.errors import InputError as InputError
     from seqdice.errors import NotUniqueError as NotUniqueError
-    from seqdice.gibbs.constraints import MaxEnt as MaxEnt
-    from seqdice.gibbs.constraints import maxent as maxent
     from seqdice.gibbs.distribution import Gibbs as Gibbs
+    from seqdice.gibbs.maxent import MaxEnt as MaxEnt
+    from seqdice.gibbs.maxent import maxent as maxent
     from seqdice.gibbs.potts import Potts as Potts
     from seqdice.gibbs.sites import SiteModel as SiteModel
     from seqdice.gibbs.strip import Strip as Strip

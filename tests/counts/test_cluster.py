@@ -14,9 +14,9 @@ from support import LAMBDA, tiny_blocks
 import seqdice as sd
 from bench_data.generate import write_genome
 from seqdice.alphabet import DNA
-from seqdice.counts import cluster
-from seqdice.counts.job import Job
-from seqdice.counts.storage import Budget
+from seqdice.counts import remote as cluster
+from seqdice.counts.local import Job
+from seqdice.counts.sorted.storage import Budget
 
 
 @pytest.fixture(scope="module")

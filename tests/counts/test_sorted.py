@@ -23,8 +23,8 @@ from support import (
 )
 
 import seqdice as sd
-from seqdice.counts import sorted as sorted_counts
-from seqdice.counts import sorter
+from seqdice.counts.sorted import segments as sorted_counts
+from seqdice.counts.sorted import sorter
 
 GENOME = random_text(3000)
 READS = [GENOME[start : start + 100] for start in range(0, 2900, 7)] + [

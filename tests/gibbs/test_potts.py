@@ -10,7 +10,7 @@ from support import LAMBDA, SHARED, needs_shared
 
 import seqdice as sd
 from seqdice.gibbs.enumeration import marginals_of
-from seqdice.gibbs.learning import Sample, likelihood, pseudolikelihood
+from seqdice.gibbs.likelihoods import Sample, likelihood, pseudolikelihood
 from seqdice.parallel import Workers
 
 

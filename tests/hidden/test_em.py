@@ -3,7 +3,7 @@ import pytest
 from support import LAMBDA, random_text
 
 import seqdice as sd
-from seqdice import em
+from seqdice.numerics import em
 
 RECORDS = [random_text(300, seed=seed, p=[0.3, 0.2, 0.2, 0.3]).encode() for seed in range(20)]
 RECORDS += [random_text(300, seed=seed).encode() for seed in range(20, 40)]

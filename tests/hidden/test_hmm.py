@@ -7,7 +7,8 @@ from scipy.special import logsumexp, softmax, xlogy
 from support import LAMBDA, bacteria, random_text, tiny_blocks
 
 import seqdice as sd
-from seqdice.hidden import training, trellis
+from seqdice.hidden import baum_welch as training
+from seqdice.hidden import trellis
 
 
 def random_hmm(orders, seed=0, letters="ACGT", zeros=False):

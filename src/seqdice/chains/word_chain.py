@@ -13,10 +13,10 @@ from seqdice.arrays import Floats
 from seqdice.chains.power import power_iteration, starting_pair
 from seqdice.chains.shortcut import Shortcut
 from seqdice.chains.solution import Method, StationarySolution
-from seqdice.counts.spelling import longest_word
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers, slices
+from seqdice.words import longest_word
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

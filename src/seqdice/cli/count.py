@@ -15,7 +15,7 @@ from seqdice.cli import options
 from seqdice.cli.output import check_output, names_archive, to_json, write_chunks, write_text
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.counts.storage import Budget
+from seqdice.counts.sorted.storage import Budget
 from seqdice.io.archive import is_archive
 from seqdice.io.formats.tsv import tsv_chunks
 

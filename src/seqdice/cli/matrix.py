@@ -15,9 +15,9 @@ from seqdice.cli import options
 from seqdice.cli.output import check_output, names_archive, to_json, write_table, write_text
 from seqdice.counts.matrix import kmer_matrix, named_rows, row_counter
 from seqdice.counts.matrix_rows import RowCounter
-from seqdice.counts.spelling import check_length, spelled
 from seqdice.parallel import slices
 from seqdice.table import Table
+from seqdice.words import check_length, spelled
 
 _WIDE_UP_TO = 4**7  # words
 

@@ -133,7 +133,7 @@ def add_max_iterations(parser: ArgumentParser, default: int) -> None:
 
 
 def add_em(parser: ArgumentParser, order: int) -> None:
-    from seqdice.em import MAX_ITERATIONS  # here, so that other commands start without it
+    from seqdice.numerics.em import MAX_ITERATIONS
 
     parser.add_argument(
         "-m", "--order", type=at_least(0), default=order, help=f"of each chain (default: {order})"

@@ -16,10 +16,10 @@ from seqdice.chains.stationary import Chain
 from seqdice.chains.word_chain import as_matrix
 from seqdice.cli import options
 from seqdice.cli.output import check_output, to_json, write_table, write_text
-from seqdice.counts.spelling import spelled
 from seqdice.io.archive import is_seqdice_archive
 from seqdice.markov.background import read_model
 from seqdice.table import Table
+from seqdice.words import spelled
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice._kernels.words import add_prefixes, pool_strands
-from seqdice.counts.sorted import Counted, Keys
-from seqdice.counts.spelling import Strand
+from seqdice.counts.sorted.segments import Counted, Keys
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers, slices
+from seqdice.words import Strand
 
 Table = NDArray[np.uint64]
 

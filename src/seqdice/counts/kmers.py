@@ -9,10 +9,18 @@ import numpy as np
 
 from seqdice._kernels.text import count_lines
 from seqdice.alphabet import Alphabet
-from seqdice.counts import saving
+from seqdice.counts import archived as saving
 from seqdice.counts.dense import DenseCounts, pooled
-from seqdice.counts.sorted import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
-from seqdice.counts.spelling import (
+from seqdice.counts.sorted.segments import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
+from seqdice.counts.sorted.storage import Budget, Folder
+from seqdice.errors import InputError, whole_number
+from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.sequences.blocks import Seen
+from seqdice.io.streams import FilePath
+from seqdice.machine import require_memory
+from seqdice.parallel import Workers
+from seqdice.table import Table
+from seqdice.words import (
     Strand,
     Words,
     check_length,
@@ -21,14 +29,6 @@ from seqdice.counts.spelling import (
     spelled,
     word_indices,
 )
-from seqdice.counts.storage import Budget, Folder
-from seqdice.errors import InputError, whole_number
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
-from seqdice.io.sequences.blocks import Seen
-from seqdice.io.streams import FilePath
-from seqdice.machine import require_memory
-from seqdice.parallel import Workers
-from seqdice.table import Table
 
 _LINES_AT_ONCE = 1 << 14
 

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import check_compressed, narrowed, sparse_rows
-from seqdice.counts.counting import run_job
-from seqdice.counts.job import Job
+from seqdice.counts.count import run_job
+from seqdice.counts.local import Job
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
-from seqdice.counts.spelling import Strand, Words, check_length, check_strand, spelled
-from seqdice.counts.storage import Budget
+from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, import_extra, whole_number
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences.blocks import Coding
@@ -24,6 +23,7 @@ from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.notes import note
 from seqdice.parallel import Progress, Workers, slices
+from seqdice.words import Strand, Words, check_length, check_strand, spelled
 
 DENSE_UP_TO = 4**5  # words
 ALL_COLUMNS_UP_TO = 4**12

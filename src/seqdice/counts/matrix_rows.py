@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import narrowed
-from seqdice.counts.sorted import Counted, added
-from seqdice.counts.spelling import Strand, Words, other_strand
+from seqdice.counts.sorted.segments import Counted, added
 from seqdice.io.sequences.records import Located, Offsets
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
+from seqdice.words import Strand, Words, other_strand
 
 _CELLS_PER_TASK = 1 << 20
 _NO_LIMIT = 1 << 60

@@ -3,17 +3,17 @@
 from concurrent.futures import Executor
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.counts.counting import require_words, run_job
-from seqdice.counts.job import Job
+from seqdice.counts.count import require_words, run_job
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.spelling import Strand, longest_word
-from seqdice.counts.storage import Budget
+from seqdice.counts.local import Job
+from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
 from seqdice.io.sequences.source import Source, source_files
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress
+from seqdice.words import Strand, longest_word
 
 # With no length given: words for order 10, or the longest whose table is no larger than DNA's.
 _AUTO_LENGTH = 11

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqdice._kernels.words import frame_words
 from seqdice.alphabet import Alphabet
-from seqdice.counts.counting import count_kmers
+from seqdice.counts.count import count_kmers
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.records import Located, Offsets, located_blocks

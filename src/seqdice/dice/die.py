@@ -20,7 +20,6 @@ from seqdice.arrays import (
 )
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import check_options
-from seqdice.counts.spelling import check_length, spelled
 from seqdice.dice.codons import count_frames, frames
 from seqdice.dice.divergence import divergence, log_multinomial
 from seqdice.dice.observed import (
@@ -44,6 +43,7 @@ from seqdice.labels import alphabet_named_by, faces_of, in_order
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
+from seqdice.words import check_length, spelled
 
 MOST_FACES = 4**10
 

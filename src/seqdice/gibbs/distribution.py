@@ -17,12 +17,12 @@ from seqdice.arrays import (
     frozen,
     require,
 )
-from seqdice.em import posterior_of
 from seqdice.errors import InputError, finite
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 from seqdice.labels import in_order, labels_of
+from seqdice.numerics.em import posterior_of
 from seqdice.table import Table
 
 

@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 from seqdice import _kernels
 from seqdice._kernels.spins import score_rows
 from seqdice.arrays import Floats
-from seqdice.em import posterior_of
 from seqdice.errors import InputError
+from seqdice.numerics.em import posterior_of
 from seqdice.parallel import Workers, slices
 
 MOST_STATES = 4**12

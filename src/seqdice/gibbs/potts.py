@@ -11,8 +11,7 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, alphabet_for, as_finite, is_numeric
 from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
-from seqdice.gibbs.lbfgs import MEMORY
-from seqdice.gibbs.learning import Sample, Training, learn, pseudolikelihood
+from seqdice.gibbs.likelihoods import Sample, Training, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
@@ -22,6 +21,7 @@ from seqdice.io.streams import FilePath
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
 from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
+from seqdice.numerics.lbfgs import MEMORY
 from seqdice.parallel import Workers, slices
 from seqdice.seeds import Rng, generator
 

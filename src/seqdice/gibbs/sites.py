@@ -12,7 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.dice.die import Die
 from seqdice.errors import InputError, non_negative
 from seqdice.gibbs.enumeration import check_states
-from seqdice.gibbs.learning import Pairs, Sample, learn, likelihood
+from seqdice.gibbs.likelihoods import Pairs, Sample, learn, likelihood
 from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive

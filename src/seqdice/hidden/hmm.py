@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, xlogy
 
-from seqdice import em
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_probabilities
 from seqdice.errors import InputError, finite, whole_number
-from seqdice.hidden.learning import (
+from seqdice.hidden.baum_welch import Training
+from seqdice.hidden.components import (
     PSEUDOCOUNT,
     Fit,
     Learner,
@@ -25,7 +25,6 @@ from seqdice.hidden.learning import (
     word_length,
 )
 from seqdice.hidden.segments import best_segments, mean_posteriors
-from seqdice.hidden.training import Training
 from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
@@ -36,6 +35,7 @@ from seqdice.io.streams import FilePath
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
+from seqdice.numerics import em
 from seqdice.parallel import Progress, Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table

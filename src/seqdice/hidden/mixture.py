@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import entr, logsumexp, xlogy
 
-from seqdice import em
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
 from seqdice.counts.reuse import check_options
-from seqdice.counts.spelling import Strands, check_strand, longest_word
 from seqdice.errors import InputError, whole_number
-from seqdice.hidden.learning import (
+from seqdice.hidden.components import (
     PSEUDOCOUNT,
     Fit,
     Learner,
@@ -34,9 +32,11 @@ from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
+from seqdice.numerics import em
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
+from seqdice.words import Strands, check_strand, longest_word
 
 
 class MarkovMixture(Immutable):

@@ -11,13 +11,13 @@ from seqdice._kernels.text import frequency_lines
 from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.spelling import word_indices
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, load_kind
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import read_text
 from seqdice.markov.model import MarkovModel
 from seqdice.parallel import slices
+from seqdice.words import word_indices
 
 _LINE = r"[ \t]*+([^\s#]++)[ \t]++((?:0|1|0?\.\d++|\d\.\d*+)(?:E[-+]?\d++)?)[ \t]*+(?:#.*)?$"
 _ENTRY = re.compile(f"^{_LINE}", re.MULTILINE | re.ASCII)

@@ -8,13 +8,13 @@ import numpy as np
 
 from seqdice.alphabet import DNA, Alphabet
 from seqdice.arrays import Floats
-from seqdice.counts.spelling import Strands, check_tried_strands
 from seqdice.errors import InputError, whole_number
 from seqdice.io.sequences.source import Source
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.scoring import Scorer, reverse_strand_table
 from seqdice.parallel import Progress
 from seqdice.table import Table
+from seqdice.words import Strands, check_tried_strands
 
 
 def _common_alphabet(models: Sequence[MarkovModel]) -> Alphabet:

@@ -8,12 +8,12 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.counts.spelling import Strand, other_strand, spelled
 from seqdice.errors import InputError, whole_number
-from seqdice.fdr import benjamini_hochberg
 from seqdice.io.sequences.source import Source
+from seqdice.numerics.fdr import benjamini_hochberg
 from seqdice.parallel import Progress, Workers, slices
 from seqdice.table import Table
+from seqdice.words import Strand, other_strand, spelled
 
 
 def exceptional_words(

@@ -15,8 +15,7 @@ from seqdice.chains.solution import Method, StationarySolution, check_method
 from seqdice.chains.word_chain import residual, solve_words
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.counts.spelling import Strand, spelled
-from seqdice.counts.storage import Budget
+from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
@@ -32,6 +31,7 @@ from seqdice.markov.transitions import Fit, Pseudocount, estimate
 from seqdice.parallel import Progress, Workers
 from seqdice.seeds import Rng
 from seqdice.table import Table
+from seqdice.words import Strand, spelled
 
 _CANONICAL = (
     "Canonical counts merge each word with its reverse complement, and cannot give transitions. "

@@ -9,7 +9,6 @@ import numpy as np
 from seqdice._kernels.drawing import shuffle_runs
 from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.counts.dense import LARGEST_TABLE
-from seqdice.counts.spelling import check_length
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Coding
 from seqdice.io.sequences.fasta_output import spell
@@ -18,6 +17,7 @@ from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, interruptible
 from seqdice.seeds import Rng, kernel_seed
+from seqdice.words import check_length
 
 
 def shuffled_blocks(

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.spelling import Strand
 from seqdice.dice.evidence import CentredCounts, CountSpectrum, row_totals
 from seqdice.markov.run_ends import (
     absorbing_letters,
@@ -20,6 +19,7 @@ from seqdice.markov.run_ends import (
     may_be_histories,
 )
 from seqdice.parallel import Workers
+from seqdice.words import Strand
 
 Counts = NDArray[np.uint64]
 Pseudocount = float | Literal["auto"]

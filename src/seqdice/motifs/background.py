@@ -10,7 +10,6 @@ import numpy as np
 from seqdice.alphabet import PROTEIN, Alphabet
 from seqdice.arrays import Floats, as_probabilities
 from seqdice.counts.dense import DenseCounter, Layout, pooled
-from seqdice.counts.spelling import longest_word
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block
 from seqdice.markov.background import read_model
@@ -18,6 +17,7 @@ from seqdice.markov.model import MarkovModel
 from seqdice.motifs.p_values import MOST_CONTEXTS
 from seqdice.notes import detail, note
 from seqdice.parallel import Workers
+from seqdice.words import longest_word
 
 # The mean composition of Swiss-Prot, in per cent and in alphabet order, as HMMER 3 has it.
 _AMINO_ACIDS = np.array(

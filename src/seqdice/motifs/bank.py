@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.arrays import Floats
-from seqdice.counts.spelling import longest_word
 from seqdice.motifs.p_values import Tail
+from seqdice.words import longest_word
 
 LANES = 64
 _MOST_PIECES = 12

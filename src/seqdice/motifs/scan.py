@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 
 from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
-from seqdice.counts.spelling import Strands, check_tried_strands
-from seqdice.counts.storage import writing_temporary
+from seqdice.counts.sorted.storage import writing_temporary
 from seqdice.dice.die import Die
 from seqdice.errors import InputError, non_negative
 from seqdice.io.sequences.blocks import Coding
@@ -29,6 +28,7 @@ from seqdice.motifs.scanner import Scanner
 from seqdice.notes import abridged, warn
 from seqdice.parallel import Progress, Workers
 from seqdice.table import Table
+from seqdice.words import Strands, check_tried_strands
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 Background = MarkovModel | Die | FilePath | ArrayLike | None

@@ -8,11 +8,11 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.fdr import benjamini_hochberg
 from seqdice.io.sequences.records import Located
 from seqdice.motifs.bank import banks_of
 from seqdice.motifs.p_values import TIE, Tail
 from seqdice.motifs.profile import Profile
+from seqdice.numerics.fdr import benjamini_hochberg
 from seqdice.parallel import Workers, slices
 from seqdice.table import Table
 

@@ -9,7 +9,7 @@ from seqdice.plot.figures import Figure, new_figure, plain
 from seqdice.table import Table
 
 if TYPE_CHECKING:
-    from seqdice.em import Convergence
+    from seqdice.numerics.em import Convergence
 
 _MOST_RECORDS = 6
 _BINS = 1500

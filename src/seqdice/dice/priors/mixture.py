@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, gammaln, logsumexp, xlogy
 
-from seqdice import em
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, as_counts, as_probabilities
 from seqdice.dice import evidence
@@ -24,6 +23,7 @@ from seqdice.io.archive import Archive, write_archive
 from seqdice.io.formats.priors import read_mixture, write_mixture
 from seqdice.io.streams import FilePath, display_name
 from seqdice.labels import faces_of, in_order, require_same_rows
+from seqdice.numerics import em
 from seqdice.seeds import Rng, generator
 
 

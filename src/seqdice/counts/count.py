@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.counts.dense import DenseCounts
-from seqdice.counts.job import Job
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.sorted import SortedCounts
-from seqdice.counts.spelling import Strand
-from seqdice.counts.storage import Budget, Folder
+from seqdice.counts.local import Job
+from seqdice.counts.sorted.segments import SortedCounts
+from seqdice.counts.sorted.storage import Budget, Folder
 from seqdice.errors import InputError, whole_number
 from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
 from seqdice.parallel import Progress
+from seqdice.words import Strand
 
 
 def count_kmers(
@@ -53,7 +53,7 @@ def run_job(
     store: DenseCounts | SortedCounts
     with Folder(job.budget.temp_dir) as folder:
         if executor is not None:
-            from seqdice.counts.cluster import count_remotely
+            from seqdice.counts.remote import count_remotely
 
             store, seen = count_remotely(job, source, executor, folder, progress)
         elif job.is_dense:

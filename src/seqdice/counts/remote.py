@@ -16,9 +16,9 @@ import numpy as np
 
 from seqdice.arrays import narrowed
 from seqdice.counts.dense import DenseCounts
-from seqdice.counts.job import Job
-from seqdice.counts.sorted import PARTITIONS, SortedCounts, merge_width, sum_of
-from seqdice.counts.storage import Folder, InMemory, OnDisk, SpillFile, Stored
+from seqdice.counts.local import Job
+from seqdice.counts.sorted.segments import PARTITIONS, SortedCounts, merge_width, sum_of
+from seqdice.counts.sorted.storage import Folder, InMemory, OnDisk, SpillFile, Stored
 from seqdice.io.sequences import fastx
 from seqdice.io.sequences.blocks import Seen
 from seqdice.io.sequences.source import Source, files_only

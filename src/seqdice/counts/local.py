@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from seqdice.alphabet import Alphabet
 from seqdice.counts.dense import LARGEST_TABLE, DenseCounter, DenseCounts, Layout, pooled
-from seqdice.counts.sorted import SortedCounts
-from seqdice.counts.sorter import Sorter
-from seqdice.counts.spelling import Strand, check_length, check_strand
-from seqdice.counts.storage import Budget
+from seqdice.counts.sorted.segments import SortedCounts
+from seqdice.counts.sorted.sorter import Sorter
+from seqdice.counts.sorted.storage import Budget
 from seqdice.io.sequences.blocks import Coding, Seen
 from seqdice.io.sequences.source import Source, map_blocks
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, thread_count
+from seqdice.words import Strand, check_length, check_strand
 
 _ALWAYS_DENSE = 1 << 23  # bytes
 _SORTING_THREAD = 1 << 26  # bytes that one needs, with its share of the reader's

@@ -9,13 +9,13 @@ from scipy.special import digamma
 
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, as_finite
-from seqdice.counts.spelling import check_length
 from seqdice.dice.evidence import log_evidence
-from seqdice.em import Convergence
 from seqdice.errors import InputError, finite, non_negative, whole_number
 from seqdice.io.archive import Archive
 from seqdice.markov.model import MarkovModel
+from seqdice.numerics.em import Convergence
 from seqdice.table import Table
+from seqdice.words import check_length
 
 Method = Literal["point", "variational"]
 Size = int | Literal["auto"]

@@ -9,13 +9,13 @@ from scipy.linalg import qr
 from scipy.special import entr, rel_entr
 
 from seqdice.arrays import Floats, as_counts, as_finite
-from seqdice.em import posterior_of
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 from seqdice.labels import in_order, labels_of, require_same_rows
 from seqdice.machine import require_memory
+from seqdice.numerics.em import posterior_of
 
 _MOST_STEPS = 1000
 _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"

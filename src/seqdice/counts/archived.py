@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.counts.dense import DenseCounts
-from seqdice.counts.sorted import (
+from seqdice.counts.sorted.segments import (
     CAP,
     PARTITIONS,
     SEGMENT_WORDS,
@@ -19,7 +19,7 @@ from seqdice.counts.sorted import (
     sink_for,
     widened,
 )
-from seqdice.counts.storage import Budget, Folder
+from seqdice.counts.sorted.storage import Budget, Folder
 from seqdice.io.archive import Archive, Streamed
 from seqdice.machine import require_memory
 from seqdice.parallel import slices

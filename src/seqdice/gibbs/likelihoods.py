@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.gibbs.enumeration import marginals_of
-from seqdice.gibbs.lbfgs import minimise
 from seqdice.io.sequences.blocks import Codes
+from seqdice.numerics.lbfgs import minimise
 from seqdice.parallel import Workers
 
 Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]

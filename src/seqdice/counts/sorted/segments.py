@@ -8,9 +8,18 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.counts.spelling import Words
-from seqdice.counts.storage import Arena, Budget, Folder, InMemory, OnDisk, Sink, SpillFile, Stored
+from seqdice.counts.sorted.storage import (
+    Arena,
+    Budget,
+    Folder,
+    InMemory,
+    OnDisk,
+    Sink,
+    SpillFile,
+    Stored,
+)
 from seqdice.parallel import Workers, slices
+from seqdice.words import Words
 
 PARTITIONS = 1024
 SEGMENT_WORDS = 1 << 16

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from seqdice import _kernels, em
+from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.counts.spelling import longest_word
-from seqdice.hidden.learning import Learner
+from seqdice.hidden.components import Learner
 from seqdice.hidden.trellis import Tables, Trellis, slots_of
 from seqdice.io.sequences.blocks import BREAK, Block
+from seqdice.numerics import em
 from seqdice.parallel import Workers, slices
+from seqdice.words import longest_word
 
 _PIECE = 1 << 15
 _SAMPLED_PIECES = 64

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.counts.sorted import (
+from seqdice.counts.sorted.segments import (
     PARTITIONS,
     Counted,
     Keys,
@@ -23,10 +23,10 @@ from seqdice.counts.sorted import (
     pack,
     sum_of,
 )
-from seqdice.counts.spelling import Strand, Words
-from seqdice.counts.storage import Arena, Budget, Bytes, Sink, SpillFile
+from seqdice.counts.sorted.storage import Arena, Budget, Bytes, Sink, SpillFile
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers
+from seqdice.words import Strand, Words
 
 _GROUPS = 16  # of prefixes, each of which gives its memory back as soon as it is sorted
 _FIRST_LOOK = 1 << 24  # words set aside before looking for repeats among them
