@@ -26,8 +26,8 @@ _MODULES = {
     "linear.accumulator": ["LeastSquares", "least_squares"],
     "linear.basis": ["Polynomial"],
     "linear.fit": ["LinearFit"],
-    "linear.table_fit": ["fit_table"],
-    "linear.table_model": ["TableFit"],
+    "linear.formula.fit_table": ["fit_table"],
+    "linear.formula.table_fit": ["TableFit"],
     "loading": ["load"],
     "markov.background": ["read_background"],
     "markov.classification": ["classify", "log_odds"],
@@ -73,8 +73,8 @@ if TYPE_CHECKING:
     from seqdice.linear.accumulator import least_squares as least_squares
     from seqdice.linear.basis import Polynomial as Polynomial
     from seqdice.linear.fit import LinearFit as LinearFit
-    from seqdice.linear.table_fit import fit_table as fit_table
-    from seqdice.linear.table_model import TableFit as TableFit
+    from seqdice.linear.formula.fit_table import fit_table as fit_table
+    from seqdice.linear.formula.table_fit import TableFit as TableFit
     from seqdice.loading import load as load
     from seqdice.markov.background import read_background as read_background
     from seqdice.markov.classification import classify as classify

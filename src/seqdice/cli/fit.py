@@ -10,8 +10,8 @@ from typing import Any
 
 from seqdice.cli import options
 from seqdice.cli.output import check_output, check_plot, report, write_plot
-from seqdice.linear.table_fit import MAX_DISTINCT, fit_table
-from seqdice.linear.table_model import TableFit
+from seqdice.linear.formula.fit_table import MAX_DISTINCT, fit_table
+from seqdice.linear.formula.table_fit import TableFit
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -12,14 +12,14 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.formula.summary_rows import NamedRow, summary_rows
 from seqdice.io.grids.totals import STATISTIC_NAME, TOTAL_NAME, agrees, is_total_name
 from seqdice.io.tables.base import Batch, is_text, matches, pa, plain
 from seqdice.io.tables.filler import COMMENTS
 from seqdice.io.tables.report import Report
+from seqdice.linear.formula.summary_rows import NamedRow, summary_rows
 
 if TYPE_CHECKING:
-    from seqdice.formula.observations import Observations
+    from seqdice.linear.formula.observations import Observations
 
 # Searching every cell would take as long as reading it. A total comes first or last, and where
 # there are subtotals, the first of them comes early.

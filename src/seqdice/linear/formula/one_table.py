@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression, Moments
-from seqdice.formula.observations import Needs, Observations, data_rows
 from seqdice.io.tables.base import Options, Reader
 from seqdice.io.tables.report import Report
 from seqdice.linear.accumulator import LeastSquares
+from seqdice.linear.formula.encoding import Encoding
+from seqdice.linear.formula.expression import Expression, Moments
+from seqdice.linear.formula.observations import Needs, Observations, data_rows
 from seqdice.linear.monomials import MOST_TERMS
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows

@@ -8,10 +8,6 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from seqdice.errors import InputError, whole_number
-from seqdice.formula.expression import Expression
-from seqdice.formula.observations import Needs
-from seqdice.formula.parsing import parse
-from seqdice.formula.syntax import quoted, with_pi_as_number
 from seqdice.io.sequences.source import files_only
 from seqdice.io.spellings import folded
 from seqdice.io.tables.base import Options, Reader, find_column
@@ -19,9 +15,13 @@ from seqdice.io.tables.opening import open_table
 from seqdice.io.tables.report import Report, add_units
 from seqdice.io.tables.workbook import Workbook
 from seqdice.linear.basis import Polynomial
-from seqdice.linear.table_model import Origin, PlottedRows, TableFit, as_frame
-from seqdice.linear.table_passes import Passes
-from seqdice.linear.table_reading import Reading
+from seqdice.linear.formula.expression import Expression
+from seqdice.linear.formula.observations import Needs
+from seqdice.linear.formula.one_table import Reading
+from seqdice.linear.formula.parsing import parse
+from seqdice.linear.formula.passes import Passes
+from seqdice.linear.formula.syntax import quoted, with_pi_as_number
+from seqdice.linear.formula.table_fit import Origin, PlottedRows, TableFit, as_frame
 
 MAX_DISTINCT = 100_000
 

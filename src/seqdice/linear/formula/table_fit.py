@@ -9,9 +9,6 @@ from scipy.sparse import csr_array
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression
-from seqdice.formula.observations import Needs, every_row
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.spellings import folded
 from seqdice.io.streams import FilePath
@@ -20,6 +17,9 @@ from seqdice.io.tables.cells import TRUTH
 from seqdice.io.tables.in_memory import Frame
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.linear.fit import LinearFit
+from seqdice.linear.formula.encoding import Encoding
+from seqdice.linear.formula.expression import Expression
+from seqdice.linear.formula.observations import Needs, every_row
 from seqdice.linear.rows import frame_columns, prediction_weights
 from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic

@@ -9,8 +9,8 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.formula.syntax import column_of, function_of, syntax_tree, truth_of
 from seqdice.io.spellings import label_key
+from seqdice.linear.formula.syntax import column_of, function_of, syntax_tree, truth_of
 
 Moments = Mapping[str, tuple[float, float]]
 """The mean and standard deviation of an expression over the whole table, by its text."""

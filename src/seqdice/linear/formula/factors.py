@@ -4,8 +4,8 @@ import ast
 from typing import NamedTuple
 
 from seqdice.errors import InputError
-from seqdice.formula.expression import LABELLING, Expression
-from seqdice.formula.syntax import (
+from seqdice.linear.formula.expression import LABELLING, Expression
+from seqdice.linear.formula.syntax import (
     column_of,
     function_of,
     is_condition,

@@ -13,28 +13,33 @@ from operator import add
 from typing import NamedTuple
 
 from seqdice.errors import InputError
-from seqdice.formula.encoding import Encoding
-from seqdice.formula.expression import Expression, Moments
-from seqdice.formula.factors import Factor, column_factor
-from seqdice.formula.levels import (
-    CONDITION_LEVELS,
-    distinct_labels,
-    no_such_level,
-    notes_on_labels,
-    ordered_levels,
-)
-from seqdice.formula.observations import Needs
-from seqdice.formula.parsing import Formula
-from seqdice.formula.parts import check_poly, independent_parts, powers_by_group, with_poly_expanded
 from seqdice.io.spellings import label_key, sorted_labels
 from seqdice.io.tables.base import Reader
 from seqdice.io.tables.cells import not_a_number
 from seqdice.io.tables.kinds import Kind, column_kinds
 from seqdice.io.tables.quantities import are_quantities
 from seqdice.linear.basis import Polynomial
+from seqdice.linear.formula.encoding import Encoding
+from seqdice.linear.formula.expression import Expression, Moments
+from seqdice.linear.formula.factors import Factor, column_factor
+from seqdice.linear.formula.levels import (
+    CONDITION_LEVELS,
+    distinct_labels,
+    no_such_level,
+    notes_on_labels,
+    ordered_levels,
+)
+from seqdice.linear.formula.observations import Needs
+from seqdice.linear.formula.one_table import Reading, Totals
+from seqdice.linear.formula.parsing import Formula
+from seqdice.linear.formula.parts import (
+    check_poly,
+    independent_parts,
+    powers_by_group,
+    with_poly_expanded,
+)
 from seqdice.linear.monomials import MOST_TERMS, check_term_count
 from seqdice.linear.statistic import Design
-from seqdice.linear.table_reading import Reading, Totals
 from seqdice.parallel import Result, remote_map
 
 

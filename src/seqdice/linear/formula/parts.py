@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from itertools import combinations_with_replacement, product
 
 from seqdice.errors import InputError, import_extra
-from seqdice.formula.factors import Factor
-from seqdice.formula.parsing import Formula
+from seqdice.linear.formula.factors import Factor
+from seqdice.linear.formula.parsing import Formula
 
 Part = Sequence[tuple[Factor, bool]]
 """Factors to multiply, each with whether it drops its reference level."""

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.sparse import block_diag, csr_array, eye_array, kron, vstack
 
 from seqdice.arrays import Floats
-from seqdice.formula.expression import Expression, Moments
-from seqdice.formula.factors import Factor
-from seqdice.formula.levels import CONDITION_LEVELS, level_places
-from seqdice.formula.observations import Needs, Observations
-from seqdice.formula.parts import Part
+from seqdice.linear.formula.expression import Expression, Moments
+from seqdice.linear.formula.factors import Factor
+from seqdice.linear.formula.levels import CONDITION_LEVELS, level_places
+from seqdice.linear.formula.observations import Needs, Observations
+from seqdice.linear.formula.parts import Part
 
 _SAVED_FIELDS = 5  # of a factor
 

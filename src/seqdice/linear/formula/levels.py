@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.errors import InputError
-from seqdice.formula.factors import Factor
 from seqdice.io.spellings import folded, label_key, sorted_labels, value_key
+from seqdice.linear.formula.factors import Factor
 from seqdice.notes import abridged
 
 CONDITION_LEVELS = ("False", "True")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqdice.errors import InputError, import_extra
-from seqdice.formula.expression import Expression
-from seqdice.formula.factors import Factor, call_factor, column_factor
-from seqdice.formula.syntax import NAME, STRING, column_of, syntax_tree
 from seqdice.io.spellings import folded
+from seqdice.linear.formula.expression import Expression
+from seqdice.linear.formula.factors import Factor, call_factor, column_factor
+from seqdice.linear.formula.syntax import NAME, STRING, column_of, syntax_tree
 
 LONGEST_FORMULA = 10_000
 _MOST_EXPANDED = 100_000
