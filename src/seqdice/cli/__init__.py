@@ -43,7 +43,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS:  # import no other command, to start quickly
-        command = import_module(f"{__name__}.{argv[0]}")
+        command = import_module(f"{__name__}.commands.{argv[0]}")
         parser = _Parser(
             prog=f"seqdice {argv[0]}",
             description=command.__doc__,

@@ -1,0 +1,1 @@
+"""A module for each command: its help as the docstring, `configure(parser)` and `run(args)`."""
