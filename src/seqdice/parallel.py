@@ -11,7 +11,8 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from threading import Thread
 from typing import Self, TypeVar
 
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.machine import usable_cores
 from seqdice.notes import note
 

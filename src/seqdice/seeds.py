@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqdice.errors import whole_number
+from seqdice.checks import whole_number
 
 Rng = int | np.random.Generator | None
 """A seed, a generator to draw from, or None for fresh entropy."""

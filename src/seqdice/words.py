@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from seqdice._kernels.text import spell_words
 from seqdice._kernels.words import reverse_complements
 from seqdice.alphabet import Alphabet
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 
 Words = NDArray[np.uint64]
 Strand = Literal["forward", "canonical", "both"]

@@ -17,8 +17,7 @@ polynomial of a degree below its period is small on all of them.
 import numpy as np
 
 from seqdice._kernels import paths
-from seqdice.arrays import Floats
-from seqdice.dice.evidence import row_totals
+from seqdice.arrays import Floats, row_totals
 from seqdice.errors import ConvergenceError
 
 # K could have a period where P has none. It has not if R keeps a little of the likeliest step too:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from seqdice.arrays import Floats, as_floats, check_entries, check_sums, rounding_of
+from seqdice.arrays import Floats
 from seqdice.chains.power import MAX_ITERATIONS
 from seqdice.chains.solution import Method, StationarySolution, check_method
 from seqdice.chains.sparse_chain import Graph, closed_classes, only_class, solve_class
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import as_floats, check_entries, check_sums, rounding_of, whole_number
+from seqdice.errors import InputError
 from seqdice.io.formats.transitions.files import read_matrix
 from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.streams import display_name

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from seqdice.alphabet import NAMED, Alphabet
-from seqdice.errors import InputError, fraction, import_extra, non_negative
+from seqdice.checks import fraction, non_negative
+from seqdice.errors import InputError, import_extra
 from seqdice.parallel import Progress
 
 Value = TypeVar("Value")

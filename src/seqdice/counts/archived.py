@@ -19,8 +19,9 @@ from seqdice.counts.sorted.segments import (
     sink_for,
     widened,
 )
-from seqdice.counts.sorted.storage import Budget, Folder
+from seqdice.counts.sorted.storage import Budget
 from seqdice.io.archive import Archive, Streamed
+from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import slices
 

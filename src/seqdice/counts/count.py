@@ -4,14 +4,16 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.checks import whole_number
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.local import Job
 from seqdice.counts.sorted.segments import SortedCounts
-from seqdice.counts.sorted.storage import Budget, Folder
-from seqdice.errors import InputError, whole_number
+from seqdice.counts.sorted.storage import Budget
+from seqdice.errors import InputError
 from seqdice.io.sequences.source import Source, describe
 from seqdice.io.streams import FilePath
+from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress
 from seqdice.words import Strand
 

@@ -9,14 +9,16 @@ import numpy as np
 
 from seqdice._kernels.text import count_lines
 from seqdice.alphabet import Alphabet
+from seqdice.checks import whole_number
 from seqdice.counts import archived as saving
 from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.sorted.segments import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
-from seqdice.counts.sorted.storage import Budget, Folder
-from seqdice.errors import InputError, whole_number
+from seqdice.counts.sorted.storage import Budget
+from seqdice.errors import InputError
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences.blocks import Seen
 from seqdice.io.streams import FilePath
+from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 from seqdice.table import Table

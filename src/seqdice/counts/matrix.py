@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import check_compressed, narrowed, sparse_rows
+from seqdice.arrays import narrowed, sparse_rows
+from seqdice.checks import check_compressed, whole_number
 from seqdice.counts.count import run_job
 from seqdice.counts.local import Job
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
 from seqdice.counts.sorted.storage import Budget
-from seqdice.errors import InputError, import_extra, whole_number
+from seqdice.errors import InputError, import_extra
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.records import located_blocks

@@ -18,11 +18,12 @@ from seqdice.arrays import narrowed
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.local import Job
 from seqdice.counts.sorted.segments import PARTITIONS, SortedCounts, merge_width, sum_of
-from seqdice.counts.sorted.storage import Folder, InMemory, OnDisk, SpillFile, Stored
+from seqdice.counts.sorted.storage import InMemory, OnDisk, SpillFile, Stored
 from seqdice.io.sequences import fastx
 from seqdice.io.sequences.blocks import Seen
 from seqdice.io.sequences.source import Source, files_only
 from seqdice.io.streams import FilePath
+from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress, Result, Workers, remote_map, slices
 
 Task = FilePath | fastx.FileRange

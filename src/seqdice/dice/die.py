@@ -10,14 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import (
-    Floats,
-    alphabet_for,
-    as_counts,
-    as_probabilities,
-    frozen,
-    is_numeric,
-)
+from seqdice.arrays import Floats, frozen
+from seqdice.checks import alphabet_for, as_counts, as_probabilities, is_numeric, whole_number
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import check_options
 from seqdice.dice.codons import count_frames, frames
@@ -34,7 +28,7 @@ from seqdice.dice.observed import (
 )
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.mixture import DirichletMixture
-from seqdice.errors import InputError, whole_number
+from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences.source import Source

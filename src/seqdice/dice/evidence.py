@@ -6,13 +6,12 @@ x⁽ⁿ⁾ = Γ(x + n) / Γ(x) is ∏ αᵢ⁽ⁿⁱ⁾ / (Σα)⁽ᴺ⁾.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seqdice._kernels import rising
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, row_totals
 from seqdice.parallel import Workers, slices
 
 PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
@@ -189,11 +188,6 @@ class CentredCounts:
         table = np.einsum("or,rf->orf", strengths, self._means).reshape(self._counts.shape)
         table += self._counts
         return table
-
-
-def row_totals(counts: NDArray[Any]) -> NDArray[Any]:
-    totals: NDArray[Any] = np.einsum("ij->i", counts)  # much faster than sum() on short rows
-    return totals
 
 
 def _frequencies(counts: NDArray[np.uint64]) -> tuple[Floats, NDArray[np.intp]]:

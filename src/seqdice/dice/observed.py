@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from seqdice.arrays import Floats, as_counts
+from seqdice.arrays import Floats
+from seqdice.checks import as_counts
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.entropic import EntropicPrior
 from seqdice.dice.priors.mixture import DirichletMixture

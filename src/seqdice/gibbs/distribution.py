@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
-from seqdice.arrays import (
-    Floats,
-    as_counts,
-    as_finite,
-    as_floats,
-    as_probabilities,
-    frozen,
-    require,
-)
-from seqdice.errors import InputError, finite
+from seqdice.arrays import Floats, frozen
+from seqdice.checks import as_counts, as_finite, as_floats, as_probabilities, finite, require
+from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import qr
 from scipy.special import entr, rel_entr
 
-from seqdice.arrays import Floats, as_counts, as_finite
+from seqdice.arrays import Floats
+from seqdice.checks import as_counts, as_finite
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from seqdice._kernels.spins import score_rows
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, alphabet_for, as_finite, is_numeric
-from seqdice.errors import InputError, finite, non_negative, whole_number
+from seqdice.arrays import Floats
+from seqdice.checks import alphabet_for, as_finite, finite, is_numeric, non_negative, whole_number
+from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
 from seqdice.gibbs.likelihoods import Sample, Training, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition

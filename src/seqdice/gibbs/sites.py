@@ -9,8 +9,9 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
+from seqdice.checks import non_negative
 from seqdice.dice.die import Die
-from seqdice.errors import InputError, non_negative
+from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import check_states
 from seqdice.gibbs.likelihoods import Pairs, Sample, learn, likelihood
 from seqdice.gibbs.potts import Potts

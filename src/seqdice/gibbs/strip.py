@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice.arrays import Floats, as_finite
+from seqdice.arrays import Floats
 from seqdice.chains.power import MAX_ITERATIONS, power_iteration
-from seqdice.errors import ConvergenceError, InputError, finite, whole_number
+from seqdice.checks import as_finite, finite, whole_number
+from seqdice.errors import ConvergenceError, InputError
 from seqdice.gibbs.distribution import per_beta, sweep_of
 from seqdice.immutable import Immutable
 from seqdice.labels import by_state, in_order

@@ -11,6 +11,7 @@ from seqdice.hidden.components import Learner
 from seqdice.hidden.trellis import Tables, Trellis, slots_of
 from seqdice.io.sequences.blocks import BREAK, Block
 from seqdice.numerics import em
+from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Workers, slices
 from seqdice.words import longest_word
 
@@ -112,7 +113,7 @@ class Training:
             -1, kinds
         )
         lengths = table.sum(axis=1)
-        path = em.cluster(np.sqrt(table / lengths[:, None]), lengths, states, rng)[owners]
+        path = kmeans(np.sqrt(table / lengths[:, None]), lengths, states, rng)[owners]
         switches = np.bincount(path[:-1] * states + path[1:], minlength=states**2)
         emissions = np.bincount(slots * states + path, minlength=self.slots * states)
         return np.concatenate([np.ones(states), switches, emissions])

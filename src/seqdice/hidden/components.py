@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import digamma
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, as_finite
+from seqdice.arrays import Floats
+from seqdice.checks import as_finite, finite, non_negative, whole_number
 from seqdice.dice.evidence import log_evidence
-from seqdice.errors import InputError, finite, non_negative, whole_number
+from seqdice.errors import InputError
 from seqdice.io.archive import Archive
 from seqdice.markov.model import MarkovModel
 from seqdice.numerics.em import Convergence

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, xlogy
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, as_probabilities
-from seqdice.errors import InputError, finite, whole_number
+from seqdice.arrays import Floats
+from seqdice.checks import as_probabilities, finite, whole_number
+from seqdice.errors import InputError
 from seqdice.hidden.baum_welch import Training
 from seqdice.hidden.components import (
     PSEUDOCOUNT,

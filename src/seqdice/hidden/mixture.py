@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 from scipy.special import entr, logsumexp, xlogy
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, as_probabilities
+from seqdice.arrays import Floats
+from seqdice.checks import as_probabilities, whole_number
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
 from seqdice.counts.reuse import check_options
-from seqdice.errors import InputError, whole_number
+from seqdice.errors import InputError
 from seqdice.hidden.components import (
     PSEUDOCOUNT,
     Fit,
@@ -33,6 +34,7 @@ from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
 from seqdice.numerics import em
+from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
@@ -278,6 +280,6 @@ def _descend(
     folded = counts @ csr_array((np.ones(words), np.arange(words) % short, np.arange(words + 1)))
     lengths = counts.sum(axis=1)
     profiles = np.sqrt(csr_array(folded).toarray() / lengths[:, None])
-    groups = (em.cluster(profiles, lengths, size, rng) for _ in range(starts if size > 1 else 1))
+    groups = (kmeans(profiles, lengths, size, rng) for _ in range(starts if size > 1 else 1))
     points = (_expected(counts, np.eye(size)[own]) for own in groups)
     return em.descend(partial(_step, counts, alphabet, size, learner), points, max_iterations)

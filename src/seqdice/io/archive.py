@@ -12,7 +12,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from seqdice.alphabet import Alphabet
-from seqdice.errors import DiskError, InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import DiskError, InputError
 from seqdice.io.output import is_compressed_name, open_output
 from seqdice.io.streams import FilePath, display_name, file_size, open_input
 from seqdice.machine import require_memory

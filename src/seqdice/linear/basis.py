@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.linear.monomials import Monomials
 
 HIGHEST_DEGREE = 30

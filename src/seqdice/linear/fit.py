@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from seqdice.arrays import Floats
-from seqdice.errors import InputError, fraction
+from seqdice.checks import fraction
+from seqdice.errors import InputError
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath
 from seqdice.labels import require_same_rows

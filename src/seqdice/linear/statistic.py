@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.io.archive import Archive
 from seqdice.linear.basis import Basis, Functions, Polynomial
 from seqdice.linear.gram import Gram

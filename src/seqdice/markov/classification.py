@@ -8,7 +8,8 @@ import numpy as np
 
 from seqdice.alphabet import DNA, Alphabet
 from seqdice.arrays import Floats
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.io.sequences.source import Source
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.scoring import Scorer, reverse_strand_table

@@ -6,9 +6,10 @@ from scipy.special import betainc, gammainc, gammaincc
 from seqdice._kernels.word_moments import moments
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
+from seqdice.checks import whole_number
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
-from seqdice.errors import InputError, whole_number
+from seqdice.errors import InputError
 from seqdice.io.sequences.source import Source
 from seqdice.numerics.fdr import benjamini_hochberg
 from seqdice.parallel import Progress, Workers, slices

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import Alphabet, as_alphabet
-from seqdice.arrays import Floats, as_floats, as_probabilities
+from seqdice.arrays import Floats
 from seqdice.chains.power import MAX_ITERATIONS
 from seqdice.chains.solution import Method, StationarySolution, check_method
 from seqdice.chains.word_chain import residual, solve_words
+from seqdice.checks import as_floats, as_probabilities, non_negative, whole_number
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.reuse import counts_from
 from seqdice.counts.sorted.storage import Budget
-from seqdice.errors import InputError, NotUniqueError, non_negative, whole_number
+from seqdice.errors import InputError, NotUniqueError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, write_archive
 from seqdice.io.sequences.fasta_output import spell

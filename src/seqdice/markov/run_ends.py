@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from seqdice._kernels.words import add_concatenations
 from seqdice.alphabet import PROTEIN
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, row_totals
 from seqdice.counts.kmers import KmerCounts
-from seqdice.dice.evidence import row_totals
 
 _FEWEST_ENDINGS = 3
 _BY_CHANCE = 0.01

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from seqdice._kernels.drawing import walk
-from seqdice.arrays import Floats
-from seqdice.dice.evidence import row_totals
-from seqdice.errors import whole_number
+from seqdice.arrays import Floats, row_totals
+from seqdice.checks import whole_number
 from seqdice.io.sequences.blocks import BREAK, Block
 from seqdice.seeds import Rng, kernel_seed
 

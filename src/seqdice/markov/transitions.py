@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, row_totals
 from seqdice.counts.kmers import KmerCounts
-from seqdice.dice.evidence import CentredCounts, CountSpectrum, row_totals
+from seqdice.dice.evidence import CentredCounts, CountSpectrum
 from seqdice.markov.run_ends import (
     absorbing_letters,
     endings,

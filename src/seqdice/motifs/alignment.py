@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from seqdice import _kernels
 from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
-from seqdice.arrays import Floats, as_counts, frozen
-from seqdice.errors import InputError, non_negative
+from seqdice.arrays import Floats, frozen
+from seqdice.checks import as_counts, non_negative
+from seqdice.errors import InputError
 from seqdice.io.formats.alignments import read_grid
 from seqdice.io.formats.alignments.grid import GAPS, Characters
 from seqdice.io.sequences.blocks import Codes, Coding

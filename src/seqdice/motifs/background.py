@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from seqdice.alphabet import PROTEIN, Alphabet
-from seqdice.arrays import Floats, as_probabilities
+from seqdice.arrays import Floats
+from seqdice.checks import as_probabilities
 from seqdice.counts.dense import DenseCounter, Layout, pooled
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block

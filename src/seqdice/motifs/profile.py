@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike
 from scipy.special import rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, alphabet_for, as_counts, as_floats, as_probabilities, frozen
+from seqdice.arrays import Floats, frozen
+from seqdice.checks import (
+    alphabet_for,
+    as_counts,
+    as_floats,
+    as_probabilities,
+    non_negative,
+    whole_number,
+)
 from seqdice.dice.observed import (
     Estimate,
     Observed,
@@ -22,7 +30,7 @@ from seqdice.dice.observed import (
 )
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.entropic import EntropicPrior
-from seqdice.errors import InputError, non_negative, whole_number
+from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
 from seqdice.io.formats.motifs import jaspar, meme, read_motif_file

@@ -1,24 +1,23 @@
 """From motifs and a background to a table of hits."""
 
 import os
-import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
-from seqdice.counts.sorted.storage import writing_temporary
+from seqdice.checks import non_negative
 from seqdice.dice.die import Die
-from seqdice.errors import InputError, non_negative
+from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.records import Located, located_blocks
 from seqdice.io.sequences.source import Source, can_be_read_again
 from seqdice.io.streams import FilePath
+from seqdice.io.temporary import Spool
 from seqdice.machine import usable_memory
 from seqdice.markov.model import MarkovModel
 from seqdice.motifs.background import fitted_order, fitted_tables, given_tables
@@ -32,7 +31,6 @@ from seqdice.words import Strands, check_tried_strands
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 Background = MarkovModel | Die | FilePath | ArrayLike | None
-Item = TypeVar("Item")
 
 # As in the MEME Suite.
 _SITES_IF_UNKNOWN = 20
@@ -91,31 +89,13 @@ def scan(
 
 def hit_batches(profiles: Motifs, source: Source, **settings: Any) -> Iterator[Table]:
     """`scan` in batches. They wait in a nameless file, because q-values need the whole pass."""
-    with _Spool[Table]() as spool:
+    with Spool[Table]() as spool:
         with _searching(profiles, source, **settings) as (scanner, batches):
             for number, batch in enumerate(batches):
                 if len(batch) or not number:
                     spool.keep(batch)
         q = scanner.q_values()
         yield from (scanner.described(batch, q) for batch in spool.kept())
-
-
-class _Spool(SpooledTemporaryFile[bytes], Generic[Item]):
-    """Items that wait in memory while they are few, and otherwise in a nameless file."""
-
-    def __init__(self) -> None:
-        super().__init__(max_size=1 << 24)
-
-    def keep(self, item: Item) -> Item:
-        with writing_temporary():
-            pickle.dump(item, self, pickle.HIGHEST_PROTOCOL)
-        return item
-
-    def kept(self) -> Iterator[Item]:
-        end = self.tell()
-        self.seek(0)
-        while self.tell() < end:
-            yield pickle.load(self)
 
 
 @contextmanager
@@ -150,7 +130,7 @@ def _searching(
             if can_be_read_again(source):
                 first_pass = located_blocks(source, coding, workers, None)
             else:
-                spool = stack.enter_context(_Spool[Located]())
+                spool = stack.enter_context(Spool[Located]())
                 first_pass, blocks = map(spool.keep, blocks), spool.kept()
             unlocated = (located.block for located in first_pass)
             tables = fitted_tables(unlocated, alphabet, 2 in strands, workers)

@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seqdice.arrays import Floats, as_finite, frozen
-from seqdice.errors import ConvergenceError, whole_number
+from seqdice.arrays import Floats, frozen
+from seqdice.checks import as_finite, whole_number
+from seqdice.errors import ConvergenceError
 
 Model = TypeVar("Model")
 
@@ -136,22 +137,3 @@ def posterior_of(log_joint: Floats) -> tuple[Floats, Floats]:
     joint = np.exp(log_joint - top)
     total = joint.sum(axis=-1, keepdims=True)
     return (top + np.log(total))[..., 0], joint / total
-
-
-def cluster(profiles: Floats, weights: Floats, groups: int, rng: np.random.Generator) -> Any:
-    """A start for EM: each row's group by weighted k-means, from k-means++ seeds."""
-    squares = np.einsum("ij,ij->i", profiles, profiles)
-
-    def distances(centres: Floats) -> Floats:
-        products = np.einsum("ij,kj->ik", profiles, centres)
-        return np.maximum(squares[:, None] - 2 * products + (centres**2).sum(axis=1), 0)
-
-    centres = np.empty((groups, profiles.shape[1]))
-    for group in range(groups):
-        odds = weights * (distances(centres[:group]).min(axis=1) if group else 1) + 1e-300
-        centres[group] = profiles[rng.choice(len(profiles), p=odds / odds.sum())]
-    for _ in range(5):
-        members = np.eye(groups)[distances(centres).argmin(axis=1)] * weights[:, None]
-        sizes = members.sum(axis=0)[:, None]
-        np.divide(np.einsum("ik,ij->kj", members, profiles), sizes, centres, where=sizes > 0)
-    return distances(centres).argmin(axis=1)

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.errors import ConvergenceError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import ConvergenceError
 
 MEMORY = 6
 

@@ -8,16 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.counts.sorted.storage import (
-    Arena,
-    Budget,
-    Folder,
-    InMemory,
-    OnDisk,
-    Sink,
-    SpillFile,
-    Stored,
-)
+from seqdice.counts.sorted.storage import Arena, Budget, InMemory, OnDisk, Sink, SpillFile, Stored
+from seqdice.io.temporary import Folder
 from seqdice.parallel import Workers, slices
 from seqdice.words import Words
 

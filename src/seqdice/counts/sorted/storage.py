@@ -2,20 +2,19 @@
 
 import mmap
 import os
-import shutil
 import tempfile
 import threading
-import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.errors import DiskError, InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
+from seqdice.io.temporary import writing_temporary
 from seqdice.machine import usable_cores, usable_memory
 
 Bytes = NDArray[np.uint8]
@@ -85,47 +84,6 @@ class Arena:
 
     def keep(self, data: Bytes) -> InMemory:
         return InMemory(data)
-
-
-@contextmanager
-def writing_temporary(folder: FilePath | None = None) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        advice = f"Choose another folder with {'--temp-dir (temp_dir=)' if folder else 'TMPDIR'}"
-        if isinstance(error, FileNotFoundError):
-            advice += ", one that all workers share"
-        cause = f"cannot write temporary files: {error.strerror}. {advice}"
-        raise DiskError(error.errno, cause, os.fspath(folder or tempfile.gettempdir())) from None
-
-
-class Folder:
-    """A temporary folder, made on first use. It goes when nothing refers to it, or on an error."""
-
-    def __init__(self, parent: FilePath | None) -> None:
-        self._parent = os.path.abspath(tempfile.gettempdir() if parent is None else parent)
-        self._path: str | None = None
-
-    @property
-    def path(self) -> str:
-        if self._path is None:
-            with writing_temporary(self._parent):
-                self._path = tempfile.mkdtemp(prefix="seqdice-", dir=self._parent)
-            self._remove = weakref.finalize(self, _remove_folder, self._path, os.getpid())
-        return self._path
-
-    def __enter__(self) -> "Folder":
-        return self
-
-    def __exit__(self, kind: Any, *_: object) -> None:
-        if kind is not None and self._path is not None:
-            self._remove()
-
-
-def _remove_folder(path: str, owner: int) -> None:
-    if os.getpid() == owner:  # not a forked child
-        for _ in range(3):  # a remote task may still be adding a file
-            shutil.rmtree(path, ignore_errors=True)
 
 
 @dataclass(frozen=True)

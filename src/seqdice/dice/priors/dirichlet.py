@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammaln, xlogy
 
-from seqdice.arrays import Floats, as_counts, as_floats, as_probabilities, require
+from seqdice.arrays import Floats
+from seqdice.checks import as_counts, as_floats, as_probabilities, fraction, non_negative, require
 from seqdice.dice import evidence
 from seqdice.dice.divergence import log_same_die
-from seqdice.errors import InputError, fraction, non_negative
+from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath

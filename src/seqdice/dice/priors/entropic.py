@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import wrightomega, xlogy
 
-from seqdice.arrays import Floats, as_counts
-from seqdice.errors import ConvergenceError, InputError, non_negative
+from seqdice.arrays import Floats
+from seqdice.checks import as_counts, non_negative
+from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.streams import FilePath

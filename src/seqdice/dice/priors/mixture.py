@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, gammaln, logsumexp, xlogy
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats, as_counts, as_probabilities
+from seqdice.arrays import Floats
+from seqdice.checks import as_counts, as_probabilities, whole_number
 from seqdice.dice import evidence
 from seqdice.dice.divergence import log_same_die
 from seqdice.dice.priors.dirichlet import (
@@ -17,13 +18,14 @@ from seqdice.dice.priors.dirichlet import (
     require_same_dice,
     tails,
 )
-from seqdice.errors import ConvergenceError, InputError, whole_number
+from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, write_archive
 from seqdice.io.formats.priors import read_mixture, write_mixture
 from seqdice.io.streams import FilePath, display_name
 from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.numerics import em
+from seqdice.numerics.kmeans import kmeans
 from seqdice.seeds import Rng, generator
 
 
@@ -82,7 +84,7 @@ class DirichletMixture(Immutable):
 
         def start() -> Floats:
             profiles = np.sqrt(rows.counts / rows.counts.sum(axis=1, keepdims=True))
-            groups = em.cluster(profiles, np.ones(len(profiles)), components, draw)
+            groups = kmeans(profiles, np.ones(len(profiles)), components, draw)
             shares = 0.99 * np.eye(components)[groups] + 0.01 / components
             return maximised(shares, map(rows.first_guess, shares.T))
 

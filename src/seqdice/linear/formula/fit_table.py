@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
-from seqdice.errors import InputError, whole_number
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
 from seqdice.io.sequences.source import files_only
 from seqdice.io.spellings import folded
 from seqdice.io.tables.base import Options, Reader, find_column

@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from seqdice.arrays import check_compressed
+from seqdice.checks import check_compressed
 from seqdice.errors import InputError
 from seqdice.io.formats.transitions.cells import MatrixCells
 from seqdice.io.formats.transitions.edges import read_edges
