@@ -21,7 +21,7 @@ lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/cython-lint src/seqdice/_kernels/*.pyx src/seqdice/_kernels/*.pxd
+	.venv/bin/cython-lint $(filter %.pyx %.pxd,$(SOURCES))
 	PYTHONPATH=src .venv/bin/lint-imports --no-logo
 
 bench: .venv/installed .venv/extras .venv/test-tools .venv/bench-tools

@@ -15,5 +15,6 @@ subdir('src/seqdice/_kernels')
 install_subdir(
   'src/seqdice',
   install_dir: py.get_install_dir(),
+  exclude_directories: '_kernels/include',
   exclude_files: kernel_build_files,
 )

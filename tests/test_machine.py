@@ -35,7 +35,7 @@ def test_version_1_groups(cgroups):
 
 
 def test_forcing_a_level(level):
-    assert _kernels.tally.__name__.endswith(level)
+    assert _kernels.byte_counters.__name__.endswith(level)
 
 
 def test_an_unknown_level(monkeypatch):

@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.text import spell_words
-from seqdice._kernels.words import reverse_complements
+from seqdice._kernels.counts.words import reverse_complements
+from seqdice._kernels.io.text import spell_words
 from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.errors import InputError

@@ -1,7 +1,7 @@
 """Compiled loops. They work in memory that the caller owns, and open no files.
 
 A vector kernel is built once for each instruction level. Reach it as an attribute at the time of
-the call, as in ``_kernels.tally.count_pieces(...)``, to get the build for the current level.
+the call, as in ``_kernels.sorting.merge(...)``, to get the build for the current level.
 """
 
 import os
@@ -9,24 +9,23 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from seqdice._kernels.cpu import supported_levels
+from seqdice._kernels.cpu import supported_levels as supported_levels
 from seqdice.errors import InputError
 
-__all__ = [
-    "algebra",
-    "chain",
-    "decode",
-    "gram",
-    "gth",
-    "identity",
-    "level",
-    "pairwise",
-    "scoring",
-    "sieve",
-    "sorting",
-    "supported_levels",
-    "tally",
-]
+# The folder of each vector kernel.
+_FOLDERS = {
+    "algebra": "linear",
+    "byte_counters": "counts",
+    "chain": "chains",
+    "decode": "io",
+    "gram": "linear",
+    "gth": "chains",
+    "identity": "motifs",
+    "pairwise": "gibbs",
+    "scoring": "markov",
+    "sieve": "motifs",
+    "sorting": "counts",
+}
 
 
 def level() -> str:
@@ -39,22 +38,20 @@ def level() -> str:
 
 
 if TYPE_CHECKING:
-    from seqdice._kernels import (
-        algebra,
-        chain,
-        decode,
-        gram,
-        gth,
-        identity,
-        pairwise,
-        scoring,
-        sieve,
-        sorting,
-        tally,
-    )
+    from seqdice._kernels.chains import chain as chain
+    from seqdice._kernels.chains import gth as gth
+    from seqdice._kernels.counts import byte_counters as byte_counters
+    from seqdice._kernels.counts import sorting as sorting
+    from seqdice._kernels.gibbs import pairwise as pairwise
+    from seqdice._kernels.io import decode as decode
+    from seqdice._kernels.linear import algebra as algebra
+    from seqdice._kernels.linear import gram as gram
+    from seqdice._kernels.markov import scoring as scoring
+    from seqdice._kernels.motifs import identity as identity
+    from seqdice._kernels.motifs import sieve as sieve
 else:
 
     def __getattr__(kernel: str) -> ModuleType:
-        if kernel not in __all__:
+        if kernel not in _FOLDERS:
             raise AttributeError(kernel)
-        return import_module(f"{__name__}.{kernel}_{level()}")
+        return import_module(f"{__name__}.{_FOLDERS[kernel]}.{kernel}_{level()}")

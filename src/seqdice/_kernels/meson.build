@@ -2,42 +2,30 @@ fs = import('fs')
 
 plain_kernels = [
   'cpu',
-  'drawing',
-  'graph',
-  'groups',
-  'paths',
-  'rising',
-  'spins',
-  'text',
-  'trellis',
-  'word_moments',
-  'words',
+  'chains/graph',
+  'chains/paths',
+  'counts/words',
+  'dice/log_gamma_ratios',
+  'gibbs/spins',
+  'hidden/trellis',
+  'io/text',
+  'linear/fingerprints',
+  'markov/random_sequences',
+  'markov/word_moments',
 ]
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
 vector_kernels = [
-  'algebra',
-  'chain',
-  'decode',
-  'gram',
-  'gth',
-  'identity',
-  'pairwise',
-  'scoring',
-  'sieve',
-  'sorting',
-  'tally',
-]
-headers = [
-  'double_double.h',
-  'double_double.pxd',
-  'exponential.h',
-  'lanes.h',
-  'products.h',
-  'sieve.h',
-  'simd.h',
-  'simd.pxd',
-  'slots.pxd',
-  'splitmix.pxd',
+  'chains/chain',
+  'chains/gth',
+  'counts/byte_counters',
+  'counts/sorting',
+  'gibbs/pairwise',
+  'io/decode',
+  'linear/algebra',
+  'linear/gram',
+  'markov/scoring',
+  'motifs/identity',
+  'motifs/sieve',
 ]
 
 levels = {'portable': []}
@@ -48,7 +36,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 cython_args = [
-  '-I' + meson.current_source_dir(),
+  '-I' + meson.current_source_dir() / 'include',
   '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
   '-Xwraparound=False',
   '-Xcdivision=True',
@@ -77,32 +65,31 @@ cython = find_program(meson.get_compiler('cython').cmd_array()[0])
 shared = custom_target(output: '_shared.c', command: [cython, '-3', '--generate-shared=@OUTPUT@'])
 cython_args += '--shared=seqdice._kernels._shared'
 
+# Each has its path, its source and its compiler flags.
 modules = [['_shared', shared, []]]
 foreach kernel : plain_kernels
   modules += [[kernel, kernel + '.pyx', []]]
 endforeach
 foreach kernel : vector_kernels
   foreach level, flags : levels
-    name = kernel + '_' + level
-    modules += [[name, fs.copyfile(kernel + '.pyx', name + '.pyx'), flags]]
+    path = kernel + '_' + level
+    modules += [[path, fs.copyfile(kernel + '.pyx', fs.name(path) + '.pyx'), flags]]
   endforeach
 endforeach
 
 foreach module : modules
   py.extension_module(
-    module[0],
+    fs.name(module[0]),
     module[1],
     cython_args: cython_args,
     c_args: c_args + module[2],
+    include_directories: 'include',
     install: true,
-    subdir: 'seqdice/_kernels',
+    subdir: fs.parent('seqdice/_kernels' / module[0]),
   )
 endforeach
 
 kernel_build_files = ['_kernels/meson.build']
 foreach kernel : plain_kernels + vector_kernels
   kernel_build_files += '_kernels' / kernel + '.pyx'
-endforeach
-foreach header : headers
-  kernel_build_files += '_kernels' / header
 endforeach

@@ -16,7 +16,7 @@ polynomial of a degree below its period is small on all of them.
 
 import numpy as np
 
-from seqdice._kernels import paths
+from seqdice._kernels.chains import paths
 from seqdice.arrays import Floats, row_totals
 from seqdice.errors import ConvergenceError
 

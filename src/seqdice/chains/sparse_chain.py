@@ -11,7 +11,7 @@ from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from seqdice import _kernels
-from seqdice._kernels import graph
+from seqdice._kernels.chains import graph
 from seqdice.arrays import Floats
 from seqdice.chains.elimination import eliminate
 from seqdice.chains.power import power_iteration, starting_pair

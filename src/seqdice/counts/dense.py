@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice._kernels.words import add_prefixes, pool_strands
+from seqdice._kernels.counts.words import add_prefixes, pool_strands
 from seqdice.counts.sorted.segments import Counted, Keys
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers, slices
@@ -61,7 +61,7 @@ def pooled(tables: Sequence[Table], strand: Strand) -> DenseCounts:
 
 @dataclass(frozen=True)
 class Layout:
-    """How runs are cut into pieces; see _kernels/tally.pyx. A piece holds `stride` k-mers."""
+    """How runs are cut into pieces, each of `stride` k-mers; see byte_counters.pyx."""
 
     size: int
     k: int
@@ -93,7 +93,7 @@ class DenseCounter:
     def __init__(self, layout: Layout, workers: Workers) -> None:
         self._layout, self._workers = layout, workers
         self._shape = layout.size, layout.width, layout.stride
-        self._count_pieces = _kernels.tally.count_pieces
+        self._count_pieces = _kernels.byte_counters.count_pieces
         self._totals = np.empty(layout.slots, np.int64)
         # Touched now, in pieces: one block's carries could take seconds to fault it all in.
         workers.run(lambda part: self._totals[part].fill(0), slices(layout.slots, 1 << 20))

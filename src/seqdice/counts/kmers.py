@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 
-from seqdice._kernels.text import count_lines
+from seqdice._kernels.io.text import count_lines
 from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.counts import archived as saving

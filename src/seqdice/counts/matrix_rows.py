@@ -160,7 +160,7 @@ class RowCounter:
         if not self.sparse:
             rows = np.zeros((len(task.starts), len(self.columns)), np.int64)
             scratch = np.zeros(len(self._columns_of_words), np.int64)
-            _kernels.tally.count_rows(*spans, self._columns_of_words, scratch, rows)
+            _kernels.byte_counters.count_rows(*spans, self._columns_of_words, scratch, rows)
             return task, narrowed(rows)  # while they are in cache
         room = 2 * int((task.last_codes - task.first_codes).sum()) + 1
         words, counts = np.empty((2, room), np.uint64)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seqdice._kernels.words import frame_words
+from seqdice._kernels.counts.words import frame_words
 from seqdice.alphabet import Alphabet
 from seqdice.counts.count import count_kmers
 from seqdice.errors import InputError

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seqdice._kernels import rising
+from seqdice._kernels.dice import log_gamma_ratios
 from seqdice.arrays import Floats, row_totals
 from seqdice.parallel import Workers, slices
 
@@ -31,7 +31,7 @@ def log_rising(x: ArrayLike, n: ArrayLike) -> Floats:
     """
     x, n = np.broadcast_arrays(np.asarray(x, float), np.asarray(n, float))
     result = np.empty(x.shape)
-    rising.log_rising(x.reshape(-1), n.reshape(-1), result.reshape(-1))
+    log_gamma_ratios.log_rising(x.reshape(-1), n.reshape(-1), result.reshape(-1))
     return result
 
 
@@ -169,7 +169,7 @@ class CentredCounts:
         def of_part(place: tuple[int, slice]) -> float:
             offset, part = place
             rows = slice(offset + part.start, offset + part.stop)
-            return rising.centred_evidence(
+            return log_gamma_ratios.centred_evidence(
                 self._counts[rows], self._shares[rows], weight, self._means[part]
             )
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from seqdice import _kernels
-from seqdice._kernels.spins import score_rows
+from seqdice._kernels.gibbs.spins import score_rows
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.numerics.em import posterior_of

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice._kernels.spins import score_rows
+from seqdice._kernels.gibbs.spins import score_rows
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import alphabet_for, as_finite, finite, is_numeric, non_negative, whole_number

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
-from seqdice._kernels.spins import anneal
+from seqdice._kernels.gibbs.spins import anneal
 from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
 from seqdice.io.sequences.blocks import Codes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqdice._kernels.trellis import mark_gaps
+from seqdice._kernels.hidden.trellis import mark_gaps
 from seqdice.arrays import Floats
 from seqdice.hidden.trellis import Trellis
 from seqdice.io.sequences.blocks import Block, Codes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels import trellis
+from seqdice._kernels.hidden import trellis
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import BREAK, Block, Codes
@@ -15,7 +15,7 @@ from seqdice.parallel import Workers, slices
 
 Slots = NDArray[np.int32]
 
-MOST_STATES = 64  # these and the arithmetics are as in _kernels/trellis.pyx
+MOST_STATES = 64  # these and the arithmetics are as in _kernels/hidden/trellis.pyx
 _SCALED, _LOGS, _BEST = range(3)
 _CELLS_PER_CHUNK = 1 << 17
 _SAFE_TO_SCALE = -69  # ln 1e-30

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.groups import find_firsts, fingerprint, fingerprint_sparse
+from seqdice._kernels.linear.fingerprints import find_firsts, fingerprint, fingerprint_sparse
 from seqdice.arrays import Floats
 from seqdice.linear.rows import Rows
 

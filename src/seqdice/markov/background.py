@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.dtypes import StringDType
 
-from seqdice._kernels.text import frequency_lines
+from seqdice._kernels.io.text import frequency_lines
 from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc, gammainc, gammaincc
 
-from seqdice._kernels.word_moments import moments
+from seqdice._kernels.markov.word_moments import moments
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import whole_number

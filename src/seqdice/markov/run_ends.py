@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.words import add_concatenations
+from seqdice._kernels.counts.words import add_concatenations
 from seqdice.alphabet import PROTEIN
 from seqdice.arrays import Floats, row_totals
 from seqdice.counts.kmers import KmerCounts

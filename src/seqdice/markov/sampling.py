@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqdice._kernels.drawing import walk
+from seqdice._kernels.markov.random_sequences import walk
 from seqdice.arrays import Floats, row_totals
 from seqdice.checks import whole_number
 from seqdice.io.sequences.blocks import BREAK, Block

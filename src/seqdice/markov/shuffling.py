@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from seqdice._kernels.drawing import shuffle_runs
+from seqdice._kernels.markov.random_sequences import shuffle_runs
 from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.errors import InputError

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from seqdice._kernels.text import table_lines
+from seqdice._kernels.io.text import table_lines
 from seqdice.parallel import slices
 from seqdice.table import Table
 
-_TEXT, _WHOLE, _REAL = range(3)  # as in _kernels/text.pyx
+_TEXT, _WHOLE, _REAL = range(3)  # as in _kernels/io/text.pyx
 _CELLS_AT_ONCE = 1 << 19
 
 # What a spreadsheet would run, or a CSV reader would take for quoting.

@@ -13,7 +13,7 @@ from seqdice.alphabet import PROTEIN, Alphabet
 
 Codes = NDArray[np.uint8]
 
-# As in _kernels/simd.h.
+# As in _kernels/include/simd.h.
 IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
 THYMINE, URACIL = 3, 4
 

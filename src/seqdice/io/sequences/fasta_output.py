@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from seqdice._kernels.text import fasta_lines
+from seqdice._kernels.io.text import fasta_lines
 from seqdice.alphabet import DNA, Alphabet
 from seqdice.io.sequences.blocks import BREAK, Block, Codes
 from seqdice.parallel import slices
