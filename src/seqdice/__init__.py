@@ -28,7 +28,7 @@ _MODULES = {
     "linear.fit": ["LinearFit"],
     "linear.formula.fit_table": ["fit_table"],
     "linear.formula.table_fit": ["TableFit"],
-    "loading": ["load"],
+    "io.archive": ["is_archive", "load"],
     "markov.background": ["read_background"],
     "markov.classification": ["classify", "log_odds"],
     "markov.exceptional": ["exceptional_words"],
@@ -69,13 +69,14 @@ if TYPE_CHECKING:
     from seqdice.gibbs.strip import Strip as Strip
     from seqdice.hidden.hmm import HMM as HMM
     from seqdice.hidden.mixture import MarkovMixture as MarkovMixture
+    from seqdice.io.archive import is_archive as is_archive
+    from seqdice.io.archive import load as load
     from seqdice.linear.accumulator import LeastSquares as LeastSquares
     from seqdice.linear.accumulator import least_squares as least_squares
     from seqdice.linear.basis import Polynomial as Polynomial
     from seqdice.linear.fit import LinearFit as LinearFit
     from seqdice.linear.formula.fit_table import fit_table as fit_table
     from seqdice.linear.formula.table_fit import TableFit as TableFit
-    from seqdice.loading import load as load
     from seqdice.markov.background import read_background as read_background
     from seqdice.markov.classification import classify as classify
     from seqdice.markov.classification import log_odds as log_odds

@@ -15,9 +15,8 @@ from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.sorted.segments import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Seen
-from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
@@ -36,7 +35,7 @@ _LINES_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KmerCounts:
+class KmerCounts(Saveable):
     """Exact 64-bit counts of the words of k letters, made by `count_kmers` or `load`.
 
     Small k has a dense table, which also holds every shorter length. Large k has a sorted list,
@@ -259,15 +258,14 @@ class KmerCounts:
         with Workers(1 if self.distinct < _LINES_AT_ONCE else threads) as workers:
             yield from workers.map(spell, self.blocks())
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         meta = {"k": self.k, "strand": self.strand, "min_count": self.min_count}
         meta |= {"records": self.records, "positions": self._seen.positions, "valid": self.letters}
         if isinstance(self._store, DenseCounts) and self.min_count == 1:
             arrays = saving.dense_arrays(self._store)
         else:
             arrays = saving.sorted_arrays(self, Keys.of(self._words))
-        write_archive(path, "KmerCounts", meta | alphabet_meta(self.alphabet), arrays)
+        return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
     def _from_archive(

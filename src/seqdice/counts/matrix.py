@@ -16,11 +16,10 @@ from seqdice.counts.local import Job
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, import_extra
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.records import located_blocks
 from seqdice.io.sequences.source import Source, source_files
-from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.notes import note
 from seqdice.parallel import Progress, Workers, slices
@@ -31,7 +30,7 @@ ALL_COLUMNS_UP_TO = 4**12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KmerMatrix:
+class KmerMatrix(Saveable):
     """`counts` is an array or a SciPy sparse array, with a row for each of `names`.
 
     `columns` are the word numbers of its columns, and `words` their text.
@@ -61,15 +60,14 @@ class KmerMatrix:
             raise InputError(f"{len(self.columns):,} columns are too many for pandas; use .counts.")
         return frames.sparse.from_spmatrix(self.counts, self.names, self.words)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         arrays = {"columns": self.columns, "counts": self.counts}
         if not isinstance(self.counts, np.ndarray):
             rows = self.counts
             arrays |= {"counts": rows.data, "indices": rows.indices, "indptr": rows.indptr}
         arrays["counts"] = narrowed(arrays["counts"])
         meta = {"k": self.k, "strand": self.strand, "names": self.names}
-        write_archive(path, "KmerMatrix", meta | alphabet_meta(self.alphabet), arrays)
+        return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

@@ -92,9 +92,7 @@ def _saved_counts(
         if len(some) > 1:
             half = len(some) // 2
             return total(some[:half], depth)._plus(total(some[half:], depth), threads)
-        with read_archive(some[0]) as archive:
-            if archive.kind != "KmerCounts":
-                raise InputError(f"it holds a {archive.kind}, not counts.")
+        with read_archive(some[0], KmerCounts) as archive:
             return KmerCounts._from_archive(
                 archive, budget._replace(memory=budget.memory // depth), whole
             )

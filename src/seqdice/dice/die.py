@@ -30,9 +30,8 @@ from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.mixture import DirichletMixture
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by, faces_of, in_order
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
@@ -42,7 +41,7 @@ from seqdice.words import check_length, spelled
 MOST_FACES = 4**10
 
 
-class Die(Immutable):
+class Die(Immutable, Saveable):
     """Probabilities of the letters, or of the words of k letters, in alphabet order.
 
     Words do not overlap: they are read in frame from the start of each record, like codons.
@@ -218,11 +217,10 @@ class Die(Immutable):
             spelled(words, self.k, self._alphabet).astype(bytes).tobytes()[: size * self.k].decode()
         )
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         meta = {"k": self.k} | (alphabet_meta(self.alphabet) if self.alphabet else {})
         arrays = {"probabilities": self.probabilities} | observed_arrays(self._observed)
-        write_archive(path, "Die", meta, arrays)
+        return meta, arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

@@ -76,7 +76,7 @@ class Observed:
 
 
 def observed_arrays(observed: Observed | None) -> dict[str, Any]:
-    return {} if observed is None else {"counts": observed.counts} | observed.prior._arrays()
+    return {} if observed is None else {"counts": observed.counts} | observed.prior._to_archive()[1]
 
 
 def read_observed(archive: Archive, shape: tuple[int, ...]) -> Observed | None:

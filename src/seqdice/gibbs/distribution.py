@@ -12,14 +12,13 @@ from seqdice.arrays import Floats, frozen
 from seqdice.checks import as_counts, as_finite, as_floats, as_probabilities, finite, require
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order, labels_of
 from seqdice.numerics.em import posterior_of
 from seqdice.table import Table
 
 
-class Gibbs(Immutable):
+class Gibbs(Immutable, Saveable):
     """pᵢ = gᵢ exp(−βEᵢ) / Z: of all distributions with its mean energy, that of most entropy.
 
     Level i stands for `degeneracies[i]` states, and `entropy` is that of the states. An energy of
@@ -129,10 +128,9 @@ class Gibbs(Immutable):
         """The free energy, mean energy, entropy and heat capacity at each β."""
         return sweep_of(self.at, betas)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         arrays = {"energies": self.energies, "degeneracies": self.degeneracies}
-        write_archive(path, "Gibbs", {"beta": self.beta}, arrays)
+        return {"beta": self.beta}, arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

@@ -12,8 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.checks import as_counts, as_finite
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order, labels_of, require_same_rows
 from seqdice.machine import require_memory
 from seqdice.numerics.em import posterior_of
@@ -23,7 +22,7 @@ _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"
 
 
 @dataclass(eq=False, repr=False)
-class MaxEnt(Immutable):
+class MaxEnt(Immutable, Saveable):
     """p ∝ base · exp(−features · multipliers). `relative_entropy` is to the base, normalised."""
 
     probabilities: Floats
@@ -40,9 +39,8 @@ class MaxEnt(Immutable):
         shape = f"{len(self.probabilities):,} states, {len(self.multipliers):,} constraints"
         return f"<MaxEnt over {shape}: entropy {self.entropy:.6g}>"
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "MaxEnt", {}, vars(self))
+    def _to_archive(self) -> Contents:
+        return {}, vars(self)
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

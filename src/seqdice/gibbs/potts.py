@@ -15,10 +15,9 @@ from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, m
 from seqdice.gibbs.likelihoods import Sample, Training, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Codes
 from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
 from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
@@ -30,7 +29,7 @@ Rows = Source | Alignment | ArrayLike
 """Aligned sequences, or an array of letter numbers."""
 
 
-class Potts(Immutable):
+class Potts(Immutable, Saveable):
     """E(x) = −Σᵢ fields[i, xᵢ] − Σᵢ<ⱼ couplings[i, j, xᵢ, xⱼ], and p ∝ exp(−βE).
 
     `couplings` is symmetric, or given for i < j only. With one more state than the alphabet has
@@ -233,11 +232,7 @@ class Potts(Immutable):
             np.fill_diagonal(norms, 0)
         return norms
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "Potts", *self._contents())
-
-    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _to_archive(self) -> Contents:
         meta = {"width": self._width, "training": self.training and asdict(self.training)}
         pairs = self.couplings[np.triu_indices(len(self), 1)]
         return meta | alphabet_meta(self.alphabet), {

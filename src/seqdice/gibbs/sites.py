@@ -16,10 +16,9 @@ from seqdice.gibbs.enumeration import check_states
 from seqdice.gibbs.likelihoods import Pairs, Sample, learn, likelihood
 from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.io.sequences.blocks import BREAK, Codes
 from seqdice.io.sequences.source import Source, describe
-from seqdice.io.streams import FilePath
 from seqdice.markov.model import MarkovModel
 from seqdice.motifs.alignment import Alignment, Weighting, read_alignment
 from seqdice.motifs.profile import Profile
@@ -30,7 +29,7 @@ Marginals = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, in
 PENALTY = 5.0
 
 
-class SiteModel(Immutable):
+class SiteModel(Immutable, Saveable):
     """The distribution of most entropy that has the sites' chosen marginals. `potts` is its energy.
 
     >>> model = SiteModel.fit([b"AT", b"TA", b"CG", b"GC"] * 100)
@@ -118,9 +117,8 @@ class SiteModel(Immutable):
             theirs = against.log_likelihood(aligned)
         return (logs - theirs) / math.log(2)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "SiteModel", *self.potts._contents())
+    def _to_archive(self) -> Contents:
+        return self.potts._to_archive()
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

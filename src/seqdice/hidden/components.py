@@ -12,7 +12,6 @@ from seqdice.arrays import Floats
 from seqdice.checks import as_finite, finite, non_negative, whole_number
 from seqdice.dice.evidence import log_evidence
 from seqdice.errors import InputError
-from seqdice.io.archive import Archive
 from seqdice.markov.model import MarkovModel
 from seqdice.numerics.em import Convergence
 from seqdice.table import Table
@@ -139,24 +138,3 @@ def checked_models(models: Any) -> tuple[MarkovModel, ...]:
                 f"The models' alphabets differ: {own[0].alphabet} and {model.alphabet}."
             )
     return own
-
-
-def model_parts(models: tuple[MarkovModel, ...]) -> tuple[list[Any], dict[str, Any]]:
-    """For an archive: each model's own keys, and its arrays under its number."""
-    metas, arrays = zip(*(model._contents() for model in models), strict=True)
-    return list(metas), {f"{n}/{name}": own[name] for n, own in enumerate(arrays) for name in own}
-
-
-def read_models(archive: Archive) -> list[MarkovModel]:
-    def arrays(prefix: str) -> dict[str, Any]:
-        return {
-            name.removeprefix(prefix): archive.arrays[name]
-            for name in archive.arrays
-            if name.startswith(prefix)
-        }
-
-    metas = enumerate(archive.meta["models"])
-    return [
-        MarkovModel._from_archive(Archive("MarkovModel", meta, arrays(f"{n}/")))
-        for n, meta in metas
-    ]

@@ -21,18 +21,15 @@ from seqdice.hidden.components import (
     Size,
     best_size,
     checked_models,
-    model_parts,
-    read_models,
     word_length,
 )
 from seqdice.hidden.segments import best_segments, mean_posteriors
 from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block, Coding
 from seqdice.io.sequences.records import HeldRecords, located_blocks, whole_records
 from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
@@ -47,7 +44,7 @@ MIN_GAP = 100
 MEAN_LENGTH = 10_000
 
 
-class HMM(Immutable):
+class HMM(Immutable, Saveable):
     """At each position a hidden state chooses which of `models` gives the next letter.
 
     Without `transitions`, a state lasts `mean_length` letters on average, by default 10,000. An
@@ -285,17 +282,16 @@ class HMM(Immutable):
                 energy -= float((expected[used] * logs[used]).sum() + entr(shares).sum())
         return energy
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        models, arrays = model_parts(self.models)
-        meta = {"models": models, "fit": self.fitted and self.fitted.to_meta()}
-        write_archive(
-            path, "HMM", meta, arrays | {"transitions": self.transitions, "initial": self.initial}
-        )
+    def _to_archive(self) -> Contents:
+        meta, arrays = nested_models(self.models)
+        meta |= {"fit": self.fitted and self.fitted.to_meta()}
+        return (meta, arrays | {"transitions": self.transitions, "initial": self.initial})
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        model = cls(read_models(archive), archive.arrays["transitions"], archive.arrays["initial"])
+        model = cls(
+            archive.models(MarkovModel), archive.arrays["transitions"], archive.arrays["initial"]
+        )
         return model._amend(fitted=Fit.from_meta(archive.meta["fit"]))
 
 

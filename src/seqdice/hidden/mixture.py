@@ -23,14 +23,11 @@ from seqdice.hidden.components import (
     Size,
     best_size,
     checked_models,
-    model_parts,
-    read_models,
     word_length,
 )
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.source import Source, describe
-from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
 from seqdice.numerics import em
@@ -41,7 +38,7 @@ from seqdice.table import Table
 from seqdice.words import Strands, check_strand, longest_word
 
 
-class MarkovMixture(Immutable):
+class MarkovMixture(Immutable, Saveable):
     """P(record) = Σ weightₖ · Pₖ(record), given the first `order` letters of each unbroken run.
 
     With both strands, the default for DNA and RNA, ln Pₖ is the mean over the two orientations.
@@ -179,19 +176,19 @@ class MarkovMixture(Immutable):
             )
         return -float((shares * np.where(shares > 0, joint, 0) + entr(shares)).sum())
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        models, arrays = model_parts(self.components)
-        meta = {
-            "models": models,
+    def _to_archive(self) -> Contents:
+        meta, arrays = nested_models(self.components)
+        meta |= {
             "strand": self.strand,
             "fit": self.fitted and self.fitted.to_meta(),
         }
-        write_archive(path, "MarkovMixture", meta, arrays | {"weights": self.weights})
+        return meta, arrays | {"weights": self.weights}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        mixture = cls(read_models(archive), archive.arrays["weights"], archive.meta["strand"])
+        mixture = cls(
+            archive.models(MarkovModel), archive.arrays["weights"], archive.meta["strand"]
+        )
         return mixture._amend(fitted=Fit.from_meta(archive.meta["fit"]))
 
 

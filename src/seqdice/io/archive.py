@@ -2,15 +2,16 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, get_type_hints
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+import seqdice
 from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.errors import DiskError, InputError
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
 VERSION = 2
+
+Model = TypeVar("Model", bound="Saveable")
 
 # What content of the wrong type, shape or value raises on its way into a model.
 _DAMAGE = (
@@ -67,7 +70,7 @@ class _Arrays(Mapping[str, NDArray[Any]]):
 class Archive:
     """An open archive. Its arrays are read when they are asked for."""
 
-    kind: str
+    kind: type["Saveable"]
     meta: Mapping[str, Any]
     arrays: Any  # by name
 
@@ -99,6 +102,15 @@ class Archive:
                 raise ValueError(f"{name} has the wrong type")
         return kind(**saved)
 
+    def models(self, kind: type[Model]) -> list[Model]:
+        """The inverse of `nested_models`."""
+        models = []
+        for number, meta in enumerate(self.meta["models"]):
+            names = [name for name in self.arrays if name.startswith(f"{number}/")]
+            arrays = {name.partition("/")[2]: self.arrays[name] for name in names}
+            models.append(kind._from_archive(Archive(kind, meta, arrays)))
+        return models
+
     def columns(self, count: int) -> NDArray[np.intp]:
         """A model's columns in its alignment."""
         columns = self.arrays["columns"].astype(np.intp, casting="same_kind").reshape(count)
@@ -119,55 +131,109 @@ class Streamed(NamedTuple):
     pieces: Iterable[NDArray[Any]]
 
 
-def write_archive(
-    path: FilePath, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, Any]
-) -> None:
-    from zipfile import ZipFile
-
-    if is_compressed_name(path):
-        raise InputError(f"{path}: an archive cannot be compressed. End its name in .npz.")
-    header = json.dumps({"format": "seqdice", "version": VERSION, "kind": kind, **meta})
-    with open_output(path) as file, ZipFile(file, "w") as members:
-        for name, array in {"meta": header, **arrays}.items():
-            with members.open(f"{name}.npy", "w", force_zip64=True) as member:
-                if isinstance(array, Streamed):
-                    layout = {"descr": np.dtype(array.dtype).str, "shape": (array.length,)}
-                    npy.write_array_header_1_0(member, layout | {"fortran_order": False})
-                    for piece in array.pieces:
-                        member.write(np.ascontiguousarray(piece, array.dtype).data)
-                else:
-                    npy.write_array(member, np.asarray(array), allow_pickle=False)
+Contents = tuple[dict[str, Any], dict[str, Any]]
+"""What goes into an archive: values for its JSON, and its arrays by name."""
 
 
-def is_archive(path: FilePath) -> bool:
-    """Whether this is a regular file that starts like an archive. A pipe is left unread."""
+class Saveable:
+    """A subclass gives `_to_archive` and `_from_archive`, and is a public name of the package."""
+
+    def save(self, path: FilePath) -> None:
+        """Write an archive that `load` opens, in this and every later release.
+
+        Parameters
+        ----------
+        path : str or Path
+            By convention it ends in ``.npz``. A failure leaves an older file of that name whole.
+        """
+        from zipfile import ZipFile
+
+        if is_compressed_name(path):
+            raise InputError(f"{path}: an archive cannot be compressed. End its name in .npz.")
+        # A user's own subclass is saved as the class of ours that it derives from.
+        kind = next(base for base in type(self).__mro__ if base.__module__.startswith("seqdice."))
+        meta, arrays = self._to_archive()
+        header = {"format": "seqdice", "version": VERSION, "kind": kind.__name__, **meta}
+        with open_output(path) as file, ZipFile(file, "w") as members:
+            for name, array in {"meta": json.dumps(header), **arrays}.items():
+                with members.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    _write_array(member, array)
+
+    def _to_archive(self) -> Contents:
+        raise NotImplementedError
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        """It must check all that it reads: the file may be damaged."""
+        raise NotImplementedError
+
+
+def _write_array(file: IO[bytes], array: Any) -> None:
+    if not isinstance(array, Streamed):
+        npy.write_array(file, np.asarray(array), allow_pickle=False)
+        return
+    layout = {"descr": np.dtype(array.dtype).str, "shape": (array.length,), "fortran_order": False}
+    npy.write_array_header_1_0(file, layout)
+    for piece in array.pieces:
+        file.write(np.ascontiguousarray(piece, array.dtype).data)
+
+
+def nested_models(models: Sequence[Saveable]) -> Contents:
+    """Models inside another's archive: each one's JSON in a list, its arrays under its number."""
+    metas = []
+    arrays: dict[str, Any] = {}
+    for number, model in enumerate(models):
+        meta, its_arrays = model._to_archive()
+        metas.append(meta)
+        arrays |= {f"{number}/{name}": array for name, array in its_arrays.items()}
+    return {"models": metas}, arrays
+
+
+def _is_zip(path: FilePath) -> bool:
+    """A pipe is left unread."""
     if not file_size(path):
         return False
     with open_input(path) as stream:
         return not stream.compressed and stream.read(4) == b"PK\x03\x04"
 
 
-def is_seqdice_archive(path: FilePath) -> bool:
-    """Like `is_archive`, but not for another program's zip file."""
+def is_archive(path: FilePath) -> bool:
+    """Whether a file is one that `save` wrote, going by its content.
+
+    Parameters
+    ----------
+    path : str or Path
+        A pipe is no archive, and is left unread.
+
+    Returns
+    -------
+    bool
+        Also True for a damaged zip file, so that `load` can report the damage.
+    """
+    if not _is_zip(path):
+        return False
     from zipfile import BadZipFile, ZipFile
 
     try:
-        with ZipFile(path) if is_archive(path) else nullcontext() as files:
-            return files is not None and "meta.npy" in files.namelist()
+        with ZipFile(path) as members:
+            return "meta.npy" in members.namelist()
     except BadZipFile:
-        return True  # so that read_archive reports the damage
+        return True
 
 
 @contextmanager
-def read_archive(path: FilePath) -> Iterator[Archive]:
-    """Open an archive. Whatever goes wrong while it is unpacked is reported against the file."""
+def read_archive(path: FilePath, *kinds: type) -> Iterator[Archive]:
+    """Open an archive of one of these classes, or of any if none is given.
+
+    Whatever goes wrong while it is unpacked is reported against the file.
+    """
     from tokenize import TokenError
     from zipfile import BadZipFile, ZipFile
     from zlib import error as DeflateError
 
     name = display_name(path)
     foreign = "it is not a seqdice archive."
-    if not is_archive(path):
+    if not _is_zip(path):
         raise InputError(f"{name}: {foreign}")
     try:
         with ZipFile(path) as members, np.errstate(invalid="raise"):
@@ -180,7 +246,12 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
                     f"it has format version {meta['version']}, and this seqdice reads versions "
                     f"up to {VERSION}. Upgrade seqdice."
                 )
-            yield Archive(meta["kind"], meta, arrays)
+            kind = getattr(seqdice, meta["kind"], None)
+            if not (isinstance(kind, type) and issubclass(kind, Saveable)):
+                raise InputError(f"it holds a {meta['kind']!r}, which needs a newer seqdice.")
+            if kinds and not issubclass(kind, kinds):
+                raise InputError(f"it holds a {kind.__name__}, not a {kinds[0].__name__}.")
+            yield Archive(kind, meta, arrays)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except DiskError:
@@ -189,10 +260,20 @@ def read_archive(path: FilePath) -> Iterator[Archive]:
         raise InputError(f"{name}: the archive is damaged ({error}).") from error
 
 
-def load_kind(path: FilePath, *classes: Any) -> Any:
-    """A saved object that must be of one of these classes."""
-    with read_archive(path) as archive:
-        for own in classes:
-            if archive.kind == own.__name__:
-                return own._from_archive(archive)
-        raise InputError(f"it holds a {archive.kind}, not a {classes[0].__name__}.")
+def load(path: FilePath, *kinds: type) -> Any:
+    """Open the statistic or model that `save` wrote. Nothing in the file is executed.
+
+    Parameters
+    ----------
+    path : str or Path
+        An archive from this or any earlier release.
+    *kinds : class
+        If any are given, such as `MarkovModel`, an archive of another class is an error.
+
+    Returns
+    -------
+    object
+        Of the class that was saved.
+    """
+    with read_archive(path, *kinds) as archive:
+        return archive.kind._from_archive(archive)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 from seqdice.errors import InputError
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis, Functions, Polynomial
 from seqdice.linear.fit import LinearFit
@@ -21,7 +20,7 @@ from seqdice.parallel import Workers, thread_count
 _DENSE_UP_TO = 32  # columns; so few are quicker filled in
 
 
-class LeastSquares:
+class LeastSquares(Saveable):
     """Adds up the normal equations in double-double, a chunk of rows at a time.
 
     `basis` is a `Polynomial`, or a list or mapping of functions of the inputs. `replicates` also
@@ -133,9 +132,8 @@ class LeastSquares:
         design = self._statistic.design.with_basis(basis)
         return self._holding(replace(self._snapshot(), design=design), self._threads)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "LeastSquares", *self._snapshot().packed())
+    def _to_archive(self) -> Contents:
+        return self._snapshot().packed()
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

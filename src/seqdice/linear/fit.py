@@ -11,8 +11,7 @@ from scipy.special import stdtr, stdtrit
 from seqdice.arrays import Floats
 from seqdice.checks import fraction
 from seqdice.errors import InputError
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis
 from seqdice.linear.f_tests import FTest, LackOfFit, lack_of_fit_test, nested_test
@@ -26,7 +25,7 @@ from seqdice.parallel import Workers
 from seqdice.table import Table
 
 
-class LinearFit:
+class LinearFit(Saveable):
     """Made by `least_squares`, `LeastSquares.solve` or `fit_table`.
 
     Arrays follow `terms`. A term that the data cannot identify is NaN in all of them, and so is
@@ -257,9 +256,8 @@ class LinearFit:
         """A loaded fit with its basis functions, which an archive cannot hold."""
         return LinearFit(replace(self._statistic, design=self._statistic.design.with_basis(basis)))
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "LinearFit", *self._statistic.packed())
+    def _to_archive(self) -> Contents:
+        return self._statistic.packed()
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

@@ -12,7 +12,7 @@ from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.counts.kmers import KmerCounts
 from seqdice.errors import InputError
-from seqdice.io.archive import is_archive, load_kind
+from seqdice.io.archive import is_archive, load
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import read_text
 from seqdice.markov.model import MarkovModel
@@ -81,4 +81,4 @@ def _conditional(words: Any, frequencies: Floats, length: int, alphabet: Alphabe
 
 def read_model(path: FilePath) -> MarkovModel:
     """A saved model, or a background file."""
-    return load_kind(path, MarkovModel) if is_archive(path) else read_background(path)
+    return load(path, MarkovModel) if is_archive(path) else read_background(path)

@@ -19,7 +19,7 @@ from seqdice.counts.reuse import counts_from
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, NotUniqueError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, alphabet_meta, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.fasta_output import spell
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
@@ -40,7 +40,7 @@ _CANONICAL = (
 )
 
 
-class MarkovModel(Immutable):
+class MarkovModel(Immutable, Saveable):
     """Each letter depends on the `order` letters before it, its context.
 
     Use `fit`, or give a table with a row for each context in alphabet order.
@@ -276,11 +276,7 @@ class MarkovModel(Immutable):
         """The report that ``seqdice markov`` prints."""
         return summarise(self)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "MarkovModel", *self._contents())
-
-    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _to_archive(self) -> Contents:
         arrays = {f"transitions_{_order_of(table)}": table for table in self._tables}
         if self.orders is not None:
             arrays |= {f"orders_{name}": self.orders[name] for name in self.orders}

@@ -32,7 +32,7 @@ from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.entropic import EntropicPrior
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, alphabet_meta, is_archive, load_kind, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta, is_archive, load
 from seqdice.io.formats.motifs import jaspar, meme, read_motif_file
 from seqdice.io.formats.motifs.motif import Motif
 from seqdice.io.output import content_suffix, write_file
@@ -50,7 +50,7 @@ _LOPSIDED = 0.4  # of the most information that a letter can have; 90% AT has 0.
 _FAINT_BITS = 0.15  # peaks differ by less than this between their middle and their ends
 
 
-class Profile(Immutable):
+class Profile(Immutable, Saveable):
     """`probabilities` has a row for each column. `sites` is how many sequences are behind them.
 
     `strand` is "forward" for a motif that `scan` should look for on one strand only.
@@ -198,8 +198,7 @@ class Profile(Immutable):
         facts = {"gaps": self.gap_frequencies, "bits": self.information_bits()}
         return Table(column=self.columns, consensus=list(self.consensus), **facts, **letters)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         meta = {
             "name": self.name,
             "alt_name": self.alt_name,
@@ -211,9 +210,7 @@ class Profile(Immutable):
         arrays = {
             name: getattr(self, name) for name in ("probabilities", "columns", "gap_frequencies")
         }
-        write_archive(
-            path,
-            "Profile",
+        return (
             meta | alphabet_meta(self.alphabet),
             arrays | observed_arrays(self._observed),
         )
@@ -251,7 +248,7 @@ def read_motifs(path: FilePath) -> list[Profile]:
     The formats are those of MEME, JASPAR, HOMER, TRANSFAC, CIS-BP and HOCOMOCO.
     """
     if is_archive(path):
-        return [load_kind(path, Profile)]
+        return [load(path, Profile)]
     return [Profile(*motif)._amend(_from_motif_file=True) for motif in read_motif_file(path)]
 
 

@@ -15,7 +15,7 @@ from seqdice.alphabet import DNA
 from seqdice.cli import options
 from seqdice.cli.output import check_output, check_plot, names_archive, write_plot, write_table
 from seqdice.hidden.mixture import MarkovMixture, word_matrix
-from seqdice.io.archive import load_kind
+from seqdice.io.archive import load
 from seqdice.table import Table
 
 
@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
     inputs = [*args.files, *filter(None, [args.model])]
     check_output(args.output, inputs)
     check_plot(args, inputs)
-    mixture = args.model and load_kind(args.model, MarkovMixture)
+    mixture = args.model and load(args.model, MarkovMixture)
     if mixture and args.plot and not mixture.fitted:
         args.parser.error("this mixture was not fitted, so there is nothing to plot")
     shape = (

@@ -13,7 +13,7 @@ import numpy as np
 from seqdice.cli import options
 from seqdice.cli.output import check_output, names_archive, report, write_table
 from seqdice.gibbs.sites import PENALTY, SiteModel, read_sites
-from seqdice.io.archive import is_archive, load_kind
+from seqdice.io.archive import is_archive, load
 from seqdice.markov.background import read_model
 from seqdice.motifs.alignment import spell_rows
 from seqdice.table import Table
@@ -48,7 +48,7 @@ def configure(parser: ArgumentParser) -> None:
 def _model(path: str, args: Namespace) -> tuple[SiteModel, int | None]:
     """And how many sites were left out, if it is fitted now."""
     if is_archive(path):
-        return load_kind(path, SiteModel), None
+        return load(path, SiteModel), None
     sites, settings = read_sites(path, args.alphabet), (args.marginals, args.penalty)
     model = SiteModel.fit(
         sites, *settings, max_iterations=args.max_iterations, threads=args.threads

@@ -17,7 +17,7 @@ from seqdice.dice.observed import Prior
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.dice.priors.entropic import EntropicPrior
 from seqdice.dice.priors.mixture import DirichletMixture
-from seqdice.io.archive import is_archive, load_kind
+from seqdice.io.archive import is_archive, load
 from seqdice.io.output import content_suffix
 from seqdice.motifs.alignment import matched
 from seqdice.motifs.profile import SUFFIXES, Profile, motif_text
@@ -61,7 +61,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def _prior(args: Namespace, size: int) -> Prior | None:
     if args.prior is not None and is_archive(args.prior):
-        return load_kind(args.prior, Dirichlet, DirichletMixture, EntropicPrior)
+        return load(args.prior, Dirichlet, DirichletMixture, EntropicPrior)
     if args.prior is not None:
         return DirichletMixture.read(args.prior)
     if args.entropic is not None:

@@ -24,7 +24,7 @@ from seqdice.cli.output import (
 )
 from seqdice.errors import InputError
 from seqdice.hidden.hmm import HMM, MIN_GAP
-from seqdice.io.archive import load_kind
+from seqdice.io.archive import load
 from seqdice.io.formats.tsv import tsv_chunks
 from seqdice.io.sequences.records import HeldRecords
 from seqdice.markov.background import read_model
@@ -86,7 +86,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def _given_model(args: Namespace) -> HMM:
     if len(args.model) == 1:
-        if not isinstance(model := load_kind(args.model[0], HMM, MarkovModel), HMM):
+        if not isinstance(model := load(args.model[0], HMM, MarkovModel), HMM):
             raise InputError(f"{args.model[0]} is one Markov model; give one for each state.")
         return model
     return HMM(list(map(read_model, args.model)), mean_length=args.mean_length)

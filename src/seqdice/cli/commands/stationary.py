@@ -16,7 +16,7 @@ from seqdice.chains.stationary import Chain
 from seqdice.chains.word_chain import as_matrix
 from seqdice.cli import options
 from seqdice.cli.output import check_output, to_json, write_table, write_text
-from seqdice.io.archive import is_seqdice_archive
+from seqdice.io.archive import is_archive
 from seqdice.markov.background import read_model
 from seqdice.table import Table
 from seqdice.words import spelled
@@ -73,7 +73,7 @@ def run(args: Namespace) -> None:
 
 def _solve(args: Namespace) -> tuple[Any, list[StationarySolution]]:
     limits = {"max_iterations": args.max_iterations, "threads": args.threads}
-    if not is_seqdice_archive(args.file):
+    if not is_archive(args.file):
         chain = Chain(args.file, args.normalize)
         states = np.array(chain.labels, object) if chain.labels else np.arange(chain.rows.shape[0])
         return states, chain.solve(args.all, args.method, **limits)

@@ -12,13 +12,12 @@ from seqdice.dice import evidence
 from seqdice.dice.divergence import log_same_die
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.seeds import Rng, generator
 
 
-class Dirichlet(Immutable):
+class Dirichlet(Immutable, Saveable):
     """The density ∏ pᵢ^(αᵢ − 1) / B(α). Faces are the last axis; any others hold separate dice.
 
     Baldi and Brunak, *Bioinformatics: The Machine Learning Approach*, chapter 3.
@@ -119,12 +118,8 @@ class Dirichlet(Immutable):
         dice = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return dice / dice.sum(axis=-1, keepdims=True)
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "Dirichlet", {}, self._arrays())
-
-    def _arrays(self) -> dict[str, Any]:
-        return {"alpha": self.alpha}
+    def _to_archive(self) -> Contents:
+        return {}, {"alpha": self.alpha}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

@@ -1,6 +1,6 @@
 """The entropic prior on a die's probabilities."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +10,11 @@ from seqdice.arrays import Floats
 from seqdice.checks import as_counts, non_negative
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
-from seqdice.io.streams import FilePath
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order
 
 
-class EntropicPrior(Immutable):
+class EntropicPrior(Immutable, Saveable):
     """The density ∝ exp(λ · H(p)), for a `strength` λ > 0. It draws a die towards a fair one.
 
     Its posterior has no closed form, so it gives the MAP estimate, and no mean or evidence.
@@ -49,12 +48,8 @@ class EntropicPrior(Immutable):
             constant += total * np.log(total) / (p / (1 + omega)).sum(axis=-1, keepdims=True)
         raise ConvergenceError("Newton's method has not found the MAP estimate.")
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
-        write_archive(path, "EntropicPrior", {}, self._arrays())
-
-    def _arrays(self) -> dict[str, Any]:
-        return {"strength": self.strength}
+    def _to_archive(self) -> Contents:
+        return {}, {"strength": self.strength}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

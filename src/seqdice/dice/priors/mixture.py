@@ -20,7 +20,7 @@ from seqdice.dice.priors.dirichlet import (
 )
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, write_archive
+from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.io.formats.priors import read_mixture, write_mixture
 from seqdice.io.streams import FilePath, display_name
 from seqdice.labels import faces_of, in_order, require_same_rows
@@ -29,7 +29,7 @@ from seqdice.numerics.kmeans import kmeans
 from seqdice.seeds import Rng, generator
 
 
-class DirichletMixture(Immutable):
+class DirichletMixture(Immutable, Saveable):
     """Σ weightₖ · Dirichlet(alphasₖ). Axes before those hold separate mixtures, as in a posterior.
 
     >>> prior = DirichletMixture([0.5, 0.5], [[9, 1], [1, 9]])
@@ -193,13 +193,9 @@ class DirichletMixture(Immutable):
         chosen = (xlogy(1, self.weights) + draw.gumbel(size=dice.shape[:-1])).argmax(axis=-1)
         return np.take_along_axis(dice, chosen[..., None, None], -2)[..., 0, :]
 
-    def save(self, path: FilePath) -> None:
-        """Write an archive that `seqdice.load` reads."""
+    def _to_archive(self) -> Contents:
         meta = {"convergence": self.convergence and self.convergence.to_meta()}
-        write_archive(path, "DirichletMixture", meta, self._arrays())
-
-    def _arrays(self) -> dict[str, Any]:
-        return {"weights": self.weights, "alphas": self.alphas}
+        return meta, {"weights": self.weights, "alphas": self.alphas}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:

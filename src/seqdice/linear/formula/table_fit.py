@@ -9,9 +9,8 @@ from scipy.sparse import csr_array
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.archive import Archive, write_archive
+from seqdice.io.archive import Archive, Contents
 from seqdice.io.spellings import folded
-from seqdice.io.streams import FilePath
 from seqdice.io.tables.base import Options
 from seqdice.io.tables.cells import TRUTH
 from seqdice.io.tables.in_memory import Frame
@@ -246,10 +245,10 @@ class TableFit(LinearFit):
         terms = self._gram.monomials.evaluate(matrix)[:, self._in_model]
         return terms / np.linalg.norm(terms, axis=0).clip(1e-300)
 
-    def save(self, path: FilePath) -> None:
+    def _to_archive(self) -> Contents:
         meta, arrays = self._statistic.packed()
         meta |= {"table": asdict(self._origin), "encoding": self._encoding.to_json()}
-        write_archive(path, "TableFit", meta, arrays)
+        return meta, arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
