@@ -8,7 +8,7 @@ from support import ECOLI, LAMBDA
 
 import seqdice as sd
 from seqdice.alphabet import DNA
-from seqdice.hidden.baum_welch import Training
+from seqdice.hidden.baum_welch import BaumWelch
 from seqdice.hidden.components import Learner
 from seqdice.hidden.trellis import Tables
 from seqdice.io.sequences.records import HeldRecords
@@ -47,7 +47,7 @@ def test_em_step(race, model):
 
     def step(threads):
         with Workers(threads) as workers:
-            counts = Training(blocks, 4, 0, learner, workers).step(point, 2)[1]
+            counts = BaumWelch(blocks, 4, 0, learner, workers).step(point, 2)[1]
         return learner.mean(Tables.from_flat(counts, 2).transitions)
 
     ours, theirs = race(

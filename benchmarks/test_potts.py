@@ -41,12 +41,12 @@ def plain_fit(alignment, penalty, target):
 @needs_shared
 def test_1atza(race):
     alignment = sd.read_alignment(path := SHARED / "alignments/1atzA.fas")
-    training = sd.Potts.fit(path).training
+    fitted = sd.Potts.fit(path).fitted
     ours, theirs = race(
         "`Potts.fit`, 1atzA, 3,068 × 75",
-        lambda threads: sd.Potts.fit(path, threads=threads).training.objective,
+        lambda threads: sd.Potts.fit(path, threads=threads).fitted.objective,
         "NumPy and L-BFGS",
-        lambda: plain_fit(alignment, training.penalty, training.objective * (1 + 1e-5)),
+        lambda: plain_fit(alignment, fitted.penalty, fitted.objective * (1 + 1e-5)),
         rounds=1,
     )
     assert ours == pytest.approx(theirs, rel=1.1e-5)

@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
-class Training:
+class PairwiseFit:
     """`objective` is the loss with its penalty."""
 
     rows: int
@@ -118,7 +118,7 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Any:
 
 def learn(
     loss: Loss, sample: Sample, penalty: float, tolerance: float, max_iterations: int
-) -> tuple[Floats, Floats, Training]:
+) -> tuple[Floats, Floats, PairwiseFit]:
     """The fields and couplings. `tolerance` is on what the objective could still lose, relatively.
 
     The search measures couplings from the columns' mean letters, so that they do not pull on the
@@ -165,5 +165,5 @@ def learn(
     return (
         fields,
         sample.all_couplings(tables),
-        Training(len(sample.rows), float(total), penalty, value, iterations),
+        PairwiseFit(len(sample.rows), float(total), penalty, value, iterations),
     )

@@ -12,7 +12,7 @@ from seqdice.arrays import Floats
 from seqdice.checks import alphabet_for, as_finite, finite, is_numeric, non_negative, whole_number
 from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
-from seqdice.gibbs.likelihoods import Sample, Training, learn, pseudolikelihood
+from seqdice.gibbs.likelihoods import PairwiseFit, Sample, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
@@ -63,7 +63,7 @@ class Potts(Immutable, Saveable):
             raise InputError(f"Fields: the labels must be {states}, the order of the couplings.")
         self._table: Floats = np.ascontiguousarray(given.swapaxes(1, 2))
         self.columns, self._width = np.arange(length), length
-        self.training: Training | None = None
+        self.fitted: PairwiseFit | None = None
 
     @classmethod
     def ising(cls, fields: ArrayLike, couplings: ArrayLike) -> Self:
@@ -110,11 +110,11 @@ class Potts(Immutable, Saveable):
         first, second = np.triu_indices(length, 1)
         sample = Sample(rows, aligned.weights(weights, identity, threads), size, (first, second))
         with Workers(threads) as workers:
-            fields, table, training = learn(
+            fields, table, fitted = learn(
                 pseudolikelihood(sample, workers), sample, penalty, 1e-6, max_iterations
             )
         model = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
-        return model._amend(columns=aligned.columns, training=training, _width=aligned.width)
+        return model._amend(columns=aligned.columns, fitted=fitted, _width=aligned.width)
 
     @property
     def couplings(self) -> Floats:
@@ -233,7 +233,7 @@ class Potts(Immutable, Saveable):
         return norms
 
     def _to_archive(self) -> Contents:
-        meta = {"width": self._width, "training": self.training and asdict(self.training)}
+        meta = {"width": self._width, "training": self.fitted and asdict(self.fitted)}
         pairs = self.couplings[np.triu_indices(len(self), 1)]
         return meta | alphabet_meta(self.alphabet), {
             "fields": self.fields,
@@ -249,7 +249,5 @@ class Potts(Immutable, Saveable):
         couplings = np.zeros((length, length, size, size))
         couplings[np.triu_indices(length, 1)] = pairs
         model = cls(fields, couplings, archive.alphabet)
-        training = archive.record("training", Training)
-        return model._amend(
-            columns=archive.columns(length), training=training, _width=meta["width"]
-        )
+        fitted = archive.record("training", PairwiseFit)
+        return model._amend(columns=archive.columns(length), fitted=fitted, _width=meta["width"])

@@ -68,11 +68,11 @@ class SiteModel(Immutable, Saveable):
         sample = Sample(aligned.matches[whole], own_weights[whole], size, _pairs(marginals, length))
         with Workers(threads) as workers:
             penalty = non_negative(penalty, "penalty")
-            fields, table, training = learn(
+            fields, table, fitted = learn(
                 likelihood(sample, workers), sample, penalty, 1e-11, max_iterations
             )
         potts = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
-        return cls(potts._amend(training=training), threads=threads)
+        return cls(potts._amend(fitted=fitted), threads=threads)
 
     def __len__(self) -> int:
         return len(self.potts)

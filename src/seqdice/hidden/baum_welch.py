@@ -21,7 +21,7 @@ _SHORTEST_WINDOW = 100
 
 
 @dataclass(frozen=True)
-class Training:
+class BaumWelch:
     blocks: list[Block]
     size: int
     order: int
@@ -79,7 +79,7 @@ class Training:
         return energy, following
 
     @cached_property
-    def _sample(self) -> "Training":
+    def _sample(self) -> "BaumWelch":
         """Pieces spread evenly over the letters, each as a record."""
         if sum(len(block.codes) for block in self.blocks) <= _SAMPLED_PIECES * _PIECE:
             return self

@@ -25,7 +25,7 @@ PSEUDOCOUNT = 0.5
 _MOST_WORDS = 4**10
 
 
-class Fit(NamedTuple):
+class EMFit(NamedTuple):
     """`bounds` has the evidence's lower bound at each size that "auto" tried.
 
     For a given size above 1, `gain` is that bound less the log evidence of a single chain.
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
         return self._asdict() | {"convergence": self.convergence.to_meta(), "bounds": bounds}
 
     @classmethod
-    def from_meta(cls, meta: dict[str, Any] | None) -> "Fit | None":
+    def from_meta(cls, meta: dict[str, Any] | None) -> "EMFit | None":
         if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
             return None
         bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
@@ -112,11 +112,13 @@ def word_length(order: int, alphabet: Alphabet) -> int:
     return check_length(whole_number(order, "order", 0) + 1, alphabet, _MOST_WORDS)
 
 
-def best_size(fit: Callable[[int], tuple[Model, Fit]], size: Size, most: int) -> tuple[Model, Fit]:
+def best_size(
+    fit: Callable[[int], tuple[Model, EMFit]], size: Size, most: int
+) -> tuple[Model, EMFit]:
     """For "auto", grow until two sizes in a row have not raised the bound on the evidence."""
     if size != "auto":
         return fit(size)
-    fits, bounds = list[tuple[Model, Fit]](), list[float]()
+    fits, bounds = list[tuple[Model, EMFit]](), list[float]()
     while len(fits) < most and (not fits or len(fits) - np.argmax(bounds) <= 2):
         fits.append(fit(len(fits) + 1))
         bounds.append(-fits[-1][1].convergence.trace[-1])

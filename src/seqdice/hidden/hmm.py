@@ -12,10 +12,10 @@ from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, finite, whole_number
 from seqdice.errors import InputError
-from seqdice.hidden.baum_welch import Training
+from seqdice.hidden.baum_welch import BaumWelch
 from seqdice.hidden.components import (
     PSEUDOCOUNT,
-    Fit,
+    EMFit,
     Learner,
     Method,
     Size,
@@ -91,7 +91,7 @@ class HMM(Immutable, Saveable):
         )
         if self.initial.ndim > 1:
             raise InputError("The initial probabilities are one row.")
-        self.fitted: Fit | None = None
+        self.fitted: EMFit | None = None
 
     @classmethod
     def fit(
@@ -131,14 +131,14 @@ class HMM(Immutable, Saveable):
         if not isinstance(source, HeldRecords):
             source = HeldRecords.read(source, letters, skip_masked, threads, progress)
 
-        def fit(size: int) -> tuple[Self, Fit]:
+        def fit(size: int) -> tuple[Self, EMFit]:
             counts, convergence = training.counts(size, starts, max_iterations, draw)
             gain = training.gain(counts) if size > 1 and states != "auto" else None
-            fitted = Fit(learner.method, convergence, gain=gain)
+            fitted = EMFit(learner.method, convergence, gain=gain)
             return cls._of_counts(counts, learner, letters, order), fitted
 
         with Workers(threads) as workers:
-            training = Training(source.blocks, letters.size, order, learner, workers)
+            training = BaumWelch(source.blocks, letters.size, order, learner, workers)
             if training.letters < (least := 1 if states == "auto" else most):
                 raise InputError(
                     f"{source.name}: {training.letters} valid letters cannot fill {least} states."
@@ -292,7 +292,7 @@ class HMM(Immutable, Saveable):
         model = cls(
             archive.models(MarkovModel), archive.arrays["transitions"], archive.arrays["initial"]
         )
-        return model._amend(fitted=Fit.from_meta(archive.meta["fit"]))
+        return model._amend(fitted=EMFit.from_meta(archive.meta["fit"]))
 
 
 def _checked_states(states: object) -> int:

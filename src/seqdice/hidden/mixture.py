@@ -17,7 +17,7 @@ from seqdice.counts.reuse import check_options
 from seqdice.errors import InputError
 from seqdice.hidden.components import (
     PSEUDOCOUNT,
-    Fit,
+    EMFit,
     Learner,
     Method,
     Size,
@@ -61,7 +61,7 @@ class MarkovMixture(Immutable, Saveable):
         self.weights = as_probabilities(given, size, "The weights", labels=()).reshape(size)
         self.order = max(model.order for model in self.components)
         self.strand = _strands(strand, self.alphabet)
-        self.fitted: Fit | None = None
+        self.fitted: EMFit | None = None
 
     @classmethod
     def fit(
@@ -100,7 +100,7 @@ class MarkovMixture(Immutable, Saveable):
                 "record, use an HMM (seqdice segment)."
             )
 
-        def fit(size: int) -> tuple[Self, Fit]:
+        def fit(size: int) -> tuple[Self, EMFit]:
             point, convergence = _descend(
                 counts, alphabet, size, learner, starts, max_iterations, draw
             )
@@ -113,7 +113,7 @@ class MarkovMixture(Immutable, Saveable):
                 gain = _step(counts, alphabet, 1, learner.variational, pooled)[0]
                 gain -= _step(counts, alphabet, size, learner.variational, point)[0]
             mixture = cls(models, learner.mean(shares[ranks]), strand)
-            return mixture, Fit(learner.method, convergence, gain=gain)
+            return mixture, EMFit(learner.method, convergence, gain=gain)
 
         mixture: Self
         mixture, fitted = best_size(fit, components, min(most, counts.shape[0]))
@@ -189,7 +189,7 @@ class MarkovMixture(Immutable, Saveable):
         mixture = cls(
             archive.models(MarkovModel), archive.arrays["weights"], archive.meta["strand"]
         )
-        return mixture._amend(fitted=Fit.from_meta(archive.meta["fit"]))
+        return mixture._amend(fitted=EMFit.from_meta(archive.meta["fit"]))
 
 
 def _strands(strand: Any, alphabet: Alphabet) -> Strands:

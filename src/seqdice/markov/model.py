@@ -28,7 +28,7 @@ from seqdice.markov.orders import choose_order, compare_orders
 from seqdice.markov.sampling import marginal_tables, sampled_blocks
 from seqdice.markov.scoring import Scorer
 from seqdice.markov.summary import summarise
-from seqdice.markov.transitions import Fit, Pseudocount, estimate
+from seqdice.markov.transitions import MarkovFit, Pseudocount, estimate
 from seqdice.parallel import Progress, Workers
 from seqdice.seeds import Rng
 from seqdice.table import Table
@@ -58,7 +58,7 @@ class MarkovModel(Immutable, Saveable):
         self,
         alphabet: Alphabet,
         tables: list[Floats],
-        fitted: Fit | None = None,
+        fitted: MarkovFit | None = None,
         orders: Table | None = None,
         stationary: Floats | None = None,
     ) -> Self:
@@ -156,7 +156,7 @@ class MarkovModel(Immutable, Saveable):
         return _order_of(self.transitions)
 
     @property
-    def fitted(self) -> Fit | None:
+    def fitted(self) -> MarkovFit | None:
         """The strand, the amount of data and the scores of the fit, if there was one."""
         return self._fitted
 
@@ -296,7 +296,7 @@ class MarkovModel(Immutable, Saveable):
             _checked(arrays[f"transitions_{n}"].reshape(alphabet.size**n, alphabet.size), alphabet)
             for n in range(0 if "transitions_0" in arrays else order, order + 1)
         ]
-        fitted = archive.record("fit", Fit)
+        fitted = archive.record("fit", MarkovFit)
         if fitted and fitted.strengths is not None:
             fitted = replace(fitted, strengths=list(map(float, fitted.strengths)))
         if fitted and fitted.counted is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqdice.errors import NotUniqueError
 from seqdice.markov.orders import favoured_order, highest_covered, is_redundant
-from seqdice.markov.transitions import Fit
+from seqdice.markov.transitions import MarkovFit
 from seqdice.table import Table
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def summarise(model: "MarkovModel") -> str:
     return "\n\n".join(sections + [textwrap.fill(remark, _LINE_WIDTH) for remark in remarks])
 
 
-def _fit_lines(fit: Fit, contexts: int) -> str:
+def _fit_lines(fit: MarkovFit, contexts: int) -> str:
     approximate = " (approximate: half that of the pooled strands)" if fit.strand == "both" else ""
     pseudocount = f"{fit.pseudocount:.4g}"
     evidence = f"{fit.log_evidence:.3f}{approximate}"
@@ -108,7 +108,7 @@ def _remarks_on_the_order(orders: Table, chosen: int, size: int) -> list[str]:
     return remarks
 
 
-def _remarks_on_the_long_run(fit: Fit, letters: Table) -> list[str]:
+def _remarks_on_the_long_run(fit: MarkovFit, letters: Table) -> list[str]:
     if fit.absorbing:
         ending = (
             "the chain ends there in the long run"

@@ -32,7 +32,7 @@ _LEAST_SHARE = 1e-200  # of a context in the prior, so that no product of shares
 
 
 @dataclass(frozen=True)
-class Fit:
+class MarkovFit:
     """How a model was fitted, and to how much.
 
     Attributes
@@ -73,7 +73,7 @@ class Estimate(NamedTuple):
     """The transitions of every order from 0. `stationary` is None unless known without solving."""
 
     tables: list[Floats]
-    fit: Fit
+    fit: MarkovFit
     stationary: Floats | None
 
 
@@ -118,7 +118,7 @@ def estimate(
         make_absorbing(table, absorbing)
     letters, names = counts.shorter(1).to_numpy(), counts.alphabet.letters
     unfollowed = np.setdiff1d(np.flatnonzero(endings(counts)), absorbing)
-    fit = Fit(
+    fit = MarkovFit(
         strand=counts.strand,
         records=counts.records,
         letters=counts.letters,

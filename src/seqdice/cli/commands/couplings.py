@@ -50,12 +50,12 @@ def run(args: Namespace) -> None:
         for name in ("penalty", "weights", "identity", "max_iterations", "threads")
     }
     model = Potts.fit(alignment, **settings)
-    assert model.training is not None
+    assert model.fitted is not None
     write_plot(args.plot, "contacts", model)
     (numbers, letters), scores = _labels(alignment, args.focus), model.contact_scores()
     summary = (
-        f"{alignment.summary()}; {model.training.effective_rows:,.1f} effective sequences; "
-        f"converged after {model.training.iterations} steps"
+        f"{alignment.summary()}; {model.fitted.effective_rows:,.1f} effective sequences; "
+        f"converged after {model.fitted.iterations} steps"
     )
     if args.json:
         facts = {
@@ -64,7 +64,7 @@ def run(args: Namespace) -> None:
             "numbers": numbers,
             "scores": scores,
         }
-        report(args, model, asdict(model.training) | facts)
+        report(args, model, asdict(model.fitted) | facts)
     elif names_archive(args.output):
         report(args, model, summary)
     else:

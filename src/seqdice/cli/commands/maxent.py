@@ -83,7 +83,7 @@ def run(args: Namespace) -> None:
             ],
         )
         return
-    facts = asdict(model.potts.training) if model.potts.training else {}
+    facts = asdict(model.potts.fitted) if model.potts.fitted else {}
     facts |= {
         "alphabet": str(model.alphabet),
         "positions": len(model),
