@@ -20,7 +20,10 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 Progress = Callable[[int, int | None], object]
-"""Called with the bytes read so far, and the total if it is known."""
+"""Called with how far the present stage has come, and where it will end if that is known.
+
+That is in bytes while input is read, and in steps out of `max_iterations` while a fit iterates.
+"""
 
 _PATIENCE = 3  # seconds
 

@@ -21,8 +21,8 @@ from seqdice.counts.sorted.segments import PARTITIONS, SortedCounts, merge_width
 from seqdice.counts.sorted.storage import InMemory, OnDisk, SpillFile, Stored
 from seqdice.io.sequences import fastx
 from seqdice.io.sequences.blocks import Seen
-from seqdice.io.sequences.source import Source, files_only
-from seqdice.io.streams import FilePath
+from seqdice.io.sequences.source import Source
+from seqdice.io.streams import FilePath, shared_path
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress, Result, Workers, remote_map, slices
 
@@ -82,7 +82,7 @@ def _within_worker(job: Job) -> Job:
 
 
 def _tasks(source: Source) -> tuple[list[Task], list[int]]:
-    files = files_only(source, "An executor")
+    files = list(map(shared_path, source if isinstance(source, list | tuple) else [source]))
     sizes = [os.path.getsize(path) for path in files]
     share = min(sum(sizes) // _RANGES, _LARGEST_RANGE)
     step = (share // fastx.PART_SIZE + 1) * fastx.PART_SIZE

@@ -54,6 +54,21 @@ def file_size(path: FilePath) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
+def is_file_for_all(path: FilePath) -> bool:
+    """Whether any process that opens this name finds the same bytes, as often as it likes.
+
+    A name such as /dev/stdin may lead to a regular file, but to another in each process.
+    """
+    return file_size(path) is not None and descriptor_of(path) is None
+
+
+def shared_path(item: object) -> str:
+    """The absolute path of an input that an executor's workers will open for themselves."""
+    if not isinstance(item, str | os.PathLike) or not is_file_for_all(item):
+        raise InputError("An executor needs files, not pipes, standard input or data in memory.")
+    return os.path.abspath(item)
+
+
 def _cannot_open(path: FilePath, error: Exception) -> InputError:
     name = display_name(path)
     if re.fullmatch(r"(?i:[ACGTUN\s-]{3,})|[A-Z*\s-]{10,}|[>@].*\n(?s:.*)", name):

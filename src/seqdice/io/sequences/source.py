@@ -9,7 +9,7 @@ from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block, Coding, Part
 from seqdice.io.sequences.fastx import FileRange, file_parts
 from seqdice.io.sequences.in_memory import Record, Text, as_record, memory_parts
-from seqdice.io.streams import FilePath, descriptor_of, display_name, file_size
+from seqdice.io.streams import FilePath, display_name, file_size, is_file_for_all
 from seqdice.parallel import Progress, Workers
 
 Source = FilePath | bytes | Mapping[str, Any] | Iterable[Any]
@@ -49,26 +49,12 @@ def source_files(source: object) -> list[FilePath]:
     return [item for item in items if isinstance(item, str | os.PathLike)]
 
 
-def files_only(source: object, reason: str) -> list[str]:
-    """The absolute paths of a source that must be nothing but regular files."""
-    files = source_files(source)
-    items = len(source) if isinstance(source, list | tuple) else 1
-    if not files or len(files) < items or not all(map(_is_file_for_all, files)):
-        raise InputError(f"{reason} needs files, not pipes, standard input or data in memory.")
-    return [os.path.abspath(path) for path in files]
-
-
 def can_be_read_again(source: object) -> bool:
     """Whether a second pass would find the same sequences: not in a pipe or a generator."""
     items = source if isinstance(source, list | tuple) else [source]
     used_up = any(isinstance(item, Iterator) for item in items)
     known = isinstance(source, list | tuple | Mapping | Text | os.PathLike)
-    return known and not used_up and all(map(_is_file_for_all, source_files(source)))
-
-
-def _is_file_for_all(path: FilePath) -> bool:
-    """A name such as /dev/stdin may lead to a regular file, but to another in each process."""
-    return file_size(path) is not None and descriptor_of(path) is None
+    return known and not used_up and all(map(is_file_for_all, source_files(source)))
 
 
 def describe(source: object) -> str:

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
-from seqdice.io.sequences.source import files_only
 from seqdice.io.spellings import folded
+from seqdice.io.streams import shared_path
 from seqdice.io.tables.base import Options, Reader, find_column
 from seqdice.io.tables.opening import open_table
 from seqdice.io.tables.report import Report, add_units
@@ -133,7 +133,7 @@ def _words(missing: Any) -> tuple[str, ...] | None:
 def _absolute(source: Any) -> str:
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
         return os.path.abspath(source)
-    return files_only(source, "An executor")[0]
+    return shared_path(source)
 
 
 def _weighting(text: str, header: Sequence[str]) -> Expression:
