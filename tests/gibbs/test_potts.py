@@ -10,7 +10,7 @@ from support import LAMBDA, SHARED, needs_shared
 
 import seqdice as sd
 from seqdice.gibbs.enumeration import marginals_of
-from seqdice.gibbs.likelihoods import Sample, likelihood, pseudolikelihood
+from seqdice.gibbs.likelihoods import Sample, learn, likelihood, pseudolikelihood
 from seqdice.parallel import Workers
 
 
@@ -264,3 +264,11 @@ def test_a_phase_that_annealing_misses_is_refused():
     model = sd.Potts(np.zeros((length, 20)), couplings)
     with pytest.raises(sd.ConvergenceError, match="missed a phase"):
         model.log_partition(chains=16)
+
+
+def test_learning_reports_each_step():
+    rows = np.random.default_rng(0).integers(3, size=(50, 4), dtype=np.uint8)
+    sample, calls = Sample(rows, np.ones(50), 3, np.triu_indices(4, 1)), []
+    loss = likelihood(sample, Workers(1))
+    *_, fitted = learn(loss, sample, 1.0, 1e-9, 100, lambda *call: calls.append(call))
+    assert calls == [(step + 1, 100) for step in range(fitted.iterations)] != []

@@ -24,13 +24,13 @@ def test_no_plain_step_raises_the_free_energy(fit, monkeypatch):
     """The driver's trace keeps only the steps that went down, so take the steps without it."""
     descend, traces = em.descend, []
 
-    def with_plain_steps(step, starts, max_iterations):
+    def with_plain_steps(step, starts, *options):
         for point in (starts := list(starts)):
             traces.append([])
             for _ in range(25):
                 energy, point = step(point)
                 traces[-1].append(energy)
-        return descend(step, starts, max_iterations)
+        return descend(step, starts, *options)
 
     monkeypatch.setattr(em, "descend", with_plain_steps)
     fit()
@@ -51,3 +51,17 @@ def test_groups_in_noise_are_called_so(cli, write):
     assert "One component is better supported" in cli("segment", noise).stderr
     assert "better supported" not in cli("segment", LAMBDA).stderr
     assert sd.MarkovMixture.fit(RECORDS, 2, 0).fitted.gain > 0
+
+
+def test_progress_counts_the_steps_from_each_start():
+    points, calls = [], []
+
+    def step(point):
+        points.append(point)
+        return point[0], point / 2
+
+    starts = [np.ones(1), np.full(1, 100.0)]
+    _, convergence = em.descend(step, starts, 50, lambda *call: calls.append(call))
+    assert len(calls) == len(points)
+    assert calls[:3] == [(1, 50), (1, 50), (2, 50)]
+    assert (convergence.iterations, 50) in calls

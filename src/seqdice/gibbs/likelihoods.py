@@ -16,7 +16,7 @@ from seqdice.arrays import Floats
 from seqdice.gibbs.enumeration import marginals_of
 from seqdice.io.sequences.blocks import Codes
 from seqdice.numerics.lbfgs import minimise
-from seqdice.parallel import Workers
+from seqdice.parallel import Progress, Workers
 
 Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
 Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
@@ -117,7 +117,12 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Any:
 
 
 def learn(
-    loss: Loss, sample: Sample, penalty: float, tolerance: float, max_iterations: int
+    loss: Loss,
+    sample: Sample,
+    penalty: float,
+    tolerance: float,
+    max_iterations: int,
+    progress: Progress | None = None,
 ) -> tuple[Floats, Floats, PairwiseFit]:
     """The fields and couplings. `tolerance` is on what the objective could still lose, relatively.
 
@@ -160,7 +165,7 @@ def learn(
 
     start = np.zeros(means.size + pair_scale.size)
     split(start)[0][:] = np.log(means) / field_scale
-    point, value, iterations = minimise(objective, start, tolerance, max_iterations)
+    point, value, iterations = minimise(objective, start, tolerance, max_iterations, progress)
     fields, tables = parameters(point)
     return (
         fields,

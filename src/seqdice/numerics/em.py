@@ -13,6 +13,7 @@ import numpy as np
 from seqdice.arrays import Floats, frozen
 from seqdice.checks import as_finite, whole_number
 from seqdice.errors import ConvergenceError
+from seqdice.parallel import Progress
 
 Model = TypeVar("Model")
 
@@ -69,10 +70,12 @@ class Convergence:
 class _Descent:
     """EM from one start, with squared extrapolation (Varadhan and Roland, 2008)."""
 
-    def __init__(self, step: Step, start: Floats) -> None:
+    def __init__(self, step: Step, start: Floats, report: Callable[[int], object]) -> None:
         self._step, self._longest_leap, self._quiet_rounds = step, 4.0, 0
+        self._report = report
         energy, self._next = step(start)
         self.point, self.trace, self.iterations = start, [energy], 1
+        report(1)
 
     @property
     def converged(self) -> bool:
@@ -100,6 +103,7 @@ class _Descent:
             point = following
             energy, following = self._step(point)
             self.iterations += 1
+            self._report(self.iterations)
         if (rise := energy - self.trace[-1]) <= 0:
             self.point, self._next = point, following
             self.trace.append(energy)
@@ -118,11 +122,20 @@ class _Descent:
 
 
 def descend(
-    step: Step, starts: Iterable[Floats], max_iterations: int
+    step: Step, starts: Iterable[Floats], max_iterations: int, progress: Progress | None = None
 ) -> tuple[Floats, Convergence]:
-    """Try each start briefly, finish the best few, and give the lowest point."""
+    """Try each start briefly, finish the best few, and give the lowest point.
+
+    After each step, `progress` gets the steps so far from that start, and `max_iterations`. So the
+    count goes back whenever another start is taken up.
+    """
     limit = whole_number(max_iterations, "max_iterations", 1)
-    descents = [_Descent(step, start) for start in starts]
+
+    def report(steps: int) -> None:
+        if progress:
+            progress(steps, limit)
+
+    descents = [_Descent(step, start, report) for start in starts]
     for iterations, kept in ((min(_TRIAL_ITERATIONS, limit), len(descents)), (limit, _FINALISTS)):
         for descent in descents[:kept]:
             descent.run(iterations)

@@ -11,6 +11,7 @@ import numpy as np
 from seqdice.arrays import Floats
 from seqdice.checks import whole_number
 from seqdice.errors import ConvergenceError
+from seqdice.parallel import Progress
 
 MEMORY = 6
 
@@ -25,11 +26,14 @@ def minimise(
     point: Floats,
     tolerance: float,
     max_iterations: int,
+    progress: Progress | None = None,
 ) -> tuple[Floats, float, int]:
     """The point, its value and the steps taken, once |gradient|² ≤ tolerance · value."""
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     (value, gradient), spare = objective(point), np.empty_like(point)
     for iteration in range(whole_number(max_iterations, "max_iterations", 1) + 1):
+        if progress and iteration:
+            progress(iteration, max_iterations)
         if (steepness := _dot(gradient, gradient)) <= tolerance * (1 + abs(value)):
             return point, value, iteration
         move, shares = -gradient, []
