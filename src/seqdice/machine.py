@@ -6,6 +6,7 @@ import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 
 from seqdice.errors import InputError
@@ -68,9 +69,23 @@ def usable_memory() -> int:
     return int(min(physical, _cgroup_memory(), granted, *(size for size in limits if size > 0)))
 
 
-def require_memory(needed: int, what: str, max_memory: int | None = None) -> None:
-    """Refuse a job before it allocates more than it can have."""
-    limit = usable_memory() if max_memory is None else min(max_memory, usable_memory())
+def memory_limit(max_memory: float | None) -> int:
+    """The bytes that a job may use: `max_memory`, if that is given and the process can have it.
+
+    It must be a whole number of 1 or more, and may be written as a float such as 2e9.
+    """
+    if max_memory is None:
+        return usable_memory()
+    if isinstance(max_memory, float) and max_memory.is_integer():
+        max_memory = int(max_memory)
+    if not isinstance(max_memory, Integral) or isinstance(max_memory, bool) or max_memory < 1:
+        raise InputError(f"max_memory must be a whole number, 1 or more; got {max_memory!r}.")
+    return min(int(max_memory), usable_memory())
+
+
+def require_memory(needed: int, what: str, max_memory: float | None = None) -> None:
+    """Refuse a job that needs more bytes than `memory_limit` allows. `what` begins the message."""
+    limit = memory_limit(max_memory)
     if needed > limit:
         raise InputError(
             f"{what} needs {_in_units(needed)} of memory, and {_in_units(limit)} may be used."
