@@ -7,10 +7,12 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import IO, BinaryIO, NoReturn
 
 from seqdice.io.compression import COMPRESSED_SUFFIXES, write_compressed
 from seqdice.io.streams import FilePath, descriptor_of
+
+Destination = FilePath | IO[bytes]
 
 
 class _Onward(io.BufferedWriter):
@@ -74,13 +76,18 @@ def is_compressed_name(path: FilePath) -> bool:
     return Path(path).suffix.lower() in COMPRESSED_SUFFIXES
 
 
-def content_suffix(path: FilePath) -> str:
-    """The suffix before any that asks for compression, in lower case."""
+def content_suffix(path: Destination) -> str:
+    """The suffix before any that asks for compression, in lower case. An open file has none."""
+    if not isinstance(path, str | os.PathLike):
+        return ""
     return Path(Path(path).stem if is_compressed_name(path) else path).suffix.lower()
 
 
-def write_file(chunks: Iterable[bytes], path: FilePath) -> None:
-    """Compressed, if the name says so."""
+def write_file(chunks: Iterable[bytes], path: Destination) -> None:
+    """Write to an open file; or to a named one, compressed if the name says so."""
+    if not isinstance(path, str | os.PathLike):
+        path.writelines(chunks)
+        return
     with open_output(path) as file:
         if is_compressed_name(path):
             write_compressed(chunks, file, Path(path).suffix.lower())

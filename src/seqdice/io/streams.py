@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from seqdice.errors import InputError, MissingFileError
 from seqdice.io.compression import (
@@ -69,18 +69,40 @@ def shared_path(item: object) -> str:
     return os.path.abspath(item)
 
 
+class FileVersion(NamedTuple):
+    """What shows that a file which is opened again is the same, here or on another machine."""
+
+    size: int
+    modified: int
+    inode: int
+    machine: str  # each may number the inodes of a shared file system differently
+
+    @classmethod
+    def of(cls, file: FilePath | int) -> "FileVersion":
+        """The present version of a file, by its name or its open descriptor."""
+        status = os.stat(file)
+        return cls(status.st_size, status.st_mtime_ns, status.st_ino, os.uname().nodename)
+
+    def require_unchanged(self, file: FilePath | int, name: str) -> None:
+        now = FileVersion.of(file)
+        replaced = now.machine == self.machine and now.inode != self.inode
+        if replaced or (now.size, now.modified) != (self.size, self.modified):
+            raise InputError(f"{name} was changed or replaced while it was read.")
+
+
 def _cannot_open(path: FilePath, error: Exception) -> InputError:
     name = display_name(path)
     if re.fullmatch(r"(?i:[ACGTUN\s-]{3,})|[A-Z*\s-]{10,}|[>@].*\n(?s:.*)", name):
+        shown = name if len(name) <= 30 else f"{name[:30]}..."
         return MissingFileError(
-            f"No file is named {name[:30] + '...' * (len(name) > 30)!r}, which looks like a "
+            f"No file is named {shown!r}, which looks like a "
             'sequence. A str names a file; pass a sequence as bytes or as {"name": sequence}.'
         )
     kind = MissingFileError if isinstance(error, FileNotFoundError) else InputError
     return kind(f"{name}: {getattr(error, 'strerror', error)}.")
 
 
-class _RawTap(io.RawIOBase):
+class _StoredBytes(io.RawIOBase):
     """The stored bytes on their way to the decompressor. It has no name for xopen to trust."""
 
     def __init__(self, file: io.BufferedIOBase) -> None:
@@ -116,30 +138,45 @@ class InputStream(io.RawIOBase):
 
     def __init__(self, name: str, file: io.BufferedIOBase) -> None:
         self.name = name
-        self._tap = tap = _RawTap(file)
-        self.compressed = tap.codec is not None
-        self._plain: Any = decompressed(tap, tap.codec) if tap.codec else tap
-        self.needs_end_marker, self.lacks_end_marker = True, False
+        self._stored = stored = _StoredBytes(file)
+        self.compressed = stored.codec is not None
+        self._plain: Any = decompressed(stored, stored.codec) if stored.codec else stored
+        self._peeked = b""
+        self.needs_end_marker = True
+        self.lacks_end_marker = False
 
     @property
     def stored_bytes_read(self) -> int:
-        return self._tap.position
+        return self._stored.position
 
     def readable(self) -> bool:
         return True
 
+    def peek(self, size: int) -> bytes:
+        """The next `size` bytes, or all that are left, which the next read gives again."""
+        more = bytearray(max(0, size - len(self._peeked)))
+        self._peeked += more[: self._decompress_into(memoryview(more))]
+        return self._peeked[:size]
+
     def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")
+        size = min(len(self._peeked), len(view))
+        view[:size] = self._peeked[:size]
+        self._peeked = self._peeked[size:]
+        size += self._decompress_into(view[size:])
+        if size < len(view):
+            self.lacks_end_marker = lacks_bgzf_end(self._stored.tail)
+            if self.needs_end_marker:
+                self.require_end_marker()
+        return size
+
+    def _decompress_into(self, view: memoryview) -> int:
         try:
-            size: int = self._plain.readinto(buffer)
+            return self._plain.readinto(view)
         except MemoryError:
             raise
         except Exception as error:  # each codec has its own type
             raise InputError(f"{self.name} is truncated or damaged: {error}.") from error
-        if size < len(buffer):
-            self.lacks_end_marker = lacks_bgzf_end(self._tap.tail)
-            if self.needs_end_marker:
-                self.require_end_marker()
-        return size
 
     def require_end_marker(self) -> None:
         if self.lacks_end_marker:
