@@ -11,7 +11,7 @@ from seqdice.alphabet import DNA
 from seqdice.hidden.baum_welch import BaumWelch
 from seqdice.hidden.components import Learner
 from seqdice.hidden.trellis import Tables
-from seqdice.io.sequences.records import HeldRecords
+from seqdice.io.sequences.by_function import HeldRecords
 from seqdice.parallel import Workers
 
 TEXT = b"".join(gzip.decompress(ECOLI.read_bytes()).splitlines()[1:])

@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from seqdice.io.sequences import fastx
+from seqdice.io.sequences import blocks
 
 ROOT = Path(__file__).resolve().parents[1]
 ECOLI = ROOT / "bench_data/ecoli536.fa.gz"
@@ -34,7 +34,7 @@ def each_shared(pattern):
 @contextmanager
 def tiny_blocks(block_size, part_size=1 << 23):
     """Make the reader cut small inputs as it cuts genomes."""
-    with mock.patch.multiple(fastx, BLOCK_SIZE=block_size, PART_SIZE=part_size):
+    with mock.patch.multiple(blocks, BLOCK_SIZE=block_size, PART_SIZE=part_size):
         yield
 
 

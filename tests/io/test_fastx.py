@@ -11,9 +11,9 @@ from support import SHARED, as_dict, each_shared, needs_shared, plain_count, tin
 
 import seqdice as sd
 from seqdice.alphabet import DNA, PROTEIN
-from seqdice.io.sequences import fastx
+from seqdice.io.sequences import fastx, formats
 from seqdice.io.sequences.blocks import BREAK, Coding
-from seqdice.io.sequences.source import map_blocks
+from seqdice.io.sequences.by_function import map_blocks
 from seqdice.parallel import Workers
 
 
@@ -100,7 +100,7 @@ def test_threads_share_a_record_on_one_line(write, monkeypatch, part):
     sequence = "GATTACA" * 150
     path = write(f">{'a' * 39}\n{sequence}\n>{'b' * 39}\n{sequence}")
     with tiny_blocks(16, part):
-        assert len(list(fastx.file_parts(path, Coding(DNA, False, 0)))) == -(-2183 // part)
+        assert len(list(formats.file_parts(path, Coding(DNA, False, 0)))) == -(-2183 // part)
         assert read_back(path) == [("a" * 39, sequence), ("b" * 39, sequence)]
 
 

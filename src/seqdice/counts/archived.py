@@ -12,7 +12,7 @@ from seqdice.counts.sorted.segments import (
     PARTITIONS,
     SEGMENT_WORDS,
     Counted,
-    Keys,
+    KeySplit,
     Partitioned,
     SortedCounts,
     pack,
@@ -55,7 +55,7 @@ def read_dense(archive: Archive, size: int, k: int, _: Budget) -> DenseCounts:
 def read_dense_as_sorted(archive: Archive, size: int, k: int, budget: Budget) -> SortedCounts:
     """For a table that is too large for the budget. Its shorter words are left behind."""
     keys, counts, words = (
-        Keys.of(size**k),
+        KeySplit.of(size**k),
         archive.arrays[f"counts_{k}"],
         archive.arrays.get(f"words_{k}"),
     )
@@ -76,7 +76,7 @@ def read_dense_as_sorted(archive: Archive, size: int, k: int, budget: Budget) ->
         )
 
 
-def sorted_arrays(counts: Partitioned, keys: Keys) -> dict[str, Any]:
+def sorted_arrays(counts: Partitioned, keys: KeySplit) -> dict[str, Any]:
     sizes, large = np.zeros((2, PARTITIONS), np.int64)
     for prefix in range(PARTITIONS):
         for _, own in counts.partition(prefix):
@@ -96,7 +96,7 @@ def sorted_arrays(counts: Partitioned, keys: Keys) -> dict[str, Any]:
 
 
 def read_sorted(archive: Archive, size: int, k: int, budget: Budget) -> SortedCounts:
-    keys, sizes = Keys.of(size**k), archive.arrays["sizes"].reshape(PARTITIONS).tolist()
+    keys, sizes = KeySplit.of(size**k), archive.arrays["sizes"].reshape(PARTITIONS).tolist()
     with (
         Folder(budget.temp_dir) as folder,
         archive.streamed("suffixes", keys.suffix_type) as suffixes,

@@ -11,7 +11,8 @@ from seqdice.counts.local import Job
 from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
-from seqdice.io.sequences.source import Source, describe
+from seqdice.io.sequences.by_function import describe
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress

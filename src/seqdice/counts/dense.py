@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice._kernels.counts.words import add_prefixes, pool_strands
-from seqdice.counts.sorted.segments import Counted, Keys
+from seqdice.counts.sorted.segments import Counted, KeySplit
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers, slices
 from seqdice.words import Strand
@@ -45,7 +45,7 @@ class DenseCounts:
         return self.tables[-1][words]
 
     def partition(self, prefix: int) -> Iterator[Counted]:
-        shift = Keys.of(len(self.tables[-1])).shift
+        shift = KeySplit.of(len(self.tables[-1])).shift
         counts = self.tables[-1][prefix << shift : prefix + 1 << shift]
         if len(words := np.flatnonzero(counts)):
             yield (words + (prefix << shift)).view(np.uint64), counts[words]

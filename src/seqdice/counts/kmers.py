@@ -12,7 +12,14 @@ from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.counts import archived as saving
 from seqdice.counts.dense import DenseCounts, pooled
-from seqdice.counts.sorted.segments import PARTITIONS, Counted, Keys, SortedCounts, sink_for, sum_of
+from seqdice.counts.sorted.segments import (
+    PARTITIONS,
+    Counted,
+    KeySplit,
+    SortedCounts,
+    sink_for,
+    sum_of,
+)
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
@@ -22,8 +29,8 @@ from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 from seqdice.table import Table
 from seqdice.words import (
+    Keys,
     Strand,
-    Words,
     check_length,
     check_strand,
     other_strand,
@@ -92,8 +99,8 @@ class KmerCounts(Saveable):
     @overload
     def __getitem__(self, words: str) -> int: ...  # type: ignore[overload-overlap]
     @overload
-    def __getitem__(self, words: Iterable[str]) -> Words: ...
-    def __getitem__(self, words: str | Iterable[str]) -> int | Words:
+    def __getitem__(self, words: Iterable[str]) -> Keys: ...
+    def __getitem__(self, words: str | Iterable[str]) -> int | Keys:
         """The count of a word, or an array for many. Either orientation finds a canonical word."""
         if isinstance(words, str):
             return int(self.lookup([words])[0])
@@ -101,7 +108,7 @@ class KmerCounts(Saveable):
             raise InputError(f"Look up a str of {self.k} letters, or many; got {words!r}.")
         return self.lookup(words)
 
-    def lookup(self, words: Iterable[Any]) -> Words:
+    def lookup(self, words: Iterable[Any]) -> Keys:
         """The counts of many words, given as text or as the numbers that `blocks` yields."""
         given = words if isinstance(words, np.ndarray) else np.array(list(words), object)
         if given.dtype.kind in "iu" or (given.size and isinstance(given.flat[0], int | np.integer)):
@@ -137,11 +144,11 @@ class KmerCounts(Saveable):
         for prefix in range(min(PARTITIONS, self._words)):
             yield from self.partition(prefix)
 
-    def spell(self, words: Words) -> Any:
+    def spell(self, words: Keys) -> Any:
         """Word numbers as an array of str."""
         return spelled(words, self.k, self.alphabet)
 
-    def to_numpy(self) -> Words:
+    def to_numpy(self) -> Keys:
         """All Aᵏ counts in alphabet order, read-only. A word that is not canonical has 0."""
         if isinstance(self._store, DenseCounts) and self.min_count == 1:
             return self._store.tables[-1]
@@ -202,7 +209,7 @@ class KmerCounts(Saveable):
             return replace(
                 self, _store=DenseCounts([*map(np.add, ours.tables, theirs.tables)]), _seen=seen
             )
-        keys = Keys.of(self._words)
+        keys = KeySplit.of(self._words)
         with Folder(budget.temp_dir) as folder, Workers(threads) as workers:
             sink = sink_for(self.distinct + other.distinct, keys, budget, folder)
             store = replace(sum_of([self, other], keys, sink, workers), folder=folder)
@@ -264,7 +271,7 @@ class KmerCounts(Saveable):
         if isinstance(self._store, DenseCounts) and self.min_count == 1:
             arrays = saving.dense_arrays(self._store)
         else:
-            arrays = saving.sorted_arrays(self, Keys.of(self._words))
+            arrays = saving.sorted_arrays(self, KeySplit.of(self._words))
         return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod

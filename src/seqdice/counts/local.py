@@ -9,7 +9,8 @@ from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.sorter import Sorter
 from seqdice.counts.sorted.storage import Budget
 from seqdice.io.sequences.blocks import Coding, Seen
-from seqdice.io.sequences.source import Source, map_blocks
+from seqdice.io.sequences.by_function import map_blocks
+from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, thread_count
 from seqdice.words import Strand, check_length, check_strand

@@ -18,12 +18,12 @@ from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, import_extra
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.records import located_blocks
-from seqdice.io.sequences.source import Source, source_files
+from seqdice.io.sequences.by_function import located_blocks, source_files
+from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.notes import note
 from seqdice.parallel import Progress, Workers, slices
-from seqdice.words import Strand, Words, check_length, check_strand, spelled
+from seqdice.words import Keys, Strand, check_length, check_strand, spelled
 
 DENSE_UP_TO = 4**5  # words
 ALL_COLUMNS_UP_TO = 4**12
@@ -40,7 +40,7 @@ class KmerMatrix(Saveable):
     alphabet: Alphabet
     strand: Strand
     names: list[str]
-    columns: Words
+    columns: Keys
     counts: Any
 
     @property

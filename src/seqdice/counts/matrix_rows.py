@@ -13,10 +13,11 @@ from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import narrowed
 from seqdice.counts.sorted.segments import Counted, added
-from seqdice.io.sequences.records import Located, Offsets
+from seqdice.io.sequences.blocks import Offsets
+from seqdice.io.sequences.records import Located
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
-from seqdice.words import Strand, Words, other_strand
+from seqdice.words import Keys, Strand, other_strand
 
 _CELLS_PER_TASK = 1 << 20
 _NO_LIMIT = 1 << 60
@@ -24,8 +25,8 @@ _NO_LIMIT = 1 << 60
 
 class SparseRows(NamedTuple):
     ends: Offsets
-    words: Words
-    counts: Words
+    words: Keys
+    counts: Keys
 
     def row(self, row: int) -> Counted:
         cells = slice(self.ends[row], self.ends[row + 1])
@@ -64,7 +65,7 @@ class RowCounter:
     sparse: bool
 
     @cached_property
-    def columns(self) -> Words:
+    def columns(self) -> Keys:
         """Every word, or every canonical word."""
         words = np.arange(self.alphabet.size**self.k, dtype=np.uint64)
         return words[words <= other_strand(words, self.k)] if self.strand == "canonical" else words
@@ -121,7 +122,7 @@ class RowCounter:
         window, step = self._shape
         for located, following in pairwise(chain(blocks, [None])):
             assert located is not None
-            starts, stops, records, positions = located.pieces
+            starts, stops, records, positions = located.spans
             ends = positions + stops - starts
             first = np.maximum(0, (positions - window) // step + 1)
             counts = np.maximum(-(-ends // step) - first, 0 if self.window else 1)

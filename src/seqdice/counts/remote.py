@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -19,17 +19,11 @@ from seqdice.counts.dense import DenseCounts
 from seqdice.counts.local import Job
 from seqdice.counts.sorted.segments import PARTITIONS, SortedCounts, merge_width, sum_of
 from seqdice.counts.sorted.storage import InMemory, OnDisk, SpillFile, Stored
-from seqdice.io.sequences import fastx
 from seqdice.io.sequences.blocks import Seen
-from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath, shared_path
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress, Result, Workers, remote_map, slices
 
-Task = FilePath | fastx.FileRange
-
-_RANGES = 32  # to aim for; each costs a table or a run
-_LARGEST_RANGE = 1 << 30
 _LARGEST_RETURNED = 1 << 18  # words
 _MERGE_TASKS = 32
 _USABLE_SHARE = 0.6  # of a Dask worker's limit; beyond that, it starts to spill, and then pauses
@@ -39,7 +33,8 @@ _WORKER_AT_REST = 120e6  # bytes
 def count_remotely(
     job: Job, source: Source, executor: Executor, folder: Folder, progress: Progress | None
 ) -> tuple[DenseCounts | SortedCounts, Seen]:
-    tasks, sizes = _tasks(source)
+    shares = Sequences(source)._shares()
+    tasks, sizes = [share.input for share in shares], [share.size for share in shares]
     job = replace(job, threads=job.threads or 1)
     (job,) = remote_map(executor, _within_worker, [job])  # the plan depends on the workers' memory
     done = np.cumsum(sizes).tolist()
@@ -81,24 +76,7 @@ def _within_worker(job: Job) -> Job:
     return replace(job, budget=job.budget._replace(memory=min(job.budget.memory, share)))
 
 
-def _tasks(source: Source) -> tuple[list[Task], list[int]]:
-    files = list(map(shared_path, source if isinstance(source, list | tuple) else [source]))
-    sizes = [os.path.getsize(path) for path in files]
-    share = min(sum(sizes) // _RANGES, _LARGEST_RANGE)
-    step = (share // fastx.PART_SIZE + 1) * fastx.PART_SIZE
-    tasks: list[tuple[Task, int]] = []
-    for path, size in zip(files, sizes, strict=True):
-        if whole := fastx.divisible(path):
-            cuts = pairwise([*range(0, whole.size, step), whole.size])
-            tasks += [
-                (replace(whole, start=start, stop=stop), stop - start) for start, stop in cuts
-            ]
-        else:
-            tasks.append((path, size))
-    return [task for task, _ in tasks], [size for _, size in tasks]
-
-
-def _tally(job: Job, folder: str | None, task: Task) -> tuple[list[tuple[Stored, str]], Seen]:
+def _tally(job: Job, folder: str | None, task: Any) -> tuple[list[tuple[Stored, str]], Seen]:
     """Each table in its narrowest type."""
     counts, seen = _within_worker(job).count_dense([task], None)
     keep = InMemory if folder is None else SpillFile(folder).keep
@@ -106,7 +84,7 @@ def _tally(job: Job, folder: str | None, task: Task) -> tuple[list[tuple[Stored,
     return [(keep(table.view(np.uint8)), table.dtype.str) for table in narrow], seen
 
 
-def _sort(job: Job, folder: str, task: Task) -> tuple[SortedCounts, Seen]:
+def _sort(job: Job, folder: str, task: Any) -> tuple[SortedCounts, Seen]:
     return _within_worker(job).count_sorted([task], None, lambda: folder, to_disk=True)
 
 

@@ -9,7 +9,8 @@ from seqdice.counts.local import Job
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
-from seqdice.io.sequences.source import Source, source_files
+from seqdice.io.sequences.by_function import source_files
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress

@@ -9,9 +9,10 @@ from seqdice._kernels.counts.words import frame_words
 from seqdice.alphabet import Alphabet
 from seqdice.counts.count import count_kmers
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.records import Located, Offsets, located_blocks
-from seqdice.io.sequences.source import Source, describe
+from seqdice.io.sequences.blocks import Coding, Offsets
+from seqdice.io.sequences.by_function import describe, located_blocks
+from seqdice.io.sequences.records import Located
+from seqdice.io.sequences.source import Source
 from seqdice.parallel import Progress, Workers
 
 
@@ -26,7 +27,7 @@ def frames(
     """For each block: its records, how many valid words each has in it, and those words."""
 
     def read(located: Located) -> tuple[Offsets, Offsets, Offsets]:
-        codes, (starts, stops, records, positions) = located.block.codes, located.pieces
+        codes, (starts, stops, records, positions) = located.block.codes, located.spans
         sizes, words = np.empty(len(starts), np.int64), np.empty(len(codes) // k + 1, np.int64)
         frame_words(codes, starts - positions % k, stops, k, alphabet.size, sizes, words)
         return records, sizes, words[: sizes.sum()]

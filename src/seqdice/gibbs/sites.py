@@ -18,7 +18,8 @@ from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.io.sequences.blocks import BREAK, Codes
-from seqdice.io.sequences.source import Source, describe
+from seqdice.io.sequences.by_function import describe
+from seqdice.io.sequences.source import Source
 from seqdice.markov.model import MarkovModel
 from seqdice.motifs.alignment import Alignment, Weighting, read_alignment
 from seqdice.motifs.profile import Profile

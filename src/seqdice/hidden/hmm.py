@@ -28,7 +28,7 @@ from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block, Coding
-from seqdice.io.sequences.records import HeldRecords, located_blocks, whole_records
+from seqdice.io.sequences.by_function import HeldRecords, located_blocks, whole_records
 from seqdice.io.sequences.source import Source
 from seqdice.labels import by_state
 from seqdice.machine import require_memory

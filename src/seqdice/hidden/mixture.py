@@ -27,7 +27,8 @@ from seqdice.hidden.components import (
 )
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
-from seqdice.io.sequences.source import Source, describe
+from seqdice.io.sequences.by_function import describe
+from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
 from seqdice.numerics import em

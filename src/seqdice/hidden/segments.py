@@ -6,6 +6,7 @@ from seqdice._kernels.hidden.trellis import mark_gaps
 from seqdice.arrays import Floats
 from seqdice.hidden.trellis import Trellis
 from seqdice.io.sequences.blocks import Block, Codes
+from seqdice.io.sequences.by_function import windows as cut
 from seqdice.io.sequences.records import Spans
 from seqdice.machine import require_memory
 from seqdice.table import Table
@@ -38,9 +39,7 @@ def mean_posteriors(
 ) -> Table:
     rows = len(block.codes) // window
     require_memory(rows * (100 + 8 * states), f"A track of {rows:,} windows")
-    windows = _runs(block, np.zeros_like(block.codes), min_gap).windows(
-        min(window, len(block.codes))
-    )
+    windows = cut(_runs(block, np.zeros_like(block.codes), min_gap), min(window, len(block.codes)))
     sums = np.zeros((len(windows.starts), states))
 
     def add(part: slice, posterior: Floats) -> None:

@@ -7,17 +7,23 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from seqdice.errors import DiskError
+from seqdice.errors import DiskError, InputError
 from seqdice.io.streams import FilePath
 
 Item = TypeVar("Item")
 
 
+def existing_folder(temp_dir: FilePath) -> FilePath:
+    if not os.path.isdir(temp_dir):
+        raise InputError(f"{os.fspath(temp_dir)}: there is no such folder for temporary files.")
+    return temp_dir
+
+
 @contextmanager
 def writing_temporary(folder: FilePath | None = None) -> Iterator[None]:
+    """Turn a failure to write there into an error that says what to do."""
     try:
         yield
     except OSError as error:
@@ -57,19 +63,30 @@ def _remove_folder(path: str, owner: int) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-class Spool(SpooledTemporaryFile[bytes], Generic[Item]):
-    """Items that wait in memory while they are few, and otherwise in a nameless file."""
+class Spool(Generic[Item]):
+    """Items that wait in memory while they are few, and otherwise in a nameless file.
 
-    def __init__(self) -> None:
-        super().__init__(max_size=1 << 24)
+    Once all are kept, they can be gone through any number of times, one pass after another.
+    """
 
-    def keep(self, item: Item) -> Item:
-        with writing_temporary():
-            pickle.dump(item, self, pickle.HIGHEST_PROTOCOL)
-        return item
+    def __init__(self, folder: FilePath | None = None) -> None:
+        self._folder = folder
+        parent = None if folder is None else os.fspath(folder)
+        self._file = tempfile.SpooledTemporaryFile(1 << 24, dir=parent)  # noqa: SIM115
+        self._count = 0
 
-    def kept(self) -> Iterator[Item]:
-        end = self.tell()
-        self.seek(0)
-        while self.tell() < end:
-            yield pickle.load(self)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def keep(self, item: Item) -> None:
+        with writing_temporary(self._folder):
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+        self._count += 1
+
+    def __iter__(self) -> Iterator[Item]:
+        self._file.seek(0)
+        for _ in range(self._count):
+            yield pickle.load(self._file)

@@ -20,7 +20,7 @@ from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError, NotUniqueError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
-from seqdice.io.sequences.fasta_output import spell
+from seqdice.io.sequences.by_function import spell
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import in_order, labels_of, names_of, same_labels

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
-from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.records import Located, Offsets, located_blocks
+from seqdice.io.sequences.blocks import Coding, Offsets
+from seqdice.io.sequences.by_function import located_blocks, windows
+from seqdice.io.sequences.records import Located
 from seqdice.io.sequences.source import Source
 from seqdice.parallel import Progress, Workers
 
@@ -47,7 +48,7 @@ class Scorer:
         score_spans, size = _kernels.scoring.score_spans, self.alphabet.size
 
         def score(located: Located) -> Scores:
-            spans = located.pieces.windows(window) if window else located.pieces
+            spans = windows(located.spans, window) if window else located.spans
             sums = np.empty((len(spans.starts), 1 + len(self.orders)))
             for order, table, out in zip(self.orders, self.log_tables, sums.T[1:], strict=True):
                 score_spans(located.block.codes, *spans[:2], size, order, table, out, sums[:, 0])

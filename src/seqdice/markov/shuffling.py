@@ -11,8 +11,7 @@ from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Coding
-from seqdice.io.sequences.fasta_output import spell
-from seqdice.io.sequences.records import located_blocks, whole_records
+from seqdice.io.sequences.by_function import located_blocks, spell, whole_records
 from seqdice.io.sequences.source import Source
 from seqdice.machine import require_memory
 from seqdice.parallel import Progress, Workers, interruptible

@@ -16,7 +16,8 @@ from seqdice.errors import InputError
 from seqdice.io.formats.alignments import read_grid
 from seqdice.io.formats.alignments.grid import GAPS, Characters
 from seqdice.io.sequences.blocks import Codes, Coding
-from seqdice.io.sequences.source import Source, describe
+from seqdice.io.sequences.by_function import describe
+from seqdice.io.sequences.source import Source
 from seqdice.labels import in_order, labels_of
 from seqdice.parallel import Workers, slices
 

@@ -14,8 +14,9 @@ from seqdice.checks import non_negative
 from seqdice.dice.die import Die
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.records import Located, located_blocks
-from seqdice.io.sequences.source import Source, can_be_read_again
+from seqdice.io.sequences.by_function import can_be_read_again, located_blocks
+from seqdice.io.sequences.records import Located
+from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Spool
 from seqdice.machine import usable_memory
@@ -95,7 +96,7 @@ def hit_batches(profiles: Motifs, source: Source, **settings: Any) -> Iterator[T
                 if len(batch) or not number:
                     spool.keep(batch)
         q = scanner.q_values()
-        yield from (scanner.described(batch, q) for batch in spool.kept())
+        yield from (scanner.described(batch, q) for batch in spool)
 
 
 @contextmanager
@@ -131,7 +132,9 @@ def _searching(
                 first_pass = located_blocks(source, coding, workers, None)
             else:
                 spool = stack.enter_context(Spool[Located]())
-                first_pass, blocks = map(spool.keep, blocks), spool.kept()
+                for located in blocks:
+                    spool.keep(located)
+                first_pass, blocks = iter(spool), spool
             unlocated = (located.block for located in first_pass)
             tables = fitted_tables(unlocated, alphabet, 2 in strands, workers)
 

@@ -84,8 +84,8 @@ class Scanner:
                 # A wider motif's hit that ends later may still start before the last few.
                 hits = Table.joined([*held, batch])
                 hits = hits[np.lexsort([hits["lane"], hits["start"], hits["number"]])]
-                piece = max(0, int(located.pieces.starts.searchsorted(stop, "right")) - 1)
-                starts, _, records, positions = (own[piece] for own in located.pieces)
+                piece = max(0, int(located.spans.starts.searchsorted(stop, "right")) - 1)
+                starts, _, records, positions = (own[piece] for own in located.spans)
                 waits = (hits["number"] == records) & (
                     hits["start"] > positions + stop - starts - self._widest
                 )
@@ -127,7 +127,7 @@ class Scanner:
             own = self._tails[lanes[chosen[0]]].levels
             levels[chosen] += own.searchsorted(losses[chosen] - TIE).clip(0, len(own) - 1)
 
-        pieces, widths = stretch.located.pieces, self._widths[lanes]
+        pieces, widths = stretch.located.spans, self._widths[lanes]
         piece = pieces.starts.searchsorted(offset + at + widths - 1, "right") - 1
         return Table(
             lane=lanes.copy(),

@@ -26,7 +26,7 @@ from seqdice.errors import InputError
 from seqdice.hidden.hmm import HMM, MIN_GAP
 from seqdice.io.archive import load
 from seqdice.io.formats.tsv import tsv_chunks
-from seqdice.io.sequences.records import HeldRecords
+from seqdice.io.sequences.by_function import HeldRecords
 from seqdice.markov.background import read_model
 from seqdice.markov.model import MarkovModel
 from seqdice.table import Table

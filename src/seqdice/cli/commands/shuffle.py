@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from seqdice.alphabet import DNA
 from seqdice.cli import options
 from seqdice.cli.output import check_output, write_chunks
-from seqdice.io.sequences.fasta_output import fasta_chunks
+from seqdice.io.sequences.by_function import fasta_chunks
 from seqdice.markov.shuffling import shuffled_blocks
 
 

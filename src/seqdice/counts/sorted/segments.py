@@ -11,23 +11,23 @@ from seqdice import _kernels
 from seqdice.counts.sorted.storage import Arena, Budget, InMemory, OnDisk, Sink, SpillFile, Stored
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Workers, slices
-from seqdice.words import Words
+from seqdice.words import Keys
 
 PARTITIONS = 1024
 SEGMENT_WORDS = 1 << 16
 CAP = 255
 
-Counted = tuple[Words, Words]
+Counted = tuple[Keys, Keys]
 """Distinct words in order, and their counts."""
 
 
-class Keys(NamedTuple):
+class KeySplit(NamedTuple):
     """A word is a prefix, which is its partition, and `shift` bits of suffix."""
 
     shift: int
 
     @classmethod
-    def of(cls, words: int) -> "Keys":
+    def of(cls, words: int) -> "KeySplit":
         return cls(max(0, (words - 1).bit_length() - 10))
 
     @property
@@ -56,24 +56,24 @@ class Segment:
     large: int
     stored: Stored
 
-    def arrays(self, keys: Keys) -> tuple[Words, Any, Any]:
+    def arrays(self, keys: KeySplit) -> tuple[Keys, Any, Any]:
         data = self.stored.read()
         large, suffixes, small = np.split(data, [8 * self.large, len(data) - self.distinct])
         return large.view(np.uint64), suffixes.view(keys.suffix_type), small
 
-    def counted(self, keys: Keys) -> Counted:
+    def counted(self, keys: KeySplit) -> Counted:
         large, suffixes, small = self.arrays(keys)
         return widened(self.last >> keys.shift, keys, large, suffixes, small)
 
 
-def widened(prefix: int, keys: Keys, large: Words, suffixes: Any, small: Any) -> Counted:
+def widened(prefix: int, keys: KeySplit, large: Keys, suffixes: Any, small: Any) -> Counted:
     counts = small.astype(np.uint64)
     if len(large):
         counts[small == CAP] = large
     return suffixes | np.uint64(prefix << keys.shift), counts
 
 
-def pack(blocks: Iterable[Counted], keys: Keys, sink: Sink) -> list[Segment]:
+def pack(blocks: Iterable[Counted], keys: KeySplit, sink: Sink) -> list[Segment]:
     """The segments of one partition."""
     segments, narrow = [], _kernels.sorting.narrow
     for all_words, all_counts in blocks:
@@ -115,12 +115,12 @@ def merged(streams: Iterable[Iterator[Counted]]) -> Iterator[Counted]:
 
 @dataclass(frozen=True, eq=False)
 class SortedCounts:
-    keys: Keys
+    keys: KeySplit
     segments: list[list[Segment]]  # by prefix
     folder: Folder | None = None  # kept alive for the segments that are in it
 
     @classmethod
-    def empty(cls, keys: Keys) -> "SortedCounts":
+    def empty(cls, keys: KeySplit) -> "SortedCounts":
         return cls(keys, [[] for _ in range(PARTITIONS)])
 
     def in_order(self) -> list[Segment]:
@@ -137,7 +137,7 @@ class SortedCounts:
     def partition(self, prefix: int) -> Iterator[Counted]:
         return (segment.counted(self.keys) for segment in self.segments[prefix])
 
-    def lookup(self, words: Words) -> Words:
+    def lookup(self, words: Keys) -> Keys:
         found, order = np.zeros(len(words), np.uint64), np.argsort(words)
         wanted = words[order]
         prefixes = np.unique(wanted >> np.uint64(self.keys.shift)).tolist()
@@ -182,7 +182,7 @@ def merge_width(budget: Budget, threads: int) -> int:
 
 def sum_of(
     tables: Sequence[Partitioned],
-    keys: Keys,
+    keys: KeySplit,
     sink: Sink,
     workers: Workers,
     prefixes: Iterable[int] = range(PARTITIONS),
@@ -196,6 +196,6 @@ def sum_of(
     return total
 
 
-def sink_for(words: int, keys: Keys, budget: Budget, folder: Folder) -> Sink:
+def sink_for(words: int, keys: KeySplit, budget: Budget, folder: Folder) -> Sink:
     """Memory, if so many words take at most a third of it: a sum has two terms beside it."""
     return Arena() if 3 * words * (keys.width + 1) <= budget.memory else SpillFile(folder.path)

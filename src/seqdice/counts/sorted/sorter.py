@@ -16,7 +16,7 @@ from seqdice import _kernels
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
     Counted,
-    Keys,
+    KeySplit,
     SortedCounts,
     merge_width,
     merged,
@@ -26,7 +26,7 @@ from seqdice.counts.sorted.segments import (
 from seqdice.counts.sorted.storage import Arena, Budget, Bytes, Sink, SpillFile
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import Workers
-from seqdice.words import Strand, Words
+from seqdice.words import Keys, Strand
 
 _GROUPS = 16  # of prefixes, each of which gives its memory back as soon as it is sorted
 _FIRST_LOOK = 1 << 24  # words set aside before looking for repeats among them
@@ -54,7 +54,7 @@ class Sorter:
         """`folder` gives the folder for runs, and is called only if there is one."""
         self._words = k, size, get_args(Strand).index(strand)
         self._per_letter = 2 if strand == "both" else 1
-        self._keys = Keys.of(size**k)
+        self._keys = KeySplit.of(size**k)
         self._kind = np.empty(0, self._keys.suffix_type)
         self._budget, self._folder, self._workers = budget, folder, workers
         working = min(budget.memory // 3, _MOST_WORKING * workers.threads)
@@ -103,7 +103,7 @@ class Sorter:
             run.delete_files()
         return self._resident
 
-    def _scratch(self, name: str, size: int) -> Words:
+    def _scratch(self, name: str, size: int) -> Keys:
         """Fresh memory would cost a page fault for every 512 words."""
         if len(getattr(self._own, name, ())) <= size:
             setattr(self._own, name, np.empty(size + size // 4 + 1, np.uint64))

@@ -1,17 +1,22 @@
 """Blocks of letter codes: what the sequence reader hands to kernels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.alphabet import PROTEIN, Alphabet
+from seqdice.alphabet import Alphabet
+from seqdice.parallel import slices
 
 Codes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+BLOCK_SIZE = 1 << 19  # bytes of text, so that a block and its codes stay in a core's cache
+PART_SIZE = 1 << 23  # bytes of a file that a thread reads for itself
 
 # As in _kernels/include/simd.h.
 IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
@@ -39,9 +44,14 @@ class Block:
     """A stretch of input that a kernel can work on without seeing any other.
 
     A letter's code is its place in the alphabet. A code of BREAK or more ends a word: BREAK itself
-    opens a record, and BREAK + b is a position that holds the ambiguous or masked byte b.
+    opens a record, and BREAK + b is a position that holds the ambiguous or masked byte b. The first
+    `lead` codes repeat the end of the block before. With a lead of 2:
 
-    The first `lead` codes repeat the end of the block before.
+        text     ...G A | T T  >b  A N C
+        codes       2 0   3 3  128 0 206 1
+                    lead       record_starts[0]
+
+    `name_lines` has a line for each record that opens in the block, after its lead.
     """
 
     codes: Codes
@@ -62,19 +72,41 @@ class Block:
     def names(self) -> list[str]:
         return self.name_lines.decode(errors="surrogateescape").split("\n")[:-1]
 
-    @property
-    def record_starts(self) -> NDArray[np.int64]:
+    @cached_property
+    def record_starts(self) -> Offsets:
         """The offsets in `codes` at which those records open."""
         starts = np.empty(self.records, np.int64)
         _kernels.decode.find_openings(self.codes, self.lead, starts)
         return starts
 
+    def cut(self, size: int) -> Iterator["Block"]:
+        """Its new codes as blocks of at most `size`, with no lead."""
+        is_line_end = np.frombuffer(self.name_lines, np.uint8) == ord("\n")
+        line_starts = np.append(0, np.flatnonzero(is_line_end) + 1)
+        for part in slices(len(self.codes) - self.lead, size):
+            start, stop = self.lead + part.start, self.lead + part.stop
+            first, last = line_starts[self.record_starts.searchsorted([start, stop])]
+            yield Block(self.codes[start:stop], 0, self.name_lines[first:last])
 
-class Part(NamedTuple):
-    """One task for a thread, and the stored bytes that it covers."""
 
-    blocks: Iterable[Block]
+class Part(Protocol):
+    """The work of one thread at one time. It pickles, so it can go to another machine too."""
+
+    @property
+    def size(self) -> int:
+        """The stored bytes that it covers, for progress."""
+
+    def blocks(self, coding: "Coding") -> Iterable[Block]: ...
+
+
+class DecodedPart(NamedTuple):
+    """A part of a stream, which only the thread that reads the stream can decode."""
+
+    block: Block
     size: int
+
+    def blocks(self, coding: "Coding") -> Iterable[Block]:
+        return [self.block]
 
 
 @dataclass(frozen=True)
@@ -85,8 +117,8 @@ class Coding:
     """
 
     alphabet: Alphabet
-    skip_masked: bool
-    overlap: int
+    skip_masked: bool = False
+    overlap: int = 0
     marks_u: bool = False
 
     @cached_property
@@ -102,6 +134,16 @@ class Coding:
             codes[symbol] = BREAK + ord(symbol) if masked else code
         return bytes(codes.get(chr(byte), INVALID) for byte in range(256))
 
+    @cached_property
+    def symbols(self) -> bytes:
+        """The inverse of `table`: the byte of each code."""
+        letters = self.alphabet.letters + ("U" if self.marks_u else "")
+        return letters.encode().ljust(BREAK) + bytes(range(BREAK))
+
+    def spell(self, codes: Codes) -> bytes:
+        """The text of these codes, without the marks that open records."""
+        return codes.tobytes().translate(self.symbols, bytes([BREAK]))
+
     def buffer_after(self, earlier: Codes, room: int) -> tuple[Codes, int]:
         """A buffer that starts with its lead, the end of `earlier`, and the length of that lead."""
         lead = min(self.overlap, len(earlier))
@@ -111,7 +153,7 @@ class Coding:
 
     def not_a_letter(self, byte: int) -> str:
         """Why `byte` is refused inside a sequence, and what to do."""
-        if self.alphabet.has_strands or self.alphabet == PROTEIN:
+        if self.alphabet.is_named:
             kind = {"dna": "a DNA", "rna": "an RNA", "protein": "a protein"}[str(self.alphabet)]
             message = f"{quote_byte(byte)} is not {kind} letter."
         else:

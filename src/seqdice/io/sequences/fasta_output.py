@@ -1,37 +1,60 @@
-"""Blocks of codes back to text."""
+"""Writing sequences as FASTA."""
 
+import string
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from seqdice._kernels.io.text import fasta_lines
-from seqdice.alphabet import DNA, Alphabet
-from seqdice.io.sequences.blocks import BREAK, Block, Codes
-from seqdice.parallel import slices
+from seqdice.io.output import Destination, write_file
+from seqdice.io.sequences.blocks import Block, Coding
+from seqdice.io.sequences.generated import unread_blocks
+from seqdice.io.sequences.source import Sequences, Source
+from seqdice.parallel import Progress, Workers
 
-LINE_WIDTH = 60
-
-
-def _symbols(alphabet: Alphabet) -> bytes:
-    """The byte of each code."""
-    letters = alphabet.letters + "U" * (alphabet == DNA)  # at URACIL
-    return letters.encode().ljust(BREAK) + bytes(range(BREAK))
+_LINE_WIDTH = 60
+_CODES_AT_ONCE = 1 << 22
 
 
-def spell(codes: Codes, alphabet: Alphabet) -> str:
-    """Without the marks that open records."""
-    return codes.tobytes().translate(_symbols(alphabet), bytes([BREAK])).decode()
+def write_fasta(source: Source, path: Destination, *, progress: Progress | None = None) -> None:
+    """Write sequences as FASTA, with 60 letters a line. Case and gaps stay as they are.
+
+    Parameters
+    ----------
+    source : sequences
+        Any source that `Sequences` takes. Of a header in a file, the first word is kept.
+    path : str, Path or binary file
+        A name such as ``x.fa.gz`` asks for compression.
+    progress
+        As for `Sequences`.
+
+    Examples
+    --------
+    >>> import io
+    >>> write_fasta({"a": "GATTaca"}, file := io.BytesIO())
+    >>> file.getvalue()
+    b'>a\\nGATTaca\\n'
+    """
+    if made := unread_blocks(source):
+        write_file(_fasta_chunks(made.blocks, made.coding), path)
+        return
+    sequences = Sequences(source, progress=progress)
+    # In a file, digits number the lines and some signs start comments. In memory, all are letters.
+    symbols = "" if sequences.inputs.files else string.digits + string.punctuation.replace(">", "")
+    sequences = sequences.verbatim(symbols)
+    with Workers(sequences.threads) as workers:
+        coding = sequences.coding()
+        write_file(_fasta_chunks(sequences.blocks(coding, workers), coding), path)
 
 
-def fasta_chunks(blocks: Iterable[Block], alphabet: Alphabet) -> Iterator[bytes]:
-    column = np.zeros(1, np.int64)
-    for block in blocks:
-        names, done = block.name_lines.splitlines(keepends=True), 0
-        for part in slices(len(block.codes), 1 << 22):
-            codes = block.codes[part]
-            opened = int(np.count_nonzero(codes == BREAK))
-            name_lines, done = b"".join(names[done : done + opened]), done + opened
-            out = np.empty(2 * len(codes) + len(name_lines), np.uint8)
-            size = fasta_lines(codes, name_lines, _symbols(alphabet), LINE_WIDTH, column, out)
-            yield out[:size].tobytes()
-    yield b"\n" * bool(column[0])
+def _fasta_chunks(blocks: Iterable[Block], coding: Coding) -> Iterator[bytes]:
+    column = np.zeros(1, np.int64)  # in the present line; the kernel carries it from call to call
+    for whole in blocks:
+        for block in whole.cut(_CODES_AT_ONCE):
+            text = np.empty(2 * len(block.codes) + len(block.name_lines), np.uint8)
+            size = fasta_lines(
+                block.codes, block.name_lines, coding.symbols, _LINE_WIDTH, column, text
+            )
+            yield text[:size].tobytes()
+    if column[0]:
+        yield b"\n"

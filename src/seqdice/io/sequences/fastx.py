@@ -1,25 +1,23 @@
-"""FASTA and FASTQ files as parts: byte ranges of a plain FASTA file, or blocks of any other."""
+"""FASTA and FASTQ. Threads share a plain FASTA file by byte ranges; the rest is one stream."""
 
-import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
-from typing import BinaryIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from seqdice import _kernels
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Block, Codes, Coding, Part, quote_byte
+from seqdice.io.sequences import blocks
+from seqdice.io.sequences.blocks import Block, Codes, Coding, DecodedPart, Part, quote_byte
 from seqdice.io.signatures import COLOUR_SPACE, HEAD_SIZE, identify, refusal
-from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
+from seqdice.io.streams import FilePath, FileVersion, InputStream, display_name, open_input
 from seqdice.notes import note
+from seqdice.parallel import slices
 
-BLOCK_SIZE = 1 << 19
-PART_SIZE = 1 << 23
 LONGEST_LINE = 1 << 22  # of a header or comment; sequence lines have no limit
 
 _FASTA_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:[;#!][^\r\n]*+|\s)*+>")
@@ -30,45 +28,40 @@ _PLACEHOLDER_LINE = re.compile(rb"[\r\n](%b)" % _PLACEHOLDER.pattern)
 _PLACEHOLDER_REACH = 24  # bytes, more than the longest
 
 
-@dataclass(frozen=True)
-class FileRange:
-    """Part of a plain FASTA file. Ranges that cover the file have each of its words once.
-
-    `size` and `modified` are the whole file's when it was divided.
-    """
-
-    path: FilePath
-    start: int
-    stop: int
-    size: int
-    modified: int
+def recognises(head: bytes) -> bool:
+    """This format takes whatever is left, and its parser then says what else the file is."""
+    return True
 
 
-def divisible(path: FilePath) -> FileRange | None:
-    """The whole of a plain FASTA file that is worth dividing."""
-    if (file_size(path) or 0) <= PART_SIZE:
-        return None
-    status = os.stat(path)
-    with open_input(path) as stream:
-        head = b"" if stream.compressed else stream.read(HEAD_SIZE) or b""
-    if not _FASTA_START.match(head) or identify(head):
-        return None
-    return FileRange(path, 0, status.st_size, status.st_size, status.st_mtime_ns)
+def parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
+    """Read and decode in the calling thread, and leave each block's kernel to a worker."""
+    parser = _Parser(stream.name, coding)
+    text = memoryview(bytearray(blocks.BLOCK_SIZE))
+    stream.needs_end_marker = False
+    reported = 0
+    while size := stream.readinto(text):
+        yield DecodedPart(parser.parse(text[:size]), stream.stored_bytes_read - reported)
+        reported = stream.stored_bytes_read
+    # Some sequencers' software leaves the marker out. FASTQ can show that it ends on a whole read.
+    if not parser.is_fastq:
+        stream.require_end_marker()
+    last = parser.finish()
+    if stream.lacks_end_marker:
+        note(f"{stream.name} ends on a whole read, but its BGZF end marker is missing.")
+    yield DecodedPart(last, stream.stored_bytes_read - reported)
 
 
-def file_parts(source: FilePath | FileRange, coding: Coding) -> Iterator[Part]:
-    """The parts of a file, or of a range of one, in order."""
-    if isinstance(source, FileRange):
-        yield from _range_parts(source, coding)
-    elif whole := divisible(source):
-        yield from _range_parts(whole, coding)
-    else:
-        with open_input(source) as stream:
-            yield from _stream_parts(stream, coding)
+def ranges(path: FilePath, stream: InputStream) -> list[Part]:
+    """The ranges of a plain FASTA file, or none for any other."""
+    head = stream.peek(HEAD_SIZE)
+    if stream.compressed or not _FASTA_START.match(head) or identify(head):
+        return []
+    file = _PlainFasta(path, FileVersion.of(path))
+    return [_Range(file, part.start, part.stop) for part in slices(file.size, blocks.PART_SIZE)]
 
 
 def find_placeholder(text: bytes) -> re.Match[bytes] | None:
-    """The first in some protein, with no line ends to go by."""
+    """The first of BioMart's placeholders in protein text that has no line ends to go by."""
     # Each has a U, which proteins seldom do, and one byte is far quicker to look for.
     return _PLACEHOLDER.search(text) if b"u" in text or b"U" in text else None
 
@@ -81,11 +74,13 @@ class _Parser:
     """Text to blocks, with a message for whatever stops the decoder."""
 
     def __init__(self, name: str, coding: Coding, resume_after: int | None = None) -> None:
-        self._name, self._coding = name, coding
+        """With `resume_after`, start inside a FASTA sequence, just after a byte of that value."""
+        self._name = name
+        self._coding = coding
         self._decoder = _kernels.decode.Decoder(coding.table, LONGEST_LINE, resume_after)
         self._at_start = resume_after is None
         self._last_text = b"\n" if resume_after is None else bytes([resume_after])
-        self.earlier: Codes = np.empty(0, np.uint8)
+        self.earlier: Codes = np.empty(0, np.uint8)  # the last block, for the lead of the next
 
     @property
     def is_fastq(self) -> bool:
@@ -162,71 +157,56 @@ def text_block(name: str, text: bytes, coding: Coding) -> Block:
     return block
 
 
-def _stream_parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
-    """Read and decode in the calling thread, and leave each block's kernel to a worker."""
-    parser = _Parser(stream.name, coding)
-    text = memoryview(bytearray(BLOCK_SIZE))
-    reported, stream.needs_end_marker = 0, False
-    while size := stream.readinto(text):
-        yield Part([parser.parse(text[:size])], stream.stored_bytes_read - reported)
-        reported = stream.stored_bytes_read
-    # Some sequencers' software leaves the marker out. FASTQ can show that it ends on a whole read.
-    if not parser.is_fastq:
-        stream.require_end_marker()
-    last = parser.finish()
-    if stream.lacks_end_marker:
-        note(f"{stream.name} ends on a whole read, but its BGZF end marker is missing.")
-    yield Part([last], stream.stored_bytes_read - reported)
+@dataclass(frozen=True)
+class _PlainFasta:
+    """A file whose ranges each open it for themselves, in whichever thread or process."""
+
+    path: FilePath
+    version: FileVersion
+    _cuts: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return self.version.size
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with open(self.path, "rb") as file:
+            self.version.require_unchanged(file.fileno(), display_name(self.path))
+            yield file
+
+    def cut(self, file: BinaryIO, offset: int) -> int:
+        """Where ranges that meet at `offset` really do. It is kept, since both ask for it."""
+        if offset not in self._cuts:
+            self._cuts[offset] = offset if offset == self.size else _cut_before(file, offset)
+        return self._cuts[offset]
 
 
-def _range_parts(whole: FileRange, coding: Coding) -> Iterator[Part]:
-    """Each part opens the file for itself, in whichever thread iterates over its blocks."""
-    path, inode = whole.path, os.stat(whole.path).st_ino
+class _Range(NamedTuple):
+    """Bytes of a file. Ranges that cover the file have each of its words once."""
 
-    def reopened() -> BinaryIO:
-        file = open(path, "rb")  # noqa: SIM115
-        status = os.fstat(file.fileno())
-        if (status.st_ino, status.st_size, status.st_mtime_ns) != (
-            inode,
-            whole.size,
-            whole.modified,
-        ):
-            file.close()
-            raise InputError(f"{display_name(path)} was changed or replaced while it was read.")
-        return file
+    fasta: _PlainFasta
+    start: int
+    stop: int
 
-    @cache  # two parts share each cut, which on a long line takes a search
-    def cut(offset: int) -> int:
-        with reopened() as file:
-            return offset if offset == whole.size else _cut_before(file, offset)
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
 
-    for start, stop in pairwise([*range(whole.start, whole.stop, PART_SIZE), whole.stop]):
-        blocks = _range_blocks(reopened, cut, start, stop, stop == whole.size, coding)
-        yield Part(blocks, stop - start)
-
-
-def _range_blocks(
-    reopened: Callable[[], BinaryIO],
-    cut: Callable[[int], int],
-    start: int,
-    stop: int,
-    is_last: bool,
-    coding: Coding,
-) -> Iterator[Block]:
-    """The blocks between the cuts at `start` and `stop`."""
-    start, stop = cut(start), cut(stop)
-    with reopened() as file:
-        try:
-            parser = _parser_at(file, start, coding)
-            yield from _parse(file, start, stop, parser)
-            if is_last:
-                yield parser.finish()
-        except InputError:
-            # Only a pass from the start knows the line, and whether an earlier range failed.
-            with open_input(file.name) as stream:
-                for _ in _stream_parts(stream, coding):
-                    pass
-            raise
+    def blocks(self, coding: Coding) -> Iterator[Block]:
+        with self.fasta.open() as file:
+            start, stop = self.fasta.cut(file, self.start), self.fasta.cut(file, self.stop)
+            try:
+                parser = _parser_at(file, start, coding)
+                yield from _parse(file, start, stop, parser)
+                if self.stop == self.fasta.size:
+                    yield parser.finish()
+            except InputError:
+                # Only a pass from the start knows the line, and whether an earlier range failed.
+                with open_input(self.fasta.path) as stream:
+                    for _ in parts(stream, coding):
+                        pass
+                raise
 
 
 def _cut_before(file: BinaryIO, offset: int) -> int:
@@ -244,13 +224,17 @@ def _cut_before(file: BinaryIO, offset: int) -> int:
         text = file.read(stop - start)
         if (end := max(text.rfind(b"\n"), text.rfind(b"\r"))) >= 0:
             return start + end + 1
-        stop, step = start, min(16 * step, BLOCK_SIZE)
+        stop, step = start, min(16 * step, blocks.BLOCK_SIZE)
     return 0
 
 
 def _parser_at(file: BinaryIO, offset: int, coding: Coding) -> _Parser:
-    """A parser that has read far enough before `offset` to give the next block its lead."""
-    name, reach = display_name(file.name), 2 * coding.overlap + 2
+    """A parser that has read far enough before `offset` to give the next block its lead.
+
+    Line ends and headers give no codes, so it may have to try again from further back.
+    """
+    name = display_name(file.name)
+    reach = 2 * coding.overlap + 2  # bytes
     file.seek(max(0, offset - 1))
     in_long_line = offset > 0 and file.read(1) not in b"\r\n"  # no other line is ever cut
     while True:
@@ -267,10 +251,10 @@ def _parser_at(file: BinaryIO, offset: int, coding: Coding) -> _Parser:
 
 
 def _parse(file: BinaryIO, start: int, stop: int, parser: _Parser) -> Iterator[Block]:
-    text = np.empty(min(BLOCK_SIZE, stop - start), np.uint8).data
+    text = np.empty(min(blocks.BLOCK_SIZE, stop - start), np.uint8).data
     file.seek(start)
-    for offset in range(start, stop, BLOCK_SIZE):
-        size = min(BLOCK_SIZE, stop - offset)
+    for offset in range(start, stop, blocks.BLOCK_SIZE):
+        size = min(blocks.BLOCK_SIZE, stop - offset)
         if file.readinto(text[:size]) < size:  # type: ignore[attr-defined]
             raise InputError(f"{display_name(file.name)} shrank while it was being read.")
         yield parser.parse(text[:size])

@@ -1,20 +1,12 @@
-"""Blocks in terms of records: where their pieces lie, or joined until the records are whole."""
+"""Blocks in terms of records: where each record's span lies, or joined until records are whole."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import Alphabet
-from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Block, Coding
-from seqdice.io.sequences.source import Source, describe, map_blocks
-from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers
-
-Offsets = NDArray[np.int64]
+from seqdice.io.sequences.blocks import Block, Codes, Offsets
 
 
 class Spans(NamedTuple):
@@ -22,96 +14,80 @@ class Spans(NamedTuple):
 
     starts: Offsets  # in the codes
     stops: Offsets
-    records: Offsets  # counted from the start of the input
+    records: Offsets  # their numbers, which rise through the input
     positions: Offsets  # of the start, in its record
 
-    def windows(self, width: int) -> "Spans":
-        """Cut at every multiple of `width` in the record. An empty span gives nothing."""
-        lengths = self.stops - self.starts
-        first, last = self.positions // width, (self.positions + lengths - 1) // width
-        counts = np.where(lengths > 0, last - first + 1, 0)
-        owner = np.repeat(np.arange(len(counts)), counts)
-        window = first[owner] + np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
-        shift = (self.starts - self.positions)[owner]
-        starts = np.maximum(window * width + shift, self.starts[owner])
-        stops = np.minimum((window + 1) * width + shift, self.stops[owner])
-        return Spans(starts, stops, self.records[owner], starts - shift)
+    @property
+    def end_positions(self) -> Offsets:
+        return self.positions + self.stops - self.starts
 
 
-@dataclass(frozen=True)
-class Located:
-    """A block, and the piece that it has of each record, empty ones too."""
+class Place(NamedTuple):
+    """Where reading stands after some input."""
 
-    block: Block
-    pieces: Spans
-    continued: list[str]  # the name of the record that began in an earlier block, if there is one
-
-    def names(self, records: Offsets) -> NDArray[np.object_]:
-        names = np.array(self.continued + self.block.names, object)
-        return names[records - self.pieces.records[0]]
-
-
-def located_blocks(
-    source: Source, coding: Coding, workers: Workers, progress: Progress | None
-) -> Iterator[Located]:
-    """Threads decode the blocks. Only here, in order, does it show where each one lies."""
-    records, position, name = 0, 0, list[str]()
-
-    def with_starts(block: Block) -> tuple[Block, Offsets]:
-        return block, block.record_starts
-
-    for block, marks in map_blocks(with_starts, source, coding, workers, progress):
-        starts, stops = np.append(block.lead, marks + 1), np.append(marks, len(block.codes))
-        positions = np.zeros(len(starts), np.int64)
-        positions[0] = position
-        pieces = Spans(starts, stops, np.arange(len(starts)) + records - 1, positions)
-        yield Located(block, pieces if name else Spans(*(own[1:] for own in pieces)), name)
-        records, position = records + len(marks), int(positions[-1] + stops[-1] - starts[-1])
-        if len(marks):
-            name = [block.name_lines[:-1].rpartition(b"\n")[2].decode(errors="surrogateescape")]
-    if not records:
-        raise InputError(f"{describe(source)}: there are no sequences.")
-
-
-def whole_records(blocks: Iterable[Located]) -> Iterator[Block]:
-    """Blocks that end where a record does, so a long record is held whole. They have no lead."""
-    held, names = list[NDArray[np.uint8]](), b""
-    for located in blocks:
-        block = located.block
-        if not block.name_lines:
-            held.append(block.codes[block.lead :])
-            continue
-        cut = located.pieces.starts[-1] - 1
-        name_cut = block.name_lines.rfind(b"\n", 0, -1) + 1
-        if names := names + block.name_lines[:name_cut]:
-            codes, held = np.concatenate([*held, block.codes[block.lead : cut]]), []
-            yield Block(codes, 0, names)
-        held, names = [block.codes[cut:]], block.name_lines[name_cut:]
-    codes, held = np.concatenate(held), []
-    yield Block(codes, 0, names)
-
-
-class HeldRecords(NamedTuple):
-    """A source's whole records in memory, a byte for each position, for more than one pass."""
-
-    name: str
-    blocks: list[Block]
+    records: int = 0  # how many have opened, which is the number of the next
+    position: int = 0  # in the last of them
+    name: str | None = None  # of the last of them
 
     @classmethod
-    def read(
-        cls,
-        source: Source,
-        alphabet: Alphabet,
-        skip_masked: bool,
-        threads: int | None,
-        progress: Progress | None,
-    ) -> "HeldRecords":
-        held, size = cls(describe(source), []), 0
-        with Workers(threads) as workers:
-            for block in whole_records(
-                located_blocks(source, Coding(alphabet, skip_masked, 0), workers, progress)
-            ):
-                size += len(block.codes)
-                require_memory(size + 4 * len(block.codes), f"Holding {size:,} positions or more")
-                held.blocks.append(block)
-        return held
+    def across(cls, block: Block) -> "Place":
+        """The place after this block, if it were all of the input."""
+        if not block.records:
+            return cls(position=len(block.codes) - block.lead)
+        name = block.name_lines[:-1].rpartition(b"\n")[2].decode(errors="surrogateescape")
+        return cls(block.records, len(block.codes) - int(block.record_starts[-1]) - 1, name)
+
+    def then(self, more: "Place") -> "Place":
+        """The place after this input, followed by input that would by itself lead to `more`."""
+        if more.records:
+            return more._replace(records=self.records + more.records)
+        return self._replace(position=self.position + more.position)
+
+
+class Located(NamedTuple):
+    """A block, the place before it, and the span that it has of each record, empty ones too."""
+
+    block: Block
+    place: Place
+    spans: Spans
+
+    @classmethod
+    def of(cls, block: Block, place: Place) -> "Located":
+        # The first span goes on with the record that is open, and each mark starts another.
+        starts = np.append(block.lead, block.record_starts + 1)
+        stops = np.append(block.record_starts, len(block.codes))
+        records = place.records - 1 + np.arange(len(starts))
+        positions = np.zeros(len(starts), np.int64)
+        positions[0] = place.position
+        kept = slice(1 if place.name is None else 0, None)
+        return cls(block, place, Spans(starts[kept], stops[kept], records[kept], positions[kept]))
+
+    def names(self, records: Offsets) -> NDArray[np.object_]:
+        """The names of records that have a span here, from their numbers."""
+        names = np.array([self.place.name, *self.block.names], object)
+        return names[records - (self.place.records - 1)]
+
+
+def whole_records(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Blocks that end where a record does, so a long record is held whole. They have no lead."""
+    open_codes: list[Codes] = []  # of the record that may go on in the next block
+    open_name = b""
+
+    def joined(name_lines: bytes) -> Block:
+        codes = np.concatenate(open_codes)
+        open_codes.clear()  # now, or a long record would be held twice while it is worked on
+        return Block(codes, 0, name_lines)
+
+    for block in blocks:
+        if not block.records:
+            open_codes.append(block.codes[block.lead :])
+            continue
+        last_start = block.record_starts[-1]
+        last_line = block.name_lines.rfind(b"\n", 0, -1) + 1
+        if name_lines := open_name + block.name_lines[:last_line]:
+            open_codes.append(block.codes[block.lead : last_start])
+            yield joined(name_lines)
+        open_codes.append(block.codes[last_start:])
+        open_name = block.name_lines[last_line:]
+    if open_name:
+        yield joined(open_name)

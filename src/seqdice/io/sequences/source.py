@@ -1,92 +1,317 @@
-"""The one sequence reader: any source in, a kernel's result for each block out."""
+"""The one sequence reader: any source in, and a kernel's results out, in order."""
 
-import os
+import string
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import groupby
-from typing import Any, TypeVar
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from copy import copy
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, Self, TypeVar
 
+from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block, Coding, Part
-from seqdice.io.sequences.fastx import FileRange, file_parts
-from seqdice.io.sequences.in_memory import Record, Text, as_record, memory_parts
-from seqdice.io.streams import FilePath, display_name, file_size, is_file_for_all
-from seqdice.parallel import Progress, Workers
-
-Source = FilePath | bytes | Mapping[str, Any] | Iterable[Any]
-"""File names, bytes, a mapping of name to sequence, or Biopython or scikit-bio records."""
+from seqdice.io.sequences.in_memory import DecodedRecords
+from seqdice.io.sequences.inputs import Inputs
+from seqdice.io.sequences.records import Located, Place, whole_records
+from seqdice.io.sequences.shares import Share, shares_of, with_starts
+from seqdice.io.sequences.windows import WindowRows, WindowStatistic
+from seqdice.io.streams import FilePath, shared_path
+from seqdice.io.temporary import Spool, existing_folder
+from seqdice.machine import memory_limit, require_memory
+from seqdice.parallel import Progress, Workers, remote_map, thread_count
+from seqdice.table import Table
 
 Result = TypeVar("Result")
 
+_BYTES_OF_A_NAME = 64
 
-def map_blocks(
-    kernel: Callable[[Block], Result],
-    source: Source,
-    coding: Coding,
-    workers: Workers,
-    progress: Progress | None = None,
-) -> Iterator[Result]:
-    """Run `kernel` on every block, in several threads, and yield its results in input order.
 
-    Where blocks begin and end does not depend on the number of threads.
+class Sequences:
+    """A source of sequences, with the options for reading it.
+
+    Every function that takes sequences takes these sources and options, so you need this class
+    only to give the options once, or for `held`. An option of the call overrides the one here.
+
+    Parameters
+    ----------
+    source : sequences
+        A `str` or `Path` names a file: FASTA or FASTQ, plain or compressed, and ``"-"`` is standard
+        input. A sequence in memory is `bytes`, anything that seqdice returns as sequence, or a
+        record of Biopython, scikit-bio, dnaio or pysam. A mapping gives names to sequences. A list
+        or an iterator, such as ``Path.glob``, may hold any of these, and (name, sequence) pairs.
+    alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+        The default is DNA, unless seqdice made the sequences and so knows better.
+    skip_masked : bool
+        Whether lower case breaks words, as an ambiguous letter does.
+    threads : int, optional
+        The default is every core that this process may use. Results do not depend on it.
+    max_memory : int, optional
+        In bytes. Counts that need more go to `temp_dir`, and any other job that does is refused.
+        The default is what this process may use, and half of that for counts.
+    progress : callable, optional
+        Called as ``progress(done, total)``: in bytes while input is read, with a total of None if
+        that is unknown, and in steps out of `max_iterations` while a fit iterates.
+    executor : concurrent.futures.Executor, optional
+        Shares the files among its workers, which must see them at the same paths. `max_memory` and
+        `threads`, by default 1, are then for each task.
+    temp_dir : str or Path, optional
+        For temporary files; an executor's workers must share it. The default is ``TMPDIR``.
+
+    Examples
+    --------
+    >>> from seqdice import count_kmers
+    >>> peptides = Sequences({"a": "MKVlaa", "b": "MKW"}, "protein", skip_masked=True)
+    >>> count_kmers(peptides, 2).total
+    4
     """
 
-    def run(part: Part) -> tuple[list[Result], int]:
-        return [kernel(block) for block in part.blocks if len(block.codes) > block.lead], part.size
+    skip_masked = False
+    threads: int | None = None
+    max_memory: int | None = None
+    progress: Progress | None = None
+    executor: Executor | None = None
+    temp_dir: FilePath | None = None
+    _start = Place()  # elsewhere only for a share
 
-    sizes = [file_size(path) for path in source_files(source)]  # a missing file fails here, early
-    total = None if None in sizes or not sizes else sum(filter(None, sizes))
-    done = 0
-    for results, size in workers.map(run, _parts(source, coding)):
-        yield from results
-        done += size
+    def __init__(
+        self,
+        source: "Source",
+        alphabet: str | Alphabet | None = None,
+        *,
+        skip_masked: bool = False,
+        threads: int | None = None,
+        max_memory: int | None = None,
+        progress: Progress | None = None,
+        executor: Executor | None = None,
+        temp_dir: FilePath | None = None,
+    ) -> None:
+        if isinstance(source, Sequences):
+            vars(self).update(vars(source))
+        else:
+            self._inputs = Inputs(source)
+            self._name = self._inputs.name
+            self._known_alphabet = self._inputs.alphabet
+        if alphabet is not None:
+            alphabet = as_alphabet(alphabet)
+            earlier = source.known_alphabet if isinstance(source, Sequences) else None
+            if earlier and not earlier.reads_like(alphabet):
+                raise InputError(f"{self.name} is read as {earlier}, and this needs {alphabet}.")
+            self._known_alphabet = alphabet
+        self.alphabet = self._known_alphabet or DNA
+        if skip_masked:
+            if self._held and not self.skip_masked:
+                raise InputError("Held sequences do not remember case: skip masked letters first.")
+            self.skip_masked = True
+        if threads is not None:
+            self.threads = thread_count(threads)
+        if max_memory is not None:
+            self.max_memory = memory_limit(max_memory)
         if progress is not None:
-            progress(done, total)
+            self.progress = progress
+        if executor is not None:
+            self.executor = executor
+        if temp_dir is not None:
+            self.temp_dir = existing_folder(temp_dir)
+
+    def __repr__(self) -> str:
+        return f"<Sequences of {self.alphabet}: {self.name}>"
+
+    def held(self) -> "Sequences":
+        """Read the sequences now and keep them, at a byte a position, for any number of passes.
+
+        Returns
+        -------
+        Sequences
+            The same records and options. A pipe or an iterator can now be used again and again.
+        """
+        if self._held:
+            return self
+        kept = []
+        size = 0
+        with Workers(self.threads) as workers:
+            for block in self.whole_records(workers):
+                size += len(block.codes)
+                working = 4 * len(block.codes)  # what a pass needs beside the record itself
+                self.require_memory(size + working, f"Holding {size:,} positions or more")
+                kept.append(block)
+        return self.changed(_inputs=Inputs(DecodedRecords(kept, self.coding())))
+
+    # The rest is for the models of this package.
+
+    @property
+    def name(self) -> str:
+        """The source's name in a message."""
+        return self._name
+
+    @property
+    def inputs(self) -> Inputs:
+        return self._inputs
+
+    @property
+    def known_alphabet(self) -> Alphabet | None:
+        """`alphabet`, unless that is only the default."""
+        return self._known_alphabet
+
+    @property
+    def _held(self) -> DecodedRecords | None:
+        first = next(iter(self._inputs.known), None)
+        return first if isinstance(first, DecodedRecords) and type(first.blocks) is list else None
+
+    def changed(self, **attributes: Any) -> Self:
+        """A copy with these attributes, which are not checked."""
+        vars(other := copy(self)).update(attributes)
+        return other
+
+    def verbatim(self, symbols: str) -> Self:
+        """Read with a code of its own for each letter in either case, and for each of `symbols`."""
+        letters = string.ascii_letters + symbols
+        if known := self.known_alphabet:
+            letters += known.letters + known.ambiguous
+        return self.changed(alphabet=Alphabet("".join(dict.fromkeys(letters))), skip_masked=False)
+
+    def coding(self, overlap: int = 0, marks_u: bool = False) -> Coding:
+        return Coding(self.alphabet, self.skip_masked, overlap, marks_u)
+
+    def require_memory(self, needed: int, what: str) -> None:
+        require_memory(needed, what, self.max_memory)
+
+    def joined(self, batches: Iterable[Table], what: str) -> Table:
+        """The rows of all the batches, unless `what` outgrows the memory on the way."""
+        kept = []
+        rows = size = 0
+        for batch in batches:
+            kept.append(batch)
+            rows += len(batch)
+            size += 2 * sum(batch[name].nbytes for name in batch) + _BYTES_OF_A_NAME * len(batch)
+            self.require_memory(size, f"{what}, with {rows:,} rows or more,")
+        return Table.joined(kept)
+
+    @contextmanager
+    def replayable(self) -> Iterator[Self]:
+        """For several passes. What cannot be read again is first copied to a temporary file."""
+        if self.executor is not None or self._inputs.can_be_read_again:
+            yield self
+            return
+        with Spool[Block](self.temp_dir) as spool, Workers(self.threads) as workers:
+            for block in self.blocks(self.coding(), workers):
+                spool.keep(block)
+            yield self.changed(_inputs=Inputs(DecodedRecords(spool, self.coding())))
+
+    # In this process.
+
+    def map_blocks(
+        self, kernel: Callable[[Block], Result], coding: Coding, workers: Workers
+    ) -> Iterator[Result]:
+        """Run `kernel` on every block, in several threads, and yield its results in order.
+
+        Where blocks begin and end does not depend on the number of threads.
+        """
+        if self.executor is not None:
+            raise InputError("This job runs in one process, and cannot use an executor.")
+
+        def run(part: Part) -> tuple[list[Result], int]:
+            with_codes = (block for block in part.blocks(coding) if len(block.codes) > block.lead)
+            return list(map(kernel, with_codes)), part.size
+
+        total = self._inputs.stored_size()
+        done = 0
+        for results, size in workers.map(run, self._inputs.parts(coding)):
+            yield from results
+            done += size
+            if self.progress is not None:
+                self.progress(done, total)
+
+    def blocks(self, coding: Coding, workers: Workers) -> Iterator[Block]:
+        return self.map_blocks(lambda block: block, coding, workers)
+
+    def located_blocks(self, overlap: int, workers: Workers) -> Iterator[Located]:
+        """Threads decode the blocks. Only here, in order, does it show where each one lies."""
+        place = self._start
+        with_extent = self.map_blocks(
+            lambda block: (block, Place.across(block)), self.coding(overlap), workers
+        )
+        for block, extent in with_extent:
+            yield Located.of(block, place)
+            place = place.then(extent)
+
+    def whole_records(self, workers: Workers, coding: Coding | None = None) -> Iterator[Block]:
+        """Blocks of whole records. Only a caller that gives a `coding` may change their codes."""
+        held = self._held
+        if coding is None and held and held.coding.alphabet.reads_like(self.alphabet):
+            return iter(held.blocks)
+        return self._not_empty(whole_records(self.blocks(coding or self.coding(), workers)))
+
+    def _not_empty(self, results: Iterator[Result]) -> Iterator[Result]:
+        """For results of which every block gives some."""
+        try:
+            yield next(results)
+        except StopIteration:
+            raise InputError(f"{self.name}: there are no sequences.") from None
+        yield from results
+
+    # Here, or on an executor's workers.
+
+    def by_window(self, statistic: WindowStatistic) -> Iterator[WindowRows]:
+        """The statistic of each record or window, in batches, of which there is at least one."""
+        return statistic.finished(self.distribute(partial(_window_batches, statistic)))
+
+    def distribute(self, job: Callable[["Sequences"], Iterator[Result]]) -> Iterator[Result]:
+        """The results of `job`, which gives some for each of the `located_blocks` that it gets.
+
+        It is called once with the whole input, or by an executor's workers with each share of it.
+        """
+        if self.executor is None:
+            return self._not_empty(job(self))
+        extents_of = partial(self.changed(progress=None)._on_workers, _extent)
+        results = self._on_workers(partial(_listed, job), with_starts(self._shares(), extents_of))
+        return self._not_empty(chain.from_iterable(results))
+
+    def map_shares(self, job: Callable[["Sequences"], Result]) -> Iterator[Result]:
+        """The result of `job` for each share, on the executor. Shares do not know their places."""
+        return self._on_workers(job, self._shares())
+
+    def map_files(self, job: Callable[["Sequences"], Result]) -> Iterator[Result]:
+        """The result of `job` for each file of a source that has nothing else."""
+        if self.executor is not None:
+            return self._on_workers(job, self._shares(whole_files=True))
+        return (job(self.changed(_inputs=Inputs(path))) for path in self._inputs.files)
+
+    def _shares(self, whole_files: bool = False) -> list[Share]:
+        items: list[Any] = self._inputs.only_files() or [None]  # which shared_path refuses
+        return shares_of(list(map(shared_path, items)), whole_files)
+
+    def _on_workers(
+        self, job: Callable[["Sequences"], Result], shares: list[Share]
+    ) -> Iterator[Result]:
+        assert self.executor is not None
+        remote = self.changed(executor=None, progress=None, threads=self.threads or 1)
+        tasks = [remote.changed(_inputs=Inputs(each.input), _start=each.start) for each in shares]
+        total = sum(share.size for share in shares)
+        done = 0
+        for result, share in zip(remote_map(self.executor, job, tasks), shares, strict=True):
+            yield result
+            done += share.size
+            if self.progress is not None:
+                self.progress(done, total)
 
 
-def source_files(source: object) -> list[FilePath]:
-    """The files that a source names, as far as that shows without using it up."""
-    items = source if isinstance(source, list | tuple) else [source]
-    return [item for item in items if isinstance(item, str | os.PathLike)]
+def _listed(job: Callable[[Sequences], Iterator[Result]], share: Sequences) -> list[Result]:
+    return list(job(share))
 
 
-def can_be_read_again(source: object) -> bool:
-    """Whether a second pass would find the same sequences: not in a pipe or a generator."""
-    items = source if isinstance(source, list | tuple) else [source]
-    used_up = any(isinstance(item, Iterator) for item in items)
-    known = isinstance(source, list | tuple | Mapping | Text | os.PathLike)
-    return known and not used_up and all(map(is_file_for_all, source_files(source)))
+def _extent(share: Sequences) -> Place:
+    with Workers(share.threads) as workers:
+        return reduce(Place.then, share.map_blocks(Place.across, share.coding(), workers), Place())
 
 
-def describe(source: object) -> str:
-    """A source's name in a message."""
-    files = source_files(source)
-    if not files:
-        return "the input"
-    return display_name(files[0]) + (" and the other files" if len(files) > 1 else "")
+def _window_batches(statistic: WindowStatistic, sequences: Sequences) -> Iterator[Any]:
+    with Workers(sequences.threads) as workers:
+        located = sequences.located_blocks(statistic.overlap, workers)
+        parts = chain.from_iterable(map(statistic.parts, located))
+        yield from workers.map(statistic.batch_of, parts)
 
 
-def _parts(source: Source, coding: Coding) -> Iterator[Part]:
-    for in_memory, group in groupby(_inputs(source), lambda item: isinstance(item, tuple)):
-        items: Iterator[Any] = group
-        if in_memory:
-            yield from memory_parts(items, coding)
-        else:
-            for path in items:
-                yield from file_parts(path, coding)
-
-
-def _inputs(source: Any) -> Iterator[FilePath | FileRange | Record]:
-    if hasattr(source, "readline"):  # iterating over it would give lines, taken for sequences
-        raise InputError("Pass a file's name, not the open file.")
-    is_sequence = isinstance(source, Text) or any(
-        hasattr(source, mark) for mark in ("seq", "metadata", "__bytes__")
-    )
-    single = is_sequence or isinstance(source, Mapping) or not isinstance(source, Iterable)
-    for number, item in enumerate([source] if single else source, 1):
-        if isinstance(item, str | os.PathLike | FileRange):
-            yield item
-        elif isinstance(item, Mapping):
-            for name, sequence in item.items():
-                yield str(name), as_record(sequence, "")[1]
-        else:
-            yield as_record(item, f"sequence{number}")
+Source = Sequences | FilePath | bytes | Mapping[str, Any] | Iterable[Any]
+"""Whatever `Sequences` takes."""

@@ -7,7 +7,8 @@ from seqdice.alphabet import Alphabet
 from seqdice.io.formats.alignments import easel, fasta, phylip, sites
 from seqdice.io.formats.alignments.grid import GAPS, Grid
 from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.source import Source, describe, map_blocks, source_files
+from seqdice.io.sequences.by_function import describe, map_blocks, source_files
+from seqdice.io.sequences.source import Source
 from seqdice.io.text import text_of
 from seqdice.parallel import Workers
 

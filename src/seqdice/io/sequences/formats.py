@@ -1,0 +1,46 @@
+"""The formats of sequence files.
+
+A format is a module in this folder with these functions, and a line in FORMATS:
+
+    recognises(head)       whether a file that starts with these plain bytes is one
+    parts(stream, coding)  its parts, in order. From a library that gives (name, sequence) pairs,
+                           that is ``in_memory.parts(pairs, coding)``
+    ranges(path, stream)   optional: parts that each open the file for themselves, so that threads
+                           and an executor's workers can share it; or none, if this file has none
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from seqdice.io.sequences import blocks, fastx
+from seqdice.io.sequences.blocks import Coding, Part
+from seqdice.io.signatures import HEAD_SIZE
+from seqdice.io.streams import FilePath, InputStream, file_size, open_input
+
+# The first that recognises a file reads it.
+FORMATS: list[Any] = [
+    fastx,
+]
+
+
+def file_parts(path: FilePath, coding: Coding) -> Iterator[Part]:
+    """The parts of a file or a pipe, in order."""
+    if ranges := file_ranges(path):
+        yield from ranges
+        return
+    with open_input(path) as stream:
+        yield from _format_of(stream).parts(stream, coding)
+
+
+def file_ranges(path: FilePath) -> list[Part]:
+    """The ranges of a file, or none if it cannot be divided or is not worth dividing."""
+    if (file_size(path) or 0) <= blocks.PART_SIZE:
+        return []
+    with open_input(path) as stream:
+        reader = _format_of(stream)
+        return reader.ranges(path, stream) if hasattr(reader, "ranges") else []
+
+
+def _format_of(stream: InputStream) -> Any:
+    head = stream.peek(HEAD_SIZE)
+    return next(reader for reader in FORMATS if reader.recognises(head))

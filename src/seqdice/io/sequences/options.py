@@ -1,0 +1,40 @@
+"""The options of `Sequences`, as keywords of every function that reads sequences."""
+
+import inspect
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, TypedDict, TypeVar, get_args
+
+from seqdice.io.sequences.source import Sequences
+from seqdice.io.streams import FilePath
+from seqdice.parallel import Progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PARAMETERS = inspect.signature(Sequences).parameters
+
+
+class LocalOptions(TypedDict, total=False):
+    """For a job that runs in this process."""
+
+    skip_masked: bool
+    threads: int | None
+    max_memory: int | None
+    progress: Progress | None
+
+
+class Options(LocalOptions, total=False):
+    """For a job that an executor can share out."""
+
+    executor: Executor | None
+    temp_dir: FilePath | None
+
+
+def lists_options(function: Function) -> Function:
+    """Make `help` show each keyword of a last parameter ``**options: Unpack[Options]``."""
+    signature = inspect.signature(function)
+    *named, options = signature.parameters.values()
+    (typed_dict,) = get_args(options.annotation)
+    shared = [_PARAMETERS[name] for name in typed_dict.__annotations__]
+    function.__signature__ = signature.replace(parameters=named + shared)  # type: ignore[attr-defined]
+    return function

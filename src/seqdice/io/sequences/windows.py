@@ -1,0 +1,169 @@
+"""A statistic that adds, for each record or for each window of a record.
+
+A kernel sees one block, and gives a row for the span that the block has of each window. A window
+that the block cuts off is *open*. Its row waits until the next block has added the rest:
+
+    blocks     |------------ 1 ------------|------------ 2 ------------|
+    windows    [ a     ][ b     ][ c       :   ][ d     ][ e     ][ f  :
+    batches     a        b        c, open    c    d        e        f, open
+    result      a        b                   c    d        e
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice.io.sequences.blocks import Codes, Offsets
+from seqdice.io.sequences.records import Located, Spans
+
+WHOLE_RECORD = 1 << 60  # as a window's width or step
+_CELLS_PER_BATCH = 1 << 20
+
+
+class WindowSpans(NamedTuple):
+    """The span that one block has of each of some windows."""
+
+    starts: Offsets  # in the block's codes
+    stops: Offsets
+    records: Offsets
+    window_starts: Offsets  # in the record
+    before: Offsets  # how many of the window's positions come before this span
+
+    @classmethod
+    def of(cls, spans: Spans, width: int, step: int) -> "WindowSpans":
+        """Window i of a record is its positions i·step to i·step + width."""
+        ends = spans.end_positions
+        # A span meets the windows from the first that ends after its start, up to but not
+        # including the first that starts at its end or later.
+        first = np.maximum(0, (spans.positions - width) // step + 1)
+        counts = np.where(ends > spans.positions, -(-ends // step) - first, 0)
+        if width == step == WHOLE_RECORD:
+            counts[:] = 1  # an empty record has a row too
+        span = np.repeat(np.arange(len(counts)), counts)
+        rank_in_span = np.arange(len(span)) - (counts.cumsum() - counts)[span]
+        window_starts = (first[span] + rank_in_span) * step
+
+        left = np.maximum(window_starts, spans.positions[span])
+        right = np.minimum(window_starts + width, ends[span])
+        to_code = (spans.starts - spans.positions)[span]
+        before = left - window_starts
+        return cls(left + to_code, right + to_code, spans.records[span], window_starts, before)
+
+    @property
+    def end_positions(self) -> Offsets:
+        return self.window_starts + self.before + self.stops - self.starts
+
+
+class WindowRows(NamedTuple):
+    """A batch of finished rows, with the name of each one's record and its window's place there."""
+
+    names: NDArray[np.object_]
+    starts: Offsets
+    stops: Offsets
+    values: Any
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Rows so far. Their values are the sum of `terms`, and the last `open_rows` may get more."""
+
+    records: Offsets
+    names: NDArray[np.object_]
+    starts: Offsets
+    stops: Offsets
+    terms: list[Any]
+    open_rows: int
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def split(self, at: int) -> tuple["_Batch", "_Batch"]:
+        def rows(part: slice, open_rows: int) -> _Batch:
+            columns = self.records[part], self.names[part], self.starts[part], self.stops[part]
+            return _Batch(*columns, [term[part] for term in self.terms], open_rows)
+
+        later_open = min(self.open_rows, len(self) - at)
+        return rows(slice(at), self.open_rows - later_open), rows(slice(at, None), later_open)
+
+
+@dataclass(frozen=True)
+class WindowStatistic:
+    """What to compute, and for which windows. By default, a row is a whole record.
+
+    `kernel` gives a row for each span. Rows are an array, or anything else that has a `size` and
+    can be sliced, given its own `add` and `concatenate`. For an executor, all three must pickle.
+    """
+
+    kernel: Callable[[Codes, WindowSpans], Any]
+    overlap: int  # how many codes the kernel looks back before a span
+    width: int = WHOLE_RECORD
+    step: int = WHOLE_RECORD
+    cells_per_row: int = 1
+    add: Callable[[Any, Any], Any] = np.add
+    concatenate: Callable[[list[Any]], Any] = np.concatenate
+
+    def parts(self, located: Located) -> Iterator[tuple[Located, WindowSpans]]:
+        """A block's spans in one or more parts, each with a bounded amount of work and memory."""
+        spans = WindowSpans.of(located.spans, self.width, self.step)
+        cells = spans.stops - spans.starts + self.cells_per_row
+        cuts = np.flatnonzero(np.diff(cells.cumsum() // _CELLS_PER_BATCH)) + 1
+        for start, stop in pairwise([0, *cuts, len(cells)]):
+            yield located, WindowSpans._make(column[start:stop] for column in spans)
+
+    def batch_of(self, part: tuple[Located, WindowSpans]) -> _Batch:
+        located, spans = part
+        stops = spans.end_positions
+        in_last_record = spans.records == located.spans.records[-1]
+        is_open = in_last_record & (stops < spans.window_starts + self.width)
+        values = self.kernel(located.block.codes, spans)
+        names = located.names(spans.records)
+        return _Batch(spans.records, names, spans.window_starts, stops, [values], is_open.sum())
+
+    def finished(self, batches: Iterable[_Batch]) -> Iterator[WindowRows]:
+        """The rows of consecutive batches, each once it is complete. A batch may be empty."""
+        waiting: deque[_Batch] = deque()  # open rows, all of one record, in order
+        for batch in batches:
+            done = []
+            while waiting and len(batch) and waiting[0].records[0] != batch.records[0]:
+                done.append(waiting.popleft())  # their record ended with the last block
+            for rows in self._continuing(batch, waiting):
+                closed, still_open = rows.split(len(rows) - rows.open_rows)
+                done.append(closed)
+                if len(still_open):
+                    waiting.append(still_open)
+            yield self._joined(done)
+        if waiting:
+            yield self._joined(list(waiting))
+
+    def _continuing(self, batch: _Batch, waiting: deque[_Batch]) -> list[_Batch]:
+        """The batch's rows, in order. Its first ones take over the waiting rows that they go on."""
+        continued = []
+        while waiting and len(batch) and waiting[0].starts[0] == batch.starts[0]:
+            count = min(len(waiting[0]), len(batch))
+            earlier, later = waiting.popleft().split(count)
+            if len(later):
+                waiting.appendleft(later)
+            rows, batch = batch.split(count)
+            # Only terms of like size are added now. Adding each block's words to all those of a
+            # chromosome so far would take quadratic time.
+            terms = earlier.terms + rows.terms
+            while len(terms) > 1 and terms[-2].size <= 2 * terms[-1].size:
+                terms[-2:] = [self.add(terms[-2], terms[-1])]
+            continued.append(replace(rows, terms=terms))
+        return [*continued, batch]
+
+    def _joined(self, batches: list[_Batch]) -> WindowRows:
+        batches = list(filter(len, batches)) or batches[:1]
+        values = [reduce(self.add, reversed(batch.terms)) for batch in batches]
+        return WindowRows(
+            names=np.concatenate([batch.names for batch in batches]),
+            starts=np.concatenate([batch.starts for batch in batches]),
+            stops=np.concatenate([batch.stops for batch in batches]),
+            values=self.concatenate(values) if len(values) > 1 else values[0],
+        )
