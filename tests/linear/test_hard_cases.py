@@ -135,7 +135,7 @@ def test_threads_may_share_an_accumulator(form):
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 @pytest.mark.parametrize(("flag", "refused"), [("-O2", False), ("-ffast-math", True)])
 def test_the_kernels_refuse_fast_math(flag, refused):
-    header = ROOT / "src/seqdice/_kernels/double_double.h"
+    header = ROOT / "src/seqdice/_kernels/include/double_double.h"
     result = subprocess.run(["cc", flag, "-fsyntax-only", "-xc", header], capture_output=True)
     assert (b"needs exact floating point" in result.stderr) == refused
 
