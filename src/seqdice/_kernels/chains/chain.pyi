@@ -1,26 +1,21 @@
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-_Floats = NDArray[np.float64]
+from seqdice._kernels.buffers import Floats, Indices
 
 def advance_words(
-    transitions: _Floats,
-    state: _Floats,
-    out: _Floats,
+    transitions: Floats,
+    state: Floats,
+    out: Floats,
     start: int,
     stop: int,
     steps: int,
-    scratch: _Floats,
+    scratch: Floats,
 ) -> None: ...
 def advance_sparse(
-    ends: NDArray[Any],
-    sources: NDArray[Any],
-    probabilities: _Floats,
-    state: _Floats,
-    out: _Floats,
+    ends: Indices,
+    sources: Indices,
+    probabilities: Floats,
+    state: Floats,
+    out: Floats,
     start: int,
     stop: int,
 ) -> None: ...
-def progress(state: _Floats, out: _Floats) -> tuple[float, float]: ...
+def progress(state: Floats, out: Floats) -> tuple[float, float]: ...

@@ -1,19 +1,4 @@
-from typing import Any
+from seqdice._kernels.buffers import Bytes, Indices, Int64s
 
-import numpy as np
-from numpy.typing import NDArray
-
-def period(
-    ends: NDArray[Any],
-    targets: NDArray[Any],
-    root: int,
-    depths: NDArray[np.int64],
-    queue: NDArray[Any],
-) -> int: ...
-def search(
-    ends: NDArray[Any],
-    targets: NDArray[Any],
-    root: int,
-    seen: NDArray[np.uint8],
-    queue: NDArray[Any],
-) -> int: ...
+def period(ends: Indices, targets: Indices, root: int, depths: Int64s, queue: Indices) -> int: ...
+def search(ends: Indices, targets: Indices, root: int, seen: Bytes, queue: Indices) -> int: ...

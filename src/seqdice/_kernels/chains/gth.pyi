@@ -1,19 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
-
-_Floats = NDArray[np.float64]
+from seqdice._kernels.buffers import Floats, Int64s
 
 def remove_states(
-    band: _Floats, pitch: int, reach: int, first: int, last: int, leaving: _Floats
+    band: Floats, pitch: int, reach: int, first: int, last: int, leaving: Floats
 ) -> bool: ...
 def update_rows(
-    band: _Floats, pitch: int, reach: int, first: int, last: int, start: int, stop: int
+    band: Floats, pitch: int, reach: int, first: int, last: int, start: int, stop: int
 ) -> bool: ...
 def restore_states(
-    band: _Floats,
-    pitch: int,
-    reach: int,
-    leaving: _Floats,
-    mantissas: _Floats,
-    exponents: NDArray[np.int64],
+    band: Floats, pitch: int, reach: int, leaving: Floats, mantissas: Floats, exponents: Int64s
 ) -> None: ...

@@ -1,10 +1,6 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Floats, Int32s
 
-_States = NDArray[np.int32]
-_Floats = NDArray[np.float64]
-
-def sweep_order(successors: _States, waiting: _States, order: _States) -> int: ...
+def sweep_order(successors: Int32s, waiting: Int32s, order: Int32s) -> int: ...
 def follow(
-    order: _States, successors: _States, kept: _Floats, lost: _Floats, in_trees: int, mass: _Floats
+    order: Int32s, successors: Int32s, kept: Floats, lost: Floats, in_trees: int, mass: Floats
 ) -> None: ...

@@ -1,23 +1,22 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Int64s, UInt32s
 
 def count_pieces(
-    codes: NDArray[np.uint8],
+    codes: Bytes,
     lead: int,
     size: int,
     width: int,
     stride: int,
-    counters: NDArray[np.uint8],
-    wrapped: NDArray[np.uint32],
-    packed: NDArray[np.uint8],
+    counters: Bytes,
+    wrapped: UInt32s,
+    packed: Bytes,
 ) -> tuple[int, int]: ...
 def count_rows(
-    codes: NDArray[np.uint8],
-    starts: NDArray[np.int64],
-    stops: NDArray[np.int64],
+    codes: Bytes,
+    starts: Int64s,
+    stops: Int64s,
     k: int,
     size: int,
-    columns: NDArray[np.int64],
-    scratch: NDArray[np.int64],
-    rows: NDArray[np.int64],
+    columns: Int64s,
+    scratch: Int64s,
+    rows: Int64s,
 ) -> None: ...

@@ -1,37 +1,30 @@
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-_Codes = NDArray[np.uint8]
-_Offsets = NDArray[np.int64]
-_Words = NDArray[np.uint64]
+from seqdice._kernels.buffers import Addresses, Bytes, Int64s, Suffixes, UInt64s
 
 def list_words(
-    codes: _Codes, k: int, size: int, strand: int, words: _Words, shift: int, sizes: _Offsets
+    codes: Bytes, k: int, size: int, strand: int, words: UInt64s, shift: int, sizes: Int64s
 ) -> int: ...
-def scatter(words: _Words, shift: int, cursors: NDArray[np.uintp], kind: NDArray[Any]) -> None: ...
+def scatter(words: UInt64s, shift: int, cursors: Addresses, kind: Suffixes) -> None: ...
 def gather(
-    addresses: NDArray[np.uintp], sizes: _Offsets, prefix: int, words: _Words, kind: NDArray[Any]
+    addresses: Addresses, sizes: Int64s, prefix: int, words: UInt64s, kind: Suffixes
 ) -> None: ...
-def count_repeats(words: _Words, counts: _Words) -> int: ...
+def count_repeats(words: UInt64s, counts: UInt64s) -> int: ...
 def count_spans(
-    codes: _Codes,
-    starts: _Offsets,
-    stops: _Offsets,
+    codes: Bytes,
+    starts: Int64s,
+    stops: Int64s,
     k: int,
     size: int,
     strand: int,
-    words: _Words,
-    counts: _Words,
-    ends: _Offsets,
+    words: UInt64s,
+    counts: UInt64s,
+    ends: Int64s,
 ) -> None: ...
 def merge(
-    first: _Words,
-    first_counts: _Words,
-    second: _Words,
-    second_counts: _Words,
-    words: _Words,
-    counts: _Words,
+    first: UInt64s,
+    first_counts: UInt64s,
+    second: UInt64s,
+    second_counts: UInt64s,
+    words: UInt64s,
+    counts: UInt64s,
 ) -> int: ...
-def narrow(words: _Words, counts: _Words, suffixes: NDArray[Any], small: _Codes) -> int: ...
+def narrow(words: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...

@@ -1,12 +1,4 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Floats, UInt64s
 
-def log_rising(
-    x: NDArray[np.float64], n: NDArray[np.float64], out: NDArray[np.float64]
-) -> None: ...
-def centred_evidence(
-    counts: NDArray[np.uint64],
-    strengths: NDArray[np.float64],
-    scale: float,
-    means: NDArray[np.float64],
-) -> float: ...
+def log_rising(x: Floats, n: Floats, out: Floats) -> None: ...
+def centred_evidence(counts: UInt64s, strengths: Floats, scale: float, means: Floats) -> float: ...

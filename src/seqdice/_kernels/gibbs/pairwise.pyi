@@ -1,25 +1,24 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, Int64s
 
 def conditional_loss(
-    rows: NDArray[np.uint8],
-    weights: NDArray[np.float64],
+    rows: Bytes,
+    weights: Floats,
     site: int,
-    fields: NDArray[np.float64],
-    pairs: NDArray[np.float64],
-    pair_with: NDArray[np.int64],
-    table: NDArray[np.float64],
-    slopes: NDArray[np.float64],
-    scores: NDArray[np.float64],
-    field_slopes: NDArray[np.float64],
-    pair_slopes: NDArray[np.float64],
+    fields: Floats,
+    pairs: Floats,
+    pair_with: Int64s,
+    table: Floats,
+    slopes: Floats,
+    scores: Floats,
+    field_slopes: Floats,
+    pair_slopes: Floats,
 ) -> float: ...
 def sum_states(
-    left_scores: NDArray[np.float64],
-    cross: NDArray[np.float64],
-    right_scores: NDArray[np.float64],
-    work: NDArray[np.float64],
-    log_sums: NDArray[np.float64],
-    conditionals: NDArray[np.float64],
-    right_sums: NDArray[np.float64],
+    left_scores: Floats,
+    cross: Floats,
+    right_scores: Floats,
+    work: Floats,
+    log_sums: Floats,
+    conditionals: Floats,
+    right_sums: Floats,
 ) -> None: ...

@@ -1,18 +1,12 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, UInt64s
 
-def score_rows(
-    fields: NDArray[np.float64],
-    couplings: NDArray[np.float64],
-    rows: NDArray[np.uint8],
-    scores: NDArray[np.float64],
-) -> None: ...
+def score_rows(fields: Floats, couplings: Floats, rows: Bytes, scores: Floats) -> None: ...
 def anneal(
-    fields: NDArray[np.float64],
-    couplings: NDArray[np.float64],
-    betas: NDArray[np.float64],
-    states: NDArray[np.uint8],
-    seeds: NDArray[np.uint64],
-    log_weights: NDArray[np.float64],
-    local: NDArray[np.float64],
+    fields: Floats,
+    couplings: Floats,
+    betas: Floats,
+    states: Bytes,
+    seeds: UInt64s,
+    log_weights: Floats,
+    local: Floats,
 ) -> None: ...

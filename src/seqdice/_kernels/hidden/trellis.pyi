@@ -1,35 +1,25 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, Int32s
 
-def fill_slots(
-    codes: NDArray[np.uint8], start: int, size: int, order: int, slots: NDArray[np.int32]
-) -> None: ...
+def fill_slots(codes: Bytes, start: int, size: int, order: int, slots: Int32s) -> None: ...
 def forward(
-    slots: NDArray[np.int32],
+    slots: Int32s,
     kind: int,
-    initial: NDArray[np.float64],
-    transitions: NDArray[np.float64],
-    emissions: NDArray[np.float64],
-    checkpoint: NDArray[np.float64],
-    alphas: NDArray[np.float64],
-    sums: NDArray[np.float64],
+    initial: Floats,
+    transitions: Floats,
+    emissions: Floats,
+    checkpoint: Floats,
+    alphas: Floats,
+    sums: Floats,
 ) -> None: ...
 def backward(
-    slots: NDArray[np.int32],
+    slots: Int32s,
     kind: int,
-    transitions: NDArray[np.float64],
-    emissions: NDArray[np.float64],
-    checkpoint: NDArray[np.float64],
-    alphas: NDArray[np.float64],
-    switches: NDArray[np.float64],
-    letters: NDArray[np.float64],
+    transitions: Floats,
+    emissions: Floats,
+    checkpoint: Floats,
+    alphas: Floats,
+    switches: Floats,
+    letters: Floats,
 ) -> None: ...
-def trace_back(
-    slots: NDArray[np.int32],
-    transitions: NDArray[np.float64],
-    alphas: NDArray[np.float64],
-    path: NDArray[np.uint8],
-) -> None: ...
-def mark_gaps(
-    codes: NDArray[np.uint8], shortest: int, mark: int, path: NDArray[np.uint8]
-) -> None: ...
+def trace_back(slots: Int32s, transitions: Floats, alphas: Floats, path: Bytes) -> None: ...
+def mark_gaps(codes: Bytes, shortest: int, mark: int, path: Bytes) -> None: ...

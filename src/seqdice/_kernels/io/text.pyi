@@ -1,29 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, Int64s, LongFloats, UInt64s
 
-def count_lines(
-    words: NDArray[np.uint64],
-    counts: NDArray[np.uint64],
-    k: int,
-    letters: bytes,
-    out: NDArray[np.uint8],
-) -> int: ...
+def count_lines(words: UInt64s, counts: UInt64s, k: int, letters: bytes, out: Bytes) -> int: ...
 def frequency_lines(
-    frequencies: NDArray[np.longdouble], first: int, k: int, letters: bytes, out: NDArray[np.uint8]
+    frequencies: LongFloats, first: int, k: int, letters: bytes, out: Bytes
 ) -> int: ...
-def spell_words(words: NDArray[np.uint64], letters: bytes, out: NDArray[np.uint8]) -> int: ...
-def table_lines(
-    kinds: bytes,
-    wholes: NDArray[np.int64],
-    reals: NDArray[np.float64],
-    texts: bytes,
-    out: NDArray[np.uint8],
-) -> int: ...
+def spell_words(words: UInt64s, letters: bytes, out: Bytes) -> int: ...
+def table_lines(kinds: bytes, wholes: Int64s, reals: Floats, texts: bytes, out: Bytes) -> int: ...
 def fasta_lines(
-    codes: NDArray[np.uint8],
-    name_lines: bytes,
-    symbols: bytes,
-    width: int,
-    column: NDArray[np.int64],
-    out: NDArray[np.uint8],
+    codes: Bytes, name_lines: bytes, symbols: bytes, width: int, column: Int64s, out: Bytes
 ) -> int: ...

@@ -1,32 +1,27 @@
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-_Floats = NDArray[np.float64]
+from seqdice._kernels.buffers import Bytes, Floats, Indices, Int64s
 
 def add_rows(
-    inputs: _Floats,
-    y: _Floats,
-    root_weights: _Floats | None,
-    origin: _Floats,
-    factors: NDArray[np.int64],
-    sums: _Floats,
-    panel: _Floats,
-    norms: _Floats,
+    inputs: Floats,
+    y: Floats,
+    root_weights: Floats | None,
+    origin: Floats,
+    factors: Int64s,
+    sums: Floats,
+    panel: Floats,
+    norms: Floats,
 ) -> None: ...
 def add_sparse_rows(
-    ends: NDArray[Any],
-    columns: NDArray[Any],
-    values: _Floats,
-    y: _Floats,
-    weights: _Floats,
-    origin: _Floats,
-    factors: NDArray[np.int64],
-    filled: NDArray[np.int64],
-    is_filled: NDArray[np.uint8],
-    sums: _Floats,
-    mine: NDArray[np.uint8],
-    row: _Floats,
-    used: NDArray[np.int64],
+    ends: Indices,
+    columns: Indices,
+    values: Floats,
+    y: Floats,
+    weights: Floats,
+    origin: Floats,
+    factors: Int64s,
+    filled: Int64s,
+    is_filled: Bytes,
+    sums: Floats,
+    mine: Bytes,
+    row: Floats,
+    used: Int64s,
 ) -> None: ...

@@ -1,13 +1,4 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, UInt32s, UInt64s
 
-def walk(
-    thresholds: NDArray[np.float64], state: NDArray[np.uint64], codes: NDArray[np.uint8]
-) -> None: ...
-def shuffle_runs(
-    codes: NDArray[np.uint8],
-    k: int,
-    edges: NDArray[np.uint32],
-    exits: NDArray[np.uint8],
-    state: NDArray[np.uint64],
-) -> None: ...
+def walk(thresholds: Floats, state: UInt64s, codes: Bytes) -> None: ...
+def shuffle_runs(codes: Bytes, k: int, edges: UInt32s, exits: Bytes, state: UInt64s) -> None: ...

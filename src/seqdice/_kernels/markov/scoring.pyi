@@ -1,13 +1,12 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, Int64s
 
 def score_spans(
-    codes: NDArray[np.uint8],
-    starts: NDArray[np.int64],
-    stops: NDArray[np.int64],
+    codes: Bytes,
+    starts: Int64s,
+    stops: Int64s,
     size: int,
     order: int,
-    scores: NDArray[np.float64],
-    sums: NDArray[np.float64],
-    letters: NDArray[np.float64],
+    scores: Floats,
+    sums: Floats,
+    letters: Floats,
 ) -> None: ...

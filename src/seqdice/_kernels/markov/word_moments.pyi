@@ -1,14 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
-
-_Floats = NDArray[np.float64]
+from seqdice._kernels.buffers import Floats, UInt64s
 
 def moments(
-    pieces: _Floats,
-    joints: _Floats,
-    weights: NDArray[np.float64],
+    pieces: Floats,
+    joints: Floats,
+    weights: Floats,
     first: int,
-    partners: NDArray[np.uint64] | None,
-    means: _Floats,
-    variances: _Floats,
+    partners: UInt64s | None,
+    means: Floats,
+    variances: Floats,
 ) -> None: ...

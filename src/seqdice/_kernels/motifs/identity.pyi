@@ -1,10 +1,5 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Int64s
 
 def count_neighbours(
-    some: NDArray[np.uint8],
-    rows: NDArray[np.uint8],
-    copies: NDArray[np.int64],
-    allowed: int,
-    neighbours: NDArray[np.int64],
+    some: Bytes, rows: Bytes, copies: Int64s, allowed: int, neighbours: Int64s
 ) -> None: ...

@@ -1,17 +1,16 @@
-import numpy as np
-from numpy.typing import NDArray
+from seqdice._kernels.buffers import Bytes, Floats, Int64s
 
 def find_hits(
-    codes: NDArray[np.uint8],
+    codes: Bytes,
     lead: int,
-    sieve: NDArray[np.uint8],
+    sieve: Bytes,
     length: int,
-    lanes: NDArray[np.int64],
-    widths: NDArray[np.int64],
-    limits: NDArray[np.float64],
-    columns: NDArray[np.float64],
-    places: NDArray[np.int64],
-    values: NDArray[np.float64],
+    lanes: Int64s,
+    widths: Int64s,
+    limits: Floats,
+    columns: Floats,
+    places: Int64s,
+    values: Floats,
     found: int,
 ) -> int: ...
-def count_windows(codes: NDArray[np.uint8], lead: int, windows: NDArray[np.int64]) -> None: ...
+def count_windows(codes: Bytes, lead: int, windows: Int64s) -> None: ...
