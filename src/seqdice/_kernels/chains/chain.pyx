@@ -4,16 +4,12 @@ A state vector has two columns, which step side by side for the price of one pas
 """
 
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t
 
 from simd cimport prefetch
+from sparse cimport index
 
 cdef enum:
     EDGES_AHEAD = 64
-
-ctypedef fused index:
-    int32_t
-    int64_t
 
 
 cdef inline void advance_stems(

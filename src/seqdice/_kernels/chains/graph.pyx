@@ -1,12 +1,9 @@
 """Searches of a chain's graph, given as compressed sparse rows."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from simd cimport prefetch
-
-ctypedef fused index:
-    int32_t
-    int64_t
+from sparse cimport index
 
 
 def search(

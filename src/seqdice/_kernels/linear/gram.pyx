@@ -3,9 +3,10 @@
 The columns are the constant 1, the inputs, any products of them, and y.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from double_double cimport dd, dd_add, dd_multiply, dd_sum, pair
+from sparse cimport index
 
 
 cdef extern from "products.h" nogil:
@@ -14,11 +15,6 @@ cdef extern from "products.h" nogil:
         double *norms, double *sum_hi, double *sum_lo,
     )
     bint shift_rows(double *hi, double *lo, Py_ssize_t rows, Py_ssize_t width, const double *origin)
-
-
-ctypedef fused index:
-    int32_t
-    int64_t
 
 
 cdef inline void copy_inputs(
