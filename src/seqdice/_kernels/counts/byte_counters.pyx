@@ -9,7 +9,7 @@ in the others. counts/dense.py turns these into words.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from simd cimport BREAK, load_big_endian, pack, prefetch, span, unlikely
+from simd cimport BREAK, leading_breaks, leading_letters, load_big_endian, pack, prefetch, unlikely
 from slots cimport slot_of
 
 # A table of wider pieces than this is larger than a core's own cache.
@@ -90,7 +90,7 @@ def count_pieces(
         if size == 4:
             pack(letters, n, &packed[0])
         while at < n:
-            end = at + span(letters + at, n - at, 0, BREAK - 1)
+            end = at + leading_letters(letters + at, n - at)
             if end - at >= width:
                 pieces = <uint32_t>(end - at - width) // <uint32_t>stride + 1
                 if size != 4:
@@ -107,7 +107,7 @@ def count_pieces(
                     )
                 at += pieces * stride
             out = bump(&counters[0], slot_of(letters + at, end - at, size), out)
-            at = end + span(letters + end, n - end, BREAK, 0xFF)
+            at = end + leading_breaks(letters + end, n - end)
     return out - &wrapped[0], repeated
 
 
@@ -135,7 +135,7 @@ def count_rows(
         for row in range(starts.shape[0]):
             at = starts[row]
             while at < stops[row]:
-                end, word = at + span(text + at, stops[row] - at, 0, BREAK - 1), 0
+                end, word = at + leading_letters(text + at, stops[row] - at), 0
                 for i in range(at, min(at + k - 1, end)):
                     word = word * size + text[i]
                 at += k - 1
@@ -151,7 +151,7 @@ def count_rows(
                     else:
                         tally[word] += 1
                         word -= text[i - k + 1] * leading
-                at = end + span(text + end, stops[row] - end, BREAK, 0xFF)
+                at = end + leading_breaks(text + end, stops[row] - end)
             out = &rows[row, 0]
             for i in range(copies):
                 for word in range(words):

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from simd cimport BREAK, prefetch, span
+from simd cimport leading_breaks, leading_letters, prefetch
 
 cdef enum:
     FORWARD, CANONICAL, BOTH
@@ -51,7 +51,7 @@ cdef Py_ssize_t list_span(
     cdef uint64_t *out = words
     cdef Py_ssize_t at = 0, length
     while at < n:
-        length = span(codes + at, n - at, 0, BREAK - 1)
+        length = leading_letters(codes + at, n - at)
         if length >= k and strand == FORWARD:  # constants, so that each gets its own loop
             out = list_run(codes + at, length, k, size, FORWARD, out)
         elif length >= k and strand == CANONICAL:
@@ -59,7 +59,7 @@ cdef Py_ssize_t list_span(
         elif length >= k:
             out = list_run(codes + at, length, k, size, BOTH, out)
         at += length
-        at += span(codes + at, n - at, BREAK, 0xFF)
+        at += leading_breaks(codes + at, n - at)
     return out - words
 
 

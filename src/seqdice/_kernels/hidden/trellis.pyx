@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, exp, log, log1p
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from simd cimport BREAK, span
+from simd cimport BREAK, leading_in_range, leading_letters
 
 
 cdef extern from *:  # these loops are too long for a compiler to inline unasked
@@ -225,8 +225,8 @@ def mark_gaps(const uint8_t[::1] codes, Py_ssize_t shortest, uint8_t mark, uint8
     cdef const uint8_t *text = &codes[0]
     cdef Py_ssize_t at = 0, n = codes.shape[0], run
     with nogil:
-        while (at := at + span(text + at, n - at, 0, BREAK - 1)) < n:
-            run = max(1, span(text + at, n - at, BREAK + 1, 0xFF))
+        while (at := at + leading_letters(text + at, n - at)) < n:
+            run = max(1, leading_in_range(text + at, n - at, BREAK + 1, 0xFF))
             if run >= shortest or text[at] == BREAK:
                 memset(&path[at], mark, run)
             at += run

@@ -83,7 +83,7 @@ static inline size_t translate_lines(const uint8_t *text, size_t n, const uint8_
 }
 
 /* The number of leading bytes that lie in [least, most]. */
-static inline size_t span(const uint8_t *bytes, size_t n, uint8_t least, uint8_t most) {
+static inline size_t leading_in_range(const uint8_t *bytes, size_t n, uint8_t least, uint8_t most) {
     size_t at = 0;
 #if defined(__AVX2__)
     for (; at + 32 <= n; at += 32) {
@@ -102,6 +102,10 @@ static inline size_t span(const uint8_t *bytes, size_t n, uint8_t least, uint8_t
     while (at < n && least <= bytes[at] && bytes[at] <= most) at++;
     return at;
 }
+
+/* The length of the run of valid letters that starts at `codes`, or of the gap up to the next. */
+#define leading_letters(codes, n) leading_in_range(codes, n, 0, BREAK - 1)
+#define leading_breaks(codes, n) leading_in_range(codes, n, BREAK, 0xFF)
 
 /* Eight bytes as one number, the first byte highest. */
 static inline uint64_t load_big_endian(const uint8_t *bytes) {

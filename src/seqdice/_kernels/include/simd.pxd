@@ -13,7 +13,9 @@ cdef extern from "simd.h" nogil:
         const uint8_t *text, Py_ssize_t n, const uint8_t *table, uint8_t *codes,
         Py_ssize_t *written, int64_t *lines,
     )
-    Py_ssize_t span(const uint8_t *values, Py_ssize_t n, uint8_t least, uint8_t most)
+    Py_ssize_t leading_in_range(const uint8_t *values, Py_ssize_t n, uint8_t least, uint8_t most)
+    Py_ssize_t leading_letters(const uint8_t *codes, Py_ssize_t n)
+    Py_ssize_t leading_breaks(const uint8_t *codes, Py_ssize_t n)
     uint64_t load_big_endian(const uint8_t *values)
     void pack(const uint8_t *codes, Py_ssize_t n, uint8_t *packed)
     void prefetch "__builtin_prefetch"(const void *address)

@@ -5,7 +5,10 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
-from simd cimport BREAK, IGNORED, INVALID, LINE_END, span, translate, translate_lines
+from simd cimport (
+    BREAK, IGNORED, INVALID, LINE_END, leading_breaks, leading_in_range, leading_letters, translate,
+    translate_lines,
+)
 
 cdef enum State:
     PREAMBLE, COMMENT, HEADER, FASTA_SEQUENCE, FASTQ_SEQUENCE, PLUS, QUALITY, BETWEEN_READS
@@ -148,7 +151,7 @@ cdef class Decoder:
     cdef void read_held_line(self) noexcept nogil:
         cdef Py_ssize_t end = self.at
         while True:
-            end += span(self.text + end, self.size - end, b" ", 0xFF)
+            end += leading_in_range(self.text + end, self.size - end, b" ", 0xFF)
             if end == self.size or ends_line(self.text[end]):
                 break
             end += 1
@@ -176,7 +179,7 @@ cdef class Decoder:
         cdef Py_ssize_t start = 0, size
         while start < self.line_size and is_blank(self.held[start]):
             start += 1
-        size = span(self.held + start, self.line_size - start, 0x21, 0xFF)
+        size = leading_in_range(self.held + start, self.line_size - start, 0x21, 0xFF)
         memcpy(self.names + self.names_size, self.held + start, size)
         self.names[self.names_size + size] = b"\n"
         self.names_size += size + 1
@@ -212,7 +215,7 @@ cdef class Decoder:
             return
 
         if quality and not self.after_blank:
-            run = span(text, left, b"!", b"~")
+            run = leading_in_range(text, left, b"!", b"~")
             self.qualities += run
         elif not self.after_blank:
             run = translate(text, left, self.table, self.codes + self.written)
@@ -271,9 +274,9 @@ def count_letters(const uint8_t[::1] codes):
     cdef Py_ssize_t at = 0, n = codes.shape[0], letters = 0, run
     with nogil:
         while at < n:
-            run = span(&codes[at], n - at, 0, BREAK - 1)
+            run = leading_letters(&codes[at], n - at)
             letters += run
-            at += run + span(&codes[at] + run, n - at - run, BREAK, 0xFF)
+            at += run + leading_breaks(&codes[at] + run, n - at - run)
     return letters
 
 

@@ -4,7 +4,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from simd cimport BREAK, span
+from simd cimport BREAK, leading_breaks, leading_letters
 from splitmix cimport uniform
 
 cdef enum:
@@ -133,9 +133,9 @@ def shuffle_runs(
     graph.vertices, graph.size = edges.shape[0], edges.shape[1]
     with nogil:
         while at < n:
-            length = span(text + at, n - at, 0, BREAK - 1)
+            length = leading_letters(text + at, n - at)
             if length > k:
                 graph.shuffle(text + at, length, k)
             at += length
-            at += span(text + at, n - at, BREAK, 0xFF)
+            at += leading_breaks(text + at, n - at)
     state[0] = graph.random

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from simd cimport BREAK, span
+from simd cimport BREAK, leading_breaks, leading_letters
 from slots cimport slot_of
 
 
@@ -54,12 +54,12 @@ def score_spans(
                 run = at
                 while run and at - run < order and text[run - 1] < BREAK:
                     run -= 1
-                end = at + span(text + at, stop - at, 0, BREAK - 1)
+                end = at + leading_letters(text + at, stop - at)
                 count += end - at
                 while at < end and at - run < order:
                     at += 1
                     total += scores[slot_of(text + run, at - run, size)]
                 if at < end:
                     total += score_full_contexts(text, at, end, size, order, contexts, &scores[0])
-                at = end + span(text + end, stop - end, BREAK, 0xFF)
+                at = end + leading_breaks(text + end, stop - end)
             sums[row], letters[row] = total, count

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 
-from simd cimport BREAK, span
+from simd cimport leading_breaks, leading_letters
 
 
 cdef extern from "sieve.h" nogil:
@@ -60,8 +60,8 @@ def find_hits(
     with nogil:
         while tile < n and found >= 0:
             if tile == end:
-                tile += span(text + tile, n - tile, BREAK, 0xFF)
-                end = tile + span(text + tile, n - tile, 0, BREAK - 1)
+                tile += leading_breaks(text + tile, n - tile)
+                end = tile + leading_letters(text + tile, n - tile)
             count = min(TILE, end - tile)
             number_words(
                 text + tile, end - tile, length, columns.shape[2], words, count + pieces * length
@@ -102,7 +102,7 @@ def count_windows(const uint8_t[::1] codes, Py_ssize_t lead, int64_t[::1] window
     cdef Py_ssize_t at = 0, n = codes.shape[0], end, width
     with nogil:
         while at < n:
-            end = at + span(text + at, n - at, 0, BREAK - 1)
+            end = at + leading_letters(text + at, n - at)
             for width in range(1, min(windows.shape[0], end - at + 1)):
                 windows[width] += max(0, end - max(lead, at + width - 1))
-            at = end + span(text + end, n - end, BREAK, 0xFF)
+            at = end + leading_breaks(text + end, n - end)
