@@ -1,7 +1,19 @@
 """Compiled loops. They work in memory that the caller owns, and open no files.
 
 A vector kernel is built once for each instruction level. Reach it as an attribute at the time of
-the call, as in ``_kernels.sorting.merge(...)``, to get the build for the current level.
+the call, as in ``_kernels.sorting.merge(...)``, to get the build for the current one.
+
+A kernel checks neither shapes nor values: the caller guarantees whatever its docstring states.
+Each buffer is listed there with its shape and one of these roles:
+
+    input               only read
+    output              only written, so it may start as anything
+    input and output    updated in place, or added to
+    scratch             working space, which may start as anything unless the docstring says more
+
+Throughout, A is `size`, the number of letters in the alphabet. A letter's *code* is below A, and a
+code of BREAK or more ends a *run* of valid letters (include/simd.h). A word's *key* is its codes
+read as a number in base A, the first highest. Its *slot* is explained in include/slots.pxd.
 """
 
 import os
@@ -52,6 +64,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(kernel: str) -> ModuleType:
+        """The build of a vector kernel for the instruction level in use."""
         if kernel not in _FOLDERS:
             raise AttributeError(kernel)
         return import_module(f"{__name__}.{_FOLDERS[kernel]}.{kernel}_{level()}")

@@ -16,6 +16,6 @@ cdef extern from *:
 
 
 def supported_levels():
-    """The usable levels, slowest first."""
+    """The names of the instruction levels that this processor can run, slowest first."""
     usable = {"portable": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
     return [level for level in usable if usable[level]]

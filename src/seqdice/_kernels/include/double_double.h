@@ -23,6 +23,7 @@ static inline dd dd_add(dd a, dd b) {
     return dd_sum(sum.hi, sum.lo + (a.lo + b.lo));
 }
 
+/* product_error is what rounding took from a·b to give `product`. */
 #if defined(__FMA__) || defined(__FP_FAST_FMA) || defined(__aarch64__)
 static inline double product_error(double a, double b, double product) {
     return __builtin_fma(a, b, -product);
@@ -32,7 +33,7 @@ static inline double product_error(double a, double b, double product) {
  * which splits each factor into halves that multiply exactly. */
 static inline double upper_half(double x) {
     union { double value; unsigned long long bits; } pun = {x};
-    pun.bits &= ~0ULL << 27;
+    pun.bits &= ~0ULL << 27; /* keep 26 of the 53 significant bits */
     return pun.value;
 }
 
@@ -42,6 +43,7 @@ static inline double product_error(double a, double b, double product) {
 }
 #endif
 
+/* a·b, without the negligible product of the low parts. */
 static inline dd dd_multiply(dd a, dd b) {
     double hi = a.hi * b.hi;
     double lo = product_error(a.hi, b.hi, hi) + (a.hi * b.lo + a.lo * b.hi);
@@ -49,6 +51,7 @@ static inline dd dd_multiply(dd a, dd b) {
     return (dd){top, lo - (top - hi)};
 }
 
+/* a / b, by two steps of long division. */
 static inline dd dd_divide(dd a, dd b) {
     double first = a.hi / b.hi;
     dd rest = dd_add(a, dd_multiply(b, (dd){-first, 0}));

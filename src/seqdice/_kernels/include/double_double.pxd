@@ -1,3 +1,5 @@
+"""Arithmetic to about 32 digits. double_double.h describes each function."""
+
 cdef extern from "double_double.h" nogil:
     ctypedef struct dd:
         double hi
@@ -13,6 +15,7 @@ cdef extern from "double_double.h" nogil:
 
 
 cdef inline dd pair(double hi, double lo) noexcept nogil:
+    """The number whose high and low parts these are."""
     cdef dd value
     value.hi, value.lo = hi, lo
     return value

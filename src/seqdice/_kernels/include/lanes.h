@@ -1,4 +1,4 @@
-/* Short rows of doubles, a multiple of 8 long, in the widest vectors of the level. */
+/* Short rows of doubles, a multiple of 8 long, in the widest vectors of the instruction level. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,23 +14,24 @@
 
 typedef double Doubles __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 
-/* own += table[j][letters[j]] for j < n. The table has `size` rows for each j. */
-INLINE void add_rows(double *own, const double *table, const uint8_t *letters, size_t n,
+/* sums += table[j][letters[j]] for j < n. The table has the shape (n, size, padded), and `padded`
+ * is at most LONGEST_ROW. */
+INLINE void add_rows(double *sums, const double *table, const uint8_t *letters, size_t n,
                      size_t size, size_t padded) {
     Doubles sum[LONGEST_ROW / LANES];
-    for (size_t i = 0; i < padded / LANES; i++) sum[i] = ((Doubles *)own)[i];
+    for (size_t i = 0; i < padded / LANES; i++) sum[i] = ((Doubles *)sums)[i];
     for (size_t j = 0; j < n; j++, table += size * padded) {
         const Doubles *row = (const Doubles *)(table + letters[j] * padded);
         for (size_t i = 0; i < padded / LANES; i++) sum[i] += row[i];
     }
-    for (size_t i = 0; i < padded / LANES; i++) ((Doubles *)own)[i] = sum[i];
+    for (size_t i = 0; i < padded / LANES; i++) ((Doubles *)sums)[i] = sum[i];
 }
 
-/* table[j][letters[j]] += own for j < n. */
-INLINE void add_to_rows(const double *own, double *table, const uint8_t *letters, size_t n,
+/* table[j][letters[j]] += added for j < n, in a table of the same shape. */
+INLINE void add_to_rows(const double *added, double *table, const uint8_t *letters, size_t n,
                         size_t size, size_t padded) {
     Doubles held[LONGEST_ROW / LANES];
-    for (size_t i = 0; i < padded / LANES; i++) held[i] = ((const Doubles *)own)[i];
+    for (size_t i = 0; i < padded / LANES; i++) held[i] = ((const Doubles *)added)[i];
     for (size_t j = 0; j < n; j++, table += size * padded) {
         Doubles *row = (Doubles *)(table + letters[j] * padded);
         for (size_t i = 0; i < padded / LANES; i++) row[i] += held[i];

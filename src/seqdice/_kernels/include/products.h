@@ -22,10 +22,10 @@
 
 typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 #define AT(pointer) (*(lanes *)(pointer))
-#define SPREAD(value) ((value) - (lanes){0})
+#define SPREAD(value) ((value) - (lanes){0}) /* the value in every lane */
 #define INLINE static inline __attribute__((always_inline))
 
-/* Add x·y to `sum`, and give what the rounding lost. */
+/* Add x·y to `sum`, and return what the rounding lost. */
 #ifdef FMA
 INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
     lanes before = *sum;
@@ -35,7 +35,7 @@ INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
 #else
 #define FMA(x, y, z) ((x) * (y) + (z)) /* good enough for the low parts */
 typedef long long lane_bits __attribute__((vector_size(8 * LANES)));
-#define UPPER_HALF(x) ((lanes)((lane_bits)(x) & -(1LL << 27)))
+#define UPPER_HALF(x) ((lanes)((lane_bits)(x) & -(1LL << 27))) /* clears the low 27 bits */
 
 /* By Dekker's product, as in double_double.h. */
 INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
@@ -47,7 +47,8 @@ INLINE lanes add_product(lanes x, lanes y, lanes *sum) {
 }
 #endif
 
-/* Columns i to i + height − 1 against columns j to j + LANES − 1. `lo` may be null. */
+/* Add the products of columns i to i + height − 1 with columns j to j + LANES − 1. The panel's high
+ * and low parts each have the shape (rows, width), and `lo` is null if it would be all zeros. */
 INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff_t width,
                      const double *norms, ptrdiff_t i, ptrdiff_t j, int height, double *sum_hi,
                      double *sum_lo) {
@@ -66,6 +67,7 @@ INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff
             low[t] += lost;
         }
     }
+    /* Take the offsets out again, and add to the sums as dd_add does. */
     for (int t = 0; t < height; t++) {
         ptrdiff_t at = (i + t) * width + j;
         lanes old = AT(sum_hi + at), added = high[t] - norms[i + t] * offsets;
@@ -77,6 +79,7 @@ INLINE void add_tile(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff
     }
 }
 
+/* Cover the lower triangle with tiles. Constant heights keep a tile's sums in registers. */
 INLINE void add_tiles(const double *hi, const double *lo, ptrdiff_t rows, ptrdiff_t columns,
                       ptrdiff_t width, const double *norms, double *sum_hi, double *sum_lo) {
     for (ptrdiff_t i = 0; i < columns; i += LANES)
@@ -91,7 +94,7 @@ INLINE void add_tiles(const double *hi, const double *lo, ptrdiff_t rows, ptrdif
 }
 
 /* Add to the lower triangle of a width × width sum. `width` is a multiple of 8, and the panel is
- * zero beyond `columns`. */
+ * zero beyond `columns`. `norms` is scratch space for `width` numbers. */
 static inline void add_products(const double *hi, const double *lo, ptrdiff_t rows,
                                 ptrdiff_t columns, ptrdiff_t width, double *norms, double *sum_hi,
                                 double *sum_lo) {
@@ -107,7 +110,7 @@ static inline void add_products(const double *hi, const double *lo, ptrdiff_t ro
         add_tiles(hi, NULL, rows, columns, width, norms, sum_hi, sum_lo);
 }
 
-/* Subtract `origin` from each row exactly. Returns whether any low part is needed. */
+/* Subtract `origin` from each row exactly, by two-sum. Returns whether any low part is needed. */
 static inline int shift_rows(double *hi, double *lo, ptrdiff_t rows, ptrdiff_t width,
                              const double *origin) {
     long long inexact __attribute__((vector_size(8 * LANES))) = {0};

@@ -1,7 +1,7 @@
 /* Byte loops that compilers do not vectorise by themselves.
  *
- * Each has a vector part for the level being compiled, then a plain loop that finishes the job and
- * defines its meaning. None touches memory outside the n bytes that it is given. */
+ * Each has a vector loop for the instruction level being compiled, then a plain one that finishes
+ * the job and defines its meaning. None touches memory outside the n bytes that it is given. */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -13,7 +13,9 @@
 #endif
 
 /* A code table maps each byte to a letter (below IGNORED), a break (BREAK and above), or one of
- * the three stops between. As signed bytes, the stops are the largest values. */
+ * the three stops between. As signed bytes, the stops are the largest values.
+ *
+ * BREAK itself opens a record, and BREAK + b stands for the ambiguous or masked byte b. */
 enum { IGNORED = 0x7D, LINE_END = 0x7E, INVALID = 0x7F, BREAK = 0x80 };
 
 /* Translate text up to the first stop, and return its offset. Codes past it may be overwritten.
@@ -24,6 +26,7 @@ static inline size_t translate(const uint8_t *text, size_t n, const uint8_t *tab
     const __m512i low = _mm512_loadu_si512(table), high = _mm512_loadu_si512(table + 64);
     for (; at + 64 <= n; at += 64) {
         __m512i bytes = _mm512_loadu_si512(text + at);
+        /* The permute looks up the low seven bits. A byte with the eighth set is a stop. */
         __m512i out = _mm512_permutex2var_epi8(low, bytes, high);
         _mm512_storeu_si512(codes + at, out);
         uint64_t stops = _mm512_cmpgt_epi8_mask(out, _mm512_set1_epi8(IGNORED - 1)) |
@@ -72,9 +75,9 @@ static inline size_t translate_lines(const uint8_t *text, size_t n, const uint8_
     }
 #endif
     for (;; at++) {
-        size_t run = translate(text + at, n - at, table, codes + out);
-        at += run;
-        out += run;
+        size_t taken = translate(text + at, n - at, table, codes + out);
+        at += taken;
+        out += taken;
         if (at == n || text[at] != '\n') break;
     }
     *written += out;
@@ -93,7 +96,7 @@ static inline size_t leading_in_range(const uint8_t *bytes, size_t n, uint8_t le
         if (outside) return at + _tzcnt_u32(outside);
     }
 #else
-    for (; at + 16 <= n; at += 16) {
+    for (; at + 16 <= n; at += 16) { /* a byte below `least` wraps round, so one test serves */
         uint8_t outside = 0;
         for (int i = 0; i < 16; i++) outside |= (uint8_t)(bytes[at + i] - least) > most - least;
         if (outside) break;
@@ -117,7 +120,9 @@ static inline uint64_t load_big_endian(const uint8_t *bytes) {
     return value;
 }
 
-/* Pack the low two bits of each code, four to a byte, the first code highest. */
+/* Pack the low two bits of each code, four to a byte, the first code highest.
+ *
+ * The vector loops multiply and add neighbours: 4a + b joins two codes, and 16ab + cd four. */
 static inline void pack(const uint8_t *codes, size_t n, uint8_t *packed) {
     size_t at = 0;
 #if defined(__AVX512VBMI__)

@@ -1,3 +1,5 @@
+"""The byte loops of simd.h, which describes each, and two hints to the compiler."""
+
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 
@@ -19,4 +21,4 @@ cdef extern from "simd.h" nogil:
     uint64_t load_big_endian(const uint8_t *values)
     void pack(const uint8_t *codes, Py_ssize_t n, uint8_t *packed)
     void prefetch "__builtin_prefetch"(const void *address)
-    bint unlikely(bint condition)
+    bint unlikely(bint condition)  # a macro that Cython defines in every module

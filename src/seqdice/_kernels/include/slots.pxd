@@ -1,4 +1,10 @@
-"""One table can hold the words of every length, shortest first. A word's place is its *slot*."""
+"""One table can hold the words of every length, shortest first. A word's place is its *slot*.
+
+    slot    0      1  2  3  4   5   6   ...  20   21   ...
+    word    empty  A  C  G  T   AA  AC  ...  TT   AAA  ...
+
+With A letters, the words of length k start at slot (Aᵏ − 1) / (A − 1), in the order of their keys.
+"""
 
 from libc.stdint cimport uint8_t, uint64_t
 
