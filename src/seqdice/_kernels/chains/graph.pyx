@@ -1,4 +1,4 @@
-"""Searches of a chain's graph, given as compressed sparse rows."""
+"""Breadth-first searches of a chain's graph, given as compressed sparse rows."""
 
 from libc.stdint cimport int64_t, uint8_t
 
@@ -10,9 +10,20 @@ def search(
     const index[::1] ends, const index[::1] targets, Py_ssize_t root, uint8_t[::1] seen,
     index[::1] queue,
 ):
-    """Mark what `root` leads to, and return the farthest such state.
+    """Mark the states that `root` leads to, and return one of the farthest.
 
-    `seen` starts as zeros, and `queue` is as long as `ends`.
+    Parameters
+    ----------
+    ends : input, (states + 1,)
+        The edges out of state i are ends[i] to ends[i + 1] − 1.
+    targets : input, (edges,)
+        The state that each edge leads to.
+    root : int
+        The state to start from.
+    seen : input and output, (states,)
+        Zeros at the start. It gets 1 for `root` and each state that is reached.
+    queue : scratch, (states + 1,)
+        The states in the order of discovery.
     """
     cdef Py_ssize_t states = seen.shape[0], head = 0, tail = 1, edge, target
     queue[0], seen[root] = root, 1
@@ -22,6 +33,7 @@ def search(
                 prefetch(&ends[queue[head + 32]])
                 prefetch(&targets[0] + ends[queue[head + 16]])
             for edge in range(ends[queue[head]], ends[queue[head] + 1]):
+                # No branch: every target is written, but only a new one moves the tail past it.
                 queue[tail] = target = targets[edge]
                 tail += 1 - seen[target]
                 seen[target] = 1
@@ -33,9 +45,21 @@ def period(
     const index[::1] ends, const index[::1] targets, Py_ssize_t root, int64_t[::1] depths,
     index[::1] queue,
 ):
-    """The period of root's closed class: the gcd of depth(i) + 1 − depth(j) over its edges.
+    """Return the period of a closed class: the gcd of depth(i) + 1 − depth(j) over its edges i → j.
 
-    `depths` starts as all −1. It is complete unless the period is 1, which ends the search early.
+    Parameters
+    ----------
+    ends : input, (states + 1,)
+        The edges out of state i are ends[i] to ends[i + 1] − 1.
+    targets : input, (edges,)
+        The state that each edge leads to.
+    root : int
+        Any state of the class.
+    depths : input and output, (states,)
+        All −1 at the start. It gets the distance from `root` of each state of the class, but is
+        incomplete if the period is 1, which ends the search early.
+    queue : scratch, (states,) or longer
+        The states in the order of discovery.
     """
     cdef Py_ssize_t head = 0, tail = 1, state, edge, target
     cdef int64_t divisor = 0, slack
@@ -51,6 +75,6 @@ def period(
                     queue[tail] = target
                     tail += 1
                 slack = depths[state] + 1 - depths[target]
-                while slack:
+                while slack:  # Euclid's algorithm
                     divisor, slack = slack, divisor % slack
     return divisor
