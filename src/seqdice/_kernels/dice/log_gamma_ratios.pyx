@@ -14,8 +14,11 @@ cdef inline double stirling_error(double x) noexcept nogil:
 
 
 cdef inline double rising(double x, double n) noexcept nogil:
+    """ln x⁽ⁿ⁾: a plain product for a small whole n, and otherwise a difference of Stirling's
+    series.
+    """
     cdef double factors = 1
-    if n <= 12 and n == <int>n and x < 1e25:
+    if n <= 12 and n == <int>n and x < 1e25:  # so the product cannot overflow
         for _ in range(<int>n):
             factors *= x
             x += 1
@@ -30,6 +33,15 @@ cdef inline double rising(double x, double n) noexcept nogil:
 
 
 def log_rising(const double[:] x, const double[:] n, double[::1] out):
+    """Compute ln x⁽ⁿ⁾ for each pair of numbers.
+
+    Parameters
+    ----------
+    x, n : input, (values,)
+        With x > 0 and n ≥ 0, which need not be whole.
+    out : output, (values,)
+        The logarithms.
+    """
     cdef Py_ssize_t i
     with nogil:
         for i in range(out.shape[0]):
@@ -40,16 +52,28 @@ def centred_evidence(
     const uint64_t[:, ::1] counts, const double[::1] strengths, double scale,
     const double[:, ::1] means,
 ):
-    """The log evidence of rows of counts, each under Dirichlet(scale · its strength · its mean).
+    """Return the total log evidence of rows of counts, each under its own Dirichlet prior.
 
-    All are input, with one entry or row for each row of `counts`.
+    A row with the counts n and the prior α adds Σ ln αᵢ⁽ⁿⁱ⁾ − ln (Σα)⁽ᴺ⁾, where N = Σn.
+
+    Parameters
+    ----------
+    counts : input, (rows, faces)
+        How often each face came up.
+    strengths : input, (rows,)
+        Each row's Σα, before `scale`.
+    scale : float
+        A factor common to all the strengths.
+    means : input, (rows, faces)
+        Each row's α / Σα, which is positive wherever its count is.
     """
     cdef Py_ssize_t row, face
     cdef double evidence = 0, strength
     cdef uint64_t total
     with nogil:
         for row in range(counts.shape[0]):
-            strength, total = scale * strengths[row], 0
+            strength = scale * strengths[row]
+            total = 0
             for face in range(counts.shape[1]):
                 if counts[row, face]:
                     evidence += rising(strength * means[row, face], counts[row, face])

@@ -1,5 +1,5 @@
 from seqdice._kernels.buffers import Bytes, Int64s
 
 def count_neighbours(
-    some: Bytes, rows: Bytes, copies: Int64s, allowed: int, neighbours: Int64s
+    queries: Bytes, rows: Bytes, copies: Int64s, allowed: int, neighbours: Int64s
 ) -> None: ...
