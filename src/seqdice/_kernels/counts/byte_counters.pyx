@@ -1,9 +1,16 @@
 """Dense counting, in one-byte counters so that the table stays in cache.
 
-An unbroken run of letters is cut into overlapping *pieces* of `width` letters, `stride` apart, and
-what is left from the start of the first piece that does not fit is the run's *end*. One table has a
-counter for each word of 0 to `width` letters, shortest first: pieces go in the last level and ends
-in the others. counts/dense.py turns these into words.
+A run is cut into overlapping *pieces* of `width` letters, `stride` apart, so that one increment
+counts `stride` k-mers. What is left from the start of the first piece that does not fit is the
+run's *end*. For width 5 and stride 3:
+
+    run      A C G T T G C A G G
+    piece    A C G T T
+    piece          T T G C A
+    end                  C A G G
+
+One table has a counter in the slot of each word of 0 to `width` letters. Pieces are the longest of
+those words, and ends the shorter ones. `seqdice.counts.dense` turns these into counts of k-mers.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -12,14 +19,13 @@ from libc.string cimport memset
 from simd cimport BREAK, leading_breaks, leading_letters, load_big_endian, pack, prefetch, unlikely
 from slots cimport slot_of
 
-# A table of wider pieces than this is larger than a core's own cache.
 cdef enum:
-    WIDEST_IN_CACHE = 9
+    WIDEST_IN_CACHE = 9  # a table of wider pieces is larger than a core's own cache
     PREFETCH_BYTES = 16
 
 
 cdef inline uint32_t *bump(uint8_t *counters, uint64_t slot, uint32_t *wrapped) noexcept nogil:
-    """Count one; note the slot if its counter wrapped to zero."""
+    """Count one. If the counter wraps to zero, append its slot at `wrapped`. Return the new end."""
     counters[slot] += 1
     if unlikely(counters[slot] == 0):
         wrapped[0] = slot
@@ -31,23 +37,32 @@ cdef inline uint32_t *count_packed(
     const uint8_t *packed, Py_ssize_t start, Py_ssize_t pieces, int width, int stride,
     uint8_t *counters, uint32_t *wrapped, bint fetch_ahead,
 ) noexcept nogil:
-    """Four pieces advance by `stride` whole bytes, so one load and four fixed shifts serve them."""
-    cdef uint64_t mask = (<uint64_t>1 << 2 * width) - 1, level = mask // 3, bits
+    """Count the pieces of a run from letter `start` on, in DNA that is packed four letters to a
+    byte.
+
+    Four pieces advance by `stride` whole bytes, so one 64-bit load and four fixed shifts serve
+    them. At two bits a letter, highest first:
+
+        | start % 4 letters | piece 0 | `shift` bits ...
+        | start % 4 + stride letters | piece 1 | `shift` − `step` bits ...
+    """
+    cdef uint64_t mask = (<uint64_t>1 << (2 * width)) - 1  # the bits of one piece
+    cdef uint64_t first_slot = mask // 3, bits  # 1 + 4 + 16 + ..., the slots of shorter words
     cdef int shift = 64 - 2 * (start % 4 + width), step = 2 * stride, i
     cdef const uint8_t *at = packed + start // 4
     while pieces >= 4:
         if fetch_ahead:
             bits = load_big_endian(at + PREFETCH_BYTES)
             for i in range(4):
-                prefetch(counters + level + (bits >> shift - i * step & mask))
+                prefetch(counters + first_slot + ((bits >> (shift - i * step)) & mask))
         bits = load_big_endian(at)
         for i in range(4):
-            wrapped = bump(counters, level + (bits >> shift - i * step & mask), wrapped)
+            wrapped = bump(counters, first_slot + ((bits >> (shift - i * step)) & mask), wrapped)
         at += stride
         pieces -= 4
     bits = load_big_endian(at)
     for i in range(pieces):
-        wrapped = bump(counters, level + (bits >> shift - i * step & mask), wrapped)
+        wrapped = bump(counters, first_slot + ((bits >> (shift - i * step)) & mask), wrapped)
     return wrapped
 
 
@@ -55,7 +70,9 @@ cdef inline uint32_t *count_rolling(
     const uint8_t *run, Py_ssize_t pieces, int width, uint64_t size, uint64_t leading,
     uint8_t *counters, uint32_t *wrapped,
 ) noexcept nogil:
-    """Any alphabet, at stride 1. `leading` is the place value of a piece's first letter."""
+    """Count a run's pieces in any alphabet, at stride 1. `leading` is their first letter's place
+    value.
+    """
     cdef uint64_t slot = slot_of(run, width - 1, size)
     cdef Py_ssize_t i
     for i in range(pieces):
@@ -69,13 +86,32 @@ def count_pieces(
     const uint8_t[::1] codes, Py_ssize_t lead, uint64_t size, int width, int stride,
     uint8_t[::1] counters, uint32_t[::1] wrapped, uint8_t[::1] packed,
 ):
-    """Count the runs in `codes`, from the one that reaches past the first `lead` codes.
+    """Count the pieces and ends of the runs in a block, from the one that reaches past its lead.
 
-    Returns how many slots were put in `wrapped`, each standing for 256, and the slot of that run's
-    letters in the lead. The caller takes one from it, since the block before has counted them.
+    Parameters
+    ----------
+    codes : input, (n,)
+        A block, which is not empty.
+    lead : int
+        How many of its codes repeat the block before; less than `width`.
+    size : int
+        The number of letters, A.
+    width, stride : int
+        The stride is 1 unless A is 4. Then 3·stride + width ≤ 29, so that four pieces fit one load.
+    counters : input and output, (slots of words of up to `width` letters,)
+        The counts, modulo 256.
+    wrapped : output, (n,) or longer
+        The slot of each counter that wrapped to zero. Each entry stands for 256.
+    packed : scratch, (n / 4 + 32,) or longer
+        The codes at two bits each.
 
-    Needs lead < width, len(wrapped) ≥ len(codes) and len(packed) ≥ len(codes) / 4 + 32. The stride
-    is 1 unless size is 4, and then 3·stride + width ≤ 29, so that four pieces fit one load.
+    Returns
+    -------
+    wraps : int
+        How many entries of `wrapped` were written.
+    repeated : int
+        The slot of the first run's letters in the lead. The caller takes one from its count, since
+        the block before has counted them.
     """
     cdef const uint8_t *letters = &codes[0]
     cdef uint32_t *out = &wrapped[0]
@@ -112,8 +148,8 @@ def count_pieces(
 
 
 cdef inline uint32_t four_codes(const uint8_t *codes) noexcept nogil:
-    """Two bits each, the first highest. The product gathers them in its top byte."""
-    cdef uint32_t spread = codes[0] | codes[1] << 8 | codes[2] << 16 | codes[3] << 24
+    """The key of four nucleotides. The product gathers their two bits each in its top byte."""
+    cdef uint32_t spread = codes[0] | (codes[1] << 8) | (codes[2] << 16) | (codes[3] << 24)
     return <uint32_t>(spread * 0x40100401U) >> 24
 
 
@@ -121,39 +157,53 @@ def count_rows(
     const uint8_t[::1] codes, const int64_t[::1] starts, const int64_t[::1] stops, int k,
     uint64_t size, const int64_t[:, ::1] columns, int64_t[::1] scratch, int64_t[:, ::1] rows,
 ):
-    """Add each word inside each span to its row, in each of the word's `columns`.
+    """Count the words inside each span into a row of a dense matrix.
 
-    `scratch` has a zero for every word, and is left so.
+    Parameters
+    ----------
+    codes : input, (n,)
+        A block, which is not empty.
+    starts, stops : input, (spans,)
+        The ends of each span in `codes`.
+    k, size : int
+        The length of a word, and the number of letters, A.
+    columns : input, (Aᵏ, copies)
+        By key, the columns that a word counts in: one, or two when both strands are counted.
+    scratch : scratch, (Aᵏ,)
+        Zeros at the start, and left so.
+    rows : input and output, (spans, columns of the matrix)
+        The counts are added to it.
     """
     cdef const uint8_t *text = &codes[0]
-    cdef uint64_t words = scratch.shape[0], leading = words // size, word
+    cdef uint64_t words = scratch.shape[0], leading = words // size, key
     cdef Py_ssize_t copies = columns.shape[1], row, at, end, i
     cdef const int64_t *places = &columns[0, 0]
-    cdef int64_t *tally = &scratch[0]
+    cdef int64_t *counts = &scratch[0]
     cdef int64_t *out
     with nogil:
         for row in range(starts.shape[0]):
             at = starts[row]
             while at < stops[row]:
-                end, word = at + leading_letters(text + at, stops[row] - at), 0
+                end = at + leading_letters(text + at, stops[row] - at)
+                key = 0
                 for i in range(at, min(at + k - 1, end)):
-                    word = word * size + text[i]
+                    key = key * size + text[i]
                 at += k - 1
-                while size == 4 and at + 4 <= end:  # one step of the word serves four letters
-                    word = word << 8 | four_codes(text + at)
+                while size == 4 and at + 4 <= end:  # one step of the key serves four letters
+                    key = (key << 8) | four_codes(text + at)
                     for i in range(4):
-                        tally[word >> 2 * i & words - 1] += 1
+                        counts[(key >> (2 * i)) & (words - 1)] += 1  # k letters, ending i back
                     at += 4
                 for i in range(at, end):
-                    word = word * size + text[i]
+                    key = key * size + text[i]
                     if size == 4:
-                        tally[word & words - 1] += 1
+                        counts[key & (words - 1)] += 1
                     else:
-                        tally[word] += 1
-                        word -= text[i - k + 1] * leading
+                        counts[key] += 1
+                        key -= text[i - k + 1] * leading
                 at = end + leading_breaks(text + end, stops[row] - end)
             out = &rows[row, 0]
             for i in range(copies):
-                for word in range(words):
-                    out[places[word * copies + i]] += tally[word]
-            memset(tally, 0, 8 * words)
+                for key in range(words):
+                    out[places[key * copies + i]] += counts[key]
+            memset(counts, 0, 8 * words)
