@@ -1,13 +1,13 @@
 from seqdice._kernels.buffers import Addresses, Bytes, Int64s, Suffixes, UInt64s
 
 def list_words(
-    codes: Bytes, k: int, size: int, strand: int, words: UInt64s, shift: int, sizes: Int64s
+    codes: Bytes, k: int, size: int, strand: int, keys: UInt64s, shift: int, sizes: Int64s
 ) -> int: ...
-def scatter(words: UInt64s, shift: int, cursors: Addresses, kind: Suffixes) -> None: ...
+def scatter(keys: UInt64s, shift: int, cursors: Addresses, kind: Suffixes) -> None: ...
 def gather(
-    addresses: Addresses, sizes: Int64s, prefix: int, words: UInt64s, kind: Suffixes
+    addresses: Addresses, sizes: Int64s, prefix: int, keys: UInt64s, kind: Suffixes
 ) -> None: ...
-def count_repeats(words: UInt64s, counts: UInt64s) -> int: ...
+def count_repeats(keys: UInt64s, counts: UInt64s) -> int: ...
 def count_spans(
     codes: Bytes,
     starts: Int64s,
@@ -15,7 +15,7 @@ def count_spans(
     k: int,
     size: int,
     strand: int,
-    words: UInt64s,
+    keys: UInt64s,
     counts: UInt64s,
     ends: Int64s,
 ) -> None: ...
@@ -24,7 +24,7 @@ def merge(
     first_counts: UInt64s,
     second: UInt64s,
     second_counts: UInt64s,
-    words: UInt64s,
+    keys: UInt64s,
     counts: UInt64s,
 ) -> int: ...
-def narrow(words: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...
+def narrow(keys: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...
