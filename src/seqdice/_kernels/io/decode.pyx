@@ -1,4 +1,13 @@
-"""FASTA and FASTQ text to letter codes. The text may be cut anywhere between calls."""
+"""FASTA and FASTQ text to letter codes. The text may be cut anywhere between calls.
+
+This is written by hand because the usual parsers hand over one whole record at a time, as a Python
+object. Memory would then follow the longest chromosome, and each short read would cost a Python
+call. This decoder can stop at any byte, and can start inside a FASTA sequence, so threads can
+divide a file. It checks and translates the letters in the pass that finds the lines, without the
+GIL, and knows the line of each fault.
+
+A *table* gives the code of each of the 256 bytes, as include/simd.h describes.
+"""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
@@ -10,6 +19,9 @@ from simd cimport (
     translate_lines,
 )
 
+# FASTA:  PREAMBLE → HEADER ⇄ FASTA_SEQUENCE
+# FASTQ:  PREAMBLE → HEADER → FASTQ_SEQUENCE → PLUS → QUALITY → BETWEEN_READS → HEADER
+# A COMMENT line can interrupt PREAMBLE or FASTA_SEQUENCE. An empty read has no QUALITY.
 cdef enum State:
     PREAMBLE, COMMENT, HEADER, FASTA_SEQUENCE, FASTQ_SEQUENCE, PLUS, QUALITY, BETWEEN_READS
 
@@ -23,6 +35,7 @@ cdef inline bint is_blank(uint8_t byte) noexcept nogil:
 
 
 cdef uint8_t *resize(uint8_t *buffer, Py_ssize_t size) except NULL:
+    """Reallocate a buffer, or NULL, to hold `size` bytes, which may be 0."""
     buffer = <uint8_t *>PyMem_Realloc(buffer, size + 1)
     if buffer == NULL:
         raise MemoryError
@@ -35,10 +48,33 @@ cdef class Decoder:
 
     A record gives the code BREAK, then one code for each position of its sequence. After the first
     fault the decoder stands still, and its attributes describe the place.
+
+    Parameters
+    ----------
+    table : input, (256,)
+        The code of each byte. It is copied.
+    longest_line : int
+        A header, comment or "+" line of more bytes than this is a fault.
+    resume_after : int, optional
+        Start inside a FASTA sequence, just after a byte of this value.
+
+    Attributes
+    ----------
+    line : int
+        The current line, counted from 1 where the decoder started.
+    records : int
+        How many records have opened.
+    length : int
+        The positions so far in the current FASTQ read.
+    spaces : int
+        How many spaces FASTA sequences have held.
+    found : int
+        The byte at fault, where the fault is of one byte.
+    fastq : bool
+        Whether the file has turned out to be FASTQ.
     """
 
-    cdef readonly int64_t line, records, length
-    cdef readonly int64_t spaces  # inside FASTA sequences so far
+    cdef readonly int64_t line, records, length, spaces
     cdef readonly uint8_t found
     cdef readonly bint fastq
 
@@ -51,7 +87,7 @@ cdef class Decoder:
     cdef uint8_t *held
     cdef Py_ssize_t line_size, longest_line
 
-    cdef int64_t qualities, quality_line
+    cdef int64_t qualities, quality_line  # how many the read has so far, and their first line
     cdef bint after_blank  # a FASTQ line may end in blanks, but not go on after them
 
     # The current call. Each code uses up a byte of text, so `written` never passes `at`.
@@ -61,7 +97,6 @@ cdef class Decoder:
     cdef Py_ssize_t at, size, written, names_size
 
     def __init__(self, const uint8_t[::1] table, Py_ssize_t longest_line, resume_after=None):
-        """With `resume_after`, start in a FASTA sequence, just after a byte of that value."""
         memcpy(self.table, &table[0], 256)
         self.held = resize(self.held, longest_line)
         self.longest_line = longest_line
@@ -75,12 +110,25 @@ cdef class Decoder:
 
     @property
     def fault(self):
+        """The name of the fault, which the stub lists, or None if there is none."""
         return self.problem.decode("ascii") if self.problem else None
 
     def feed(self, const uint8_t[::1] text, uint8_t[::1] codes):
-        """Decode into `codes`, which is no shorter than `text`, which is not empty.
+        """Decode the next stretch of the file. The caller checks `fault` afterwards.
 
-        Returns the number of codes, and the names of the new records, each ending in a newline.
+        Parameters
+        ----------
+        text : input, (n,)
+            At least one byte.
+        codes : output, (n,) or longer
+            The codes, at its start. The rest of the first n entries is scratch.
+
+        Returns
+        -------
+        written : int
+            The number of codes.
+        names : bytes
+            The names of the records that opened, each ending in a newline.
         """
         self.text, self.size, self.codes = &text[0], text.shape[0], &codes[0]
         self.names = resize(self.names, self.size + self.line_size)
@@ -99,7 +147,7 @@ cdef class Decoder:
         return self.written, self.names[:self.names_size]
 
     def finish(self):
-        """Check that the text, which ended with a line end, did not stop inside a read."""
+        """Set `fault` if the file stopped inside a read. The last byte fed must be a line end."""
         if self.state == QUALITY and self.qualities:
             self.fail_quality()
         elif self.fastq and self.state != BETWEEN_READS:
@@ -107,21 +155,26 @@ cdef class Decoder:
             self.line -= 1
 
     cdef inline uint8_t byte_before(self) noexcept nogil:
+        """The byte before the current one, which may have come in the last call."""
         return self.text[self.at - 1] if self.at else self.previous
 
     cdef inline void pass_line_end(self) noexcept nogil:
+        """Step over a CR or LF. The two of a CRLF count as one line."""
         self.line += not (self.text[self.at] == b"\n" and self.byte_before() == b"\r")
         self.after_blank = False
         self.at += 1
 
     cdef inline void fail(self, const char *problem) noexcept nogil:
+        """Record a fault at the current byte."""
         self.problem, self.found = problem, self.text[self.at]
 
     cdef inline void fail_quality(self) noexcept nogil:
+        """Record that a read's quality is not as long as its sequence, at the line where it starts.
+        """
         self.problem, self.line = b"quality length", self.quality_line
 
     cdef bint open_marked_line(self) noexcept nogil:
-        """Enter the FASTA header or comment that starts here, if one does."""
+        """Enter the FASTA header or comment that starts here, and return whether one does."""
         cdef uint8_t byte = self.text[self.at]
         if not ends_line(self.byte_before()) or self.table[byte] != INVALID:
             return False
@@ -135,6 +188,7 @@ cdef class Decoder:
         return True
 
     cdef void find_record(self) noexcept nogil:
+        """Take one byte before the first record or between reads."""
         cdef uint8_t byte = self.text[self.at]
         if ends_line(byte):
             self.pass_line_end()
@@ -149,12 +203,13 @@ cdef class Decoder:
             self.fail(b"no header")
 
     cdef void read_held_line(self) noexcept nogil:
+        """Add to the header, comment or "+" line in `held`, and act on it if it ends."""
         cdef Py_ssize_t end = self.at
         while True:
             end += leading_in_range(self.text + end, self.size - end, b" ", 0xFF)
             if end == self.size or ends_line(self.text[end]):
                 break
-            end += 1
+            end += 1  # a tab or another control byte
         if self.line_size + end - self.at >= self.longest_line:
             self.fail(b"long line")
             return
@@ -175,7 +230,8 @@ cdef class Decoder:
         self.pass_line_end()
 
     cdef void open_record(self) noexcept nogil:
-        """The header is complete; its first word is the record's name."""
+        """Start the record whose header is in `held`. Its name goes up to a blank or control byte.
+        """
         cdef Py_ssize_t start = 0, size
         while start < self.line_size and is_blank(self.held[start]):
             start += 1
@@ -190,6 +246,8 @@ cdef class Decoder:
         self.state = FASTQ_SEQUENCE if self.fastq else FASTA_SEQUENCE
 
     cdef void read_fasta_sequence(self) noexcept nogil:
+        """Decode letters and plain newlines in bulk, and then deal with the byte that stopped that.
+        """
         if not ends_line(self.text[self.at]):  # the LF of a CRLF must not count as a line
             self.at += translate_lines(
                 self.text + self.at, self.size - self.at, self.table,
@@ -206,8 +264,9 @@ cdef class Decoder:
             self.fail(b"letter")
 
     cdef void read_fastq_line(self) noexcept nogil:
+        """Take the letters or qualities on a line, and then deal with the byte that ends them."""
         cdef const uint8_t *text = self.text + self.at
-        cdef Py_ssize_t left = self.size - self.at, run = 0
+        cdef Py_ssize_t left = self.size - self.at, taken = 0
         cdef bint quality = self.state == QUALITY
         if not quality and text[0] == b"+" and ends_line(self.byte_before()):
             self.state = PLUS
@@ -215,23 +274,23 @@ cdef class Decoder:
             return
 
         if quality and not self.after_blank:
-            run = leading_in_range(text, left, b"!", b"~")
-            self.qualities += run
+            taken = leading_in_range(text, left, b"!", b"~")
+            self.qualities += taken
         elif not self.after_blank:
-            run = translate(text, left, self.table, self.codes + self.written)
-            self.written += run
-            self.length += run
-        self.at += run
+            taken = translate(text, left, self.table, self.codes + self.written)
+            self.written += taken
+            self.length += taken
+        self.at += taken
 
         if quality and self.qualities > self.length:
             self.fail_quality()
-        elif run == left:
+        elif taken == left:
             return
-        elif ends_line(text[run]):
+        elif ends_line(text[taken]):
             if quality and self.qualities == self.length:
                 self.state = BETWEEN_READS
             self.pass_line_end()
-        elif is_blank(text[run]):
+        elif is_blank(text[taken]):
             self.after_blank = True
             self.at += 1
         elif quality and self.line > self.quality_line:
@@ -247,18 +306,34 @@ cdef class Decoder:
 def decode_sequences(
     const uint8_t[::1] text, const int64_t[::1] starts, const uint8_t[::1] table, uint8_t[::1] codes
 ):
-    """Decode bare sequences, opening a record at each offset in `starts`.
+    """Decode sequences that have no headers, skipping line ends and ignored bytes.
 
-    Returns the number of codes and the offset of the first invalid byte, or len(text).
+    Parameters
+    ----------
+    text : input, (n,)
+        The sequences, end to end.
+    starts : input, (records,)
+        The offsets in `text` at which to open a record, in order.
+    table : input, (256,)
+        The code of each byte.
+    codes : output, (n + records,) or longer
+        The codes, at its start.
+
+    Returns
+    -------
+    written : int
+        The number of codes.
+    end : int
+        The offset of the first invalid byte, where decoding stopped, or else n.
     """
-    cdef Py_ssize_t at = 0, written = 0, record, end, run
+    cdef Py_ssize_t at = 0, written = 0, record, end, taken
     with nogil:
         for record in range(starts.shape[0] + 1):
             end = starts[record] if record < starts.shape[0] else text.shape[0]
             while at < end:
-                run = translate(&text[at], end - at, &table[0], &codes[written])
-                written += run
-                at += run
+                taken = translate(&text[at], end - at, &table[0], &codes[written])
+                written += taken
+                at += taken
                 if at < end:
                     if table[text[at]] == INVALID:
                         break
@@ -271,6 +346,13 @@ def decode_sequences(
 
 
 def count_letters(const uint8_t[::1] codes):
+    """Return how many codes are valid letters.
+
+    Parameters
+    ----------
+    codes : input, (n,)
+        Any codes.
+    """
     cdef Py_ssize_t at = 0, n = codes.shape[0], letters = 0, run
     with nogil:
         while at < n:
@@ -281,7 +363,17 @@ def count_letters(const uint8_t[::1] codes):
 
 
 def find_openings(const uint8_t[::1] codes, Py_ssize_t at, int64_t[::1] places):
-    """Fill `places` with the offsets of the next BREAKs, of which there are at least so many."""
+    """Find where the next records open.
+
+    Parameters
+    ----------
+    codes : input, (n,)
+        A block.
+    at : int
+        The offset to search from.
+    places : output, (records,)
+        The offsets of the next BREAKs, of which there must be at least so many.
+    """
     cdef const uint8_t *text = &codes[0]
     cdef Py_ssize_t i
     for i in range(places.shape[0]):
