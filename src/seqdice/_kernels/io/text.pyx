@@ -1,4 +1,7 @@
-"""Words, tables and sequences as text. Each function returns the number of bytes that it wrote."""
+"""Words, tables and sequences as text.
+
+Each kernel whose name ends in `_lines` returns the number of bytes that it wrote.
+"""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
@@ -10,20 +13,22 @@ cdef enum:
 
 
 cdef inline uint8_t *spell(
-    uint64_t word, int k, const uint8_t *letters, uint32_t size, uint8_t *out
+    uint64_t key, int k, const uint8_t *letters, uint32_t size, uint8_t *out
 ) noexcept nogil:
+    """Write the k letters of a word at `out`, and return their end."""
     cdef int i
     if size == 4:
         for i in range(k):
-            out[i] = letters[word >> 2 * (k - 1 - i) & 3]
+            out[i] = letters[(key >> (2 * (k - 1 - i))) & 3]  # the two bits of letter i
     else:
         for i in range(k - 1, -1, -1):
-            out[i] = letters[word % size]
-            word //= size
+            out[i] = letters[key % size]
+            key //= size
     return out + k
 
 
 cdef inline uint8_t *decimal(uint64_t value, uint8_t *out) noexcept nogil:
+    """Write a number in base 10 at `out`, and return its end."""
     cdef int digits = 1, i
     cdef uint64_t rest = value // 10
     while rest:
@@ -36,15 +41,27 @@ cdef inline uint8_t *decimal(uint64_t value, uint8_t *out) noexcept nogil:
 
 
 def count_lines(
-    const uint64_t[::1] words, const uint64_t[::1] counts, int k, const uint8_t[::1] letters,
+    const uint64_t[::1] keys, const uint64_t[::1] counts, int k, const uint8_t[::1] letters,
     uint8_t[::1] out,
 ):
-    """`word<TAB>count`; k + 22 bytes at most each."""
+    """Write a line `word<TAB>count` for each word.
+
+    Parameters
+    ----------
+    keys, counts : input, (n,)
+        The words and their counts; at least one.
+    k : int
+        The length of a word.
+    letters : input, (A,)
+        The byte of each code.
+    out : output, (n·(k + 22),)
+        The text, at its start.
+    """
     cdef uint8_t *at = &out[0]
     cdef Py_ssize_t i
     with nogil:
         for i in range(counts.shape[0]):
-            at = spell(words[i], k, &letters[0], letters.shape[0], at)
+            at = spell(keys[i], k, &letters[0], letters.shape[0], at)
             at[0] = b"\t"
             at = decimal(counts[i], at + 1)
             at[0] = b"\n"
@@ -56,7 +73,21 @@ def frequency_lines(
     const long double[::1] frequencies, uint64_t first, int k, const uint8_t[::1] letters,
     uint8_t[::1] out,
 ):
-    """`word %9.3e` for the words from `first` on; k + 22 bytes at most each."""
+    """Write a line `word %9.3e` for each of some consecutive words.
+
+    Parameters
+    ----------
+    frequencies : input, (n,)
+        The number for each word; at least one.
+    first : int
+        The key of the first word.
+    k : int
+        The length of a word.
+    letters : input, (A,)
+        The byte of each code.
+    out : output, (n·(k + 22),)
+        The text, at its start.
+    """
     cdef uint8_t *at = &out[0]
     cdef Py_ssize_t i
     with nogil:
@@ -66,21 +97,42 @@ def frequency_lines(
     return at - &out[0]
 
 
-def spell_words(const uint64_t[::1] words, const uint8_t[::1] letters, uint8_t[:, ::1] out):
+def spell_words(const uint64_t[::1] keys, const uint8_t[::1] letters, uint8_t[:, ::1] out):
+    """Write the letters of each word.
+
+    Parameters
+    ----------
+    keys : input, (n,)
+        The words.
+    letters : input, (A,)
+        The byte of each code.
+    out : output, (n, k)
+        A row for each word, with k ≥ 1.
+    """
     cdef Py_ssize_t i
     with nogil:
-        for i in range(words.shape[0]):
-            spell(words[i], out.shape[1], &letters[0], letters.shape[0], &out[i, 0])
-    return out.size
+        for i in range(keys.shape[0]):
+            spell(keys[i], out.shape[1], &letters[0], letters.shape[0], &out[i, 0])
 
 
 def table_lines(
     const uint8_t[::1] kinds, const int64_t[:, ::1] wholes, const double[:, ::1] reals,
     const uint8_t[::1] texts, uint8_t[::1] out,
 ):
-    """Tab-separated rows. Each column is TEXT, WHOLE or REAL, and takes the next value of its kind.
+    """Write rows of tab-separated cells. Each column takes the next value of its kind.
 
-    `texts` has the cells in row order, each ending in a newline. A number takes at most 24 bytes.
+    Parameters
+    ----------
+    kinds : input, (columns,)
+        TEXT, WHOLE or REAL for each column; at least one.
+    wholes : input, (rows, WHOLE columns)
+        None is negative. It gives the number of rows even if it has no columns.
+    reals : input, (rows, REAL columns)
+        They are written to 12 digits.
+    texts : input, (bytes,)
+        The TEXT cells in row order, each ending in a newline. It has a byte even if there are none.
+    out : output, (bytes + 25 for each number,) or longer
+        The text, at its start.
     """
     cdef uint8_t *at = &out[0]
     cdef const uint8_t *text = &texts[0]
@@ -113,20 +165,37 @@ def fasta_lines(
     const uint8_t[::1] codes, const uint8_t[::1] name_lines, const uint8_t[::1] symbols,
     Py_ssize_t width, int64_t[::1] column, uint8_t[::1] out,
 ):
-    """`column` holds the length of the unfinished line, before and after."""
+    """Write codes as FASTA. The last line is left without its newline, unless it is a header.
+
+    Parameters
+    ----------
+    codes : input, (n,)
+        At least one code.
+    name_lines : input, (bytes,)
+        A name for each BREAK in `codes`, each ending in a newline.
+    symbols : input, (256,)
+        The byte of each code.
+    width : int
+        The letters on a full line.
+    column : input and output, (1,)
+        The length of the unfinished line, which carries over between calls.
+    out : output, (2n + bytes,)
+        The text, at its start.
+    """
     cdef uint8_t *at = &out[0]
-    cdef Py_ssize_t i, name = 0, filled = column[0]
+    cdef Py_ssize_t i, name_at = 0, filled = column[0]
     with nogil:
         for i in range(codes.shape[0]):
-            if filled == width or filled and codes[i] == BREAK:
-                at[0], filled = c"\n", 0
+            if filled == width or (filled and codes[i] == BREAK):
+                at[0] = c"\n"
                 at += 1
+                filled = 0
             if codes[i] == BREAK:
                 at[0] = c">"
                 while at[0] != c"\n":
                     at += 1
-                    at[0] = name_lines[name]
-                    name += 1
+                    at[0] = name_lines[name_at]
+                    name_at += 1
             else:
                 at[0] = symbols[codes[i]]
                 filled += 1
