@@ -7,7 +7,15 @@ from double_double cimport dd, dd_add, dd_add_multiple, dd_divide, dd_sum, pair
 
 
 def add_lower(double[:, :, ::1] total, const double[:, :, ::1] more):
-    """Add the lower triangle of `more`, which may be padded, to that of `total`."""
+    """Add the lower triangle of one matrix to that of another.
+
+    Parameters
+    ----------
+    total : input and output, (2, size, size)
+        The matrix to add to.
+    more : input, (2, size or more, size or more)
+        The matrix to add. Any padding is ignored.
+    """
     cdef Py_ssize_t i, j
     cdef dd value
     with nogil:
@@ -23,7 +31,17 @@ def shear(
     double[:, :, ::1] matrix, const int64_t[:, ::1] steps, const double[::1] old,
     const double[::1] new,
 ):
-    """For each step (target, source, v) in turn: row target += (old[v] − new[v]) · row source."""
+    """For each step (target, source, v) in turn: row target += (old[v] − new[v]) · row source.
+
+    Parameters
+    ----------
+    matrix : input and output, (2, rows, columns)
+        The matrix whose rows are combined.
+    steps : input, (steps, 3)
+        The target and the source of a step are different rows.
+    old, new : input, (variables,)
+        Two origins. Their differences are taken exactly.
+    """
     cdef Py_ssize_t step, target, source
     cdef dd distance
     with nogil:
@@ -40,11 +58,19 @@ def shear(
 # Square-root-free Cholesky that also inverts its factor, in place. Once row i is finished, its
 # diagonal is the squared residual of column i on the kept columns before it, and left of the
 # diagonal are minus the coefficients of that regression. Only the upper triangle is read at first.
+#
+# Row i, once the columns before `last` have been taken out of it:
+#
+#     0                      last           i                           size
+#     | minus coefficients   | not in use   | residual cross-products   |
 
 cdef inline void reduce_row(
     double *hi, double *lo, Py_ssize_t size, Py_ssize_t i, Py_ssize_t first, Py_ssize_t last,
     const uint8_t *kept,
 ) noexcept nogil:
+    """Take the finished columns first to last − 1 out of row i. Those not kept get the coefficient
+    0.
+    """
     cdef Py_ssize_t row = i * size, j, pivot
     cdef dd factor
     for j in range(first, last):
@@ -65,9 +91,20 @@ def finish_rows(
     double[:, :, ::1] matrix, Py_ssize_t first, Py_ssize_t last, const double[::1] noise,
     uint8_t[::1] kept,
 ):
-    """Finish rows first to last − 1, and unmark in `kept` those that are aliased.
+    """Finish rows first to last − 1 of the factorisation, and find which columns are aliased.
 
-    Such a column's residual is within the `noise` of the columns that combine to leave it.
+    A column is aliased if its residual is within the noise of the columns that combine to leave it.
+
+    Parameters
+    ----------
+    matrix : input and output, (2, size, size)
+        The cross-products, part way through the factorisation described above.
+    first, last : int
+        The columns before `first` must have been taken out of these rows.
+    noise : input, (size,)
+        The norm of the rounding error in each column of the data.
+    kept : input and output, (size,)
+        Ones before the first call. An aliased column gets 0.
     """
     cdef Py_ssize_t i, j
     cdef double tolerance
@@ -85,7 +122,19 @@ def reduce_rows(
     double[:, :, ::1] matrix, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] kept,
     Py_ssize_t start, Py_ssize_t stop,
 ):
-    """Take the finished columns first to last − 1 out of rows start to stop − 1."""
+    """Take some finished columns out of later rows.
+
+    Parameters
+    ----------
+    matrix : input and output, (2, size, size)
+        As for `finish_rows`. Threads with different rows can share it.
+    first, last : int
+        As just given to `finish_rows`.
+    kept : input, (size,)
+        From `finish_rows`.
+    start, stop : int
+        The rows to reduce, with last ≤ start.
+    """
     cdef Py_ssize_t size = matrix.shape[1], i
     with nogil:
         for i in range(start, stop):

@@ -1,6 +1,10 @@
 """Sums of cross-products in double-double. An array's first axis is its high and low parts.
 
-The columns are the constant 1, the inputs, any products of them, and y.
+The columns are the constant, the inputs, any products of them, and y. Dense rows are padded with
+zeros to a `width` that is a multiple of 8.
+
+    0   1          first_product   last        width
+    | 1 | inputs   | products      | y | zeros |
 """
 
 from libc.stdint cimport int64_t, uint8_t
@@ -20,7 +24,7 @@ cdef extern from "products.h" nogil:
 cdef inline void copy_inputs(
     const double[:, :] inputs, Py_ssize_t start, Py_ssize_t rows, double *out, Py_ssize_t width
 ) noexcept nogil:
-    """Read in the order of memory."""
+    """Copy a batch of rows to `out`, `width` apart, reading them in the order of memory."""
     cdef Py_ssize_t row, j, count = inputs.shape[1]
     cdef const double *values
     if count and inputs.strides[1] == sizeof(double):
@@ -39,14 +43,32 @@ def add_rows(
     const double[::1] origin, const int64_t[:, ::1] factors, double[:, :, ::1] sums,
     double[:, :, ::1] panel, double[::1] norms,
 ):
-    """Add the rows, less `origin`, to the lower triangle of `sums`.
+    """Add the weighted cross-products of dense rows, less `origin`, to the lower triangle of
+    `sums`.
 
-    Each row of `factors` names the two earlier columns whose product is the next. `root_weights`
-    may be None. `panel` is zeroed scratch space, and all rows are padded to one multiple of 8.
+    Parameters
+    ----------
+    inputs : input, (n, inputs)
+        With any strides.
+    y : input, (n,)
+        The response.
+    root_weights : input, (n,), or None
+        The square root of each row's weight.
+    origin : input, (width,)
+        It is subtracted before products are formed, and is 0 except for the inputs and y.
+    factors : input, (products, 2)
+        The two earlier columns whose product each is.
+    sums : input and output, (2, width, width)
+        Some entries above the diagonal change too, and mean nothing.
+    panel : scratch, (2, rows at once, width)
+        Zeros at the start. It holds one batch of rows.
+    norms : scratch, (width,)
+        The norms of the panel's columns.
     """
     cdef Py_ssize_t width = panel.shape[2], first_product = 1 + inputs.shape[1]
     cdef Py_ssize_t last = first_product + factors.shape[0], start = 0, rows, row, j, a, b
-    cdef bint weighted = root_weights is not None, plain = not weighted and factors.shape[0] == 0
+    cdef bint weighted = root_weights is not None
+    cdef bint plain = not weighted and factors.shape[0] == 0  # so only a shift can give low parts
     cdef bint shifted = not plain, inexact
     cdef double *hi
     cdef double *lo
@@ -77,6 +99,7 @@ def add_rows(
 
 
 cdef inline void scale(double *hi, double *lo, Py_ssize_t n, double factor) noexcept nogil:
+    """Multiply n numbers by `factor`, in place."""
     cdef dd value
     cdef Py_ssize_t j
     for j in range(n):
@@ -90,24 +113,50 @@ def add_sparse_rows(
     const int64_t[::1] filled, const uint8_t[::1] is_filled, double[:, :, ::1] sums,
     const uint8_t[::1] mine, double[:, ::1] row, int64_t[::1] used,
 ):
-    """Add compressed sparse rows, without duplicates, to the rows of `sums` marked in `mine`.
+    """Add the weighted cross-products of sparse rows, less `origin`, to the lower triangle of
+    `sums`.
 
-    The `filled` columns are in every row: 1, y, the products, their factors and whatever has an
-    origin. Threads with different marks can share `sums`. `row` and `used` are scratch space.
+    Below, `size` is the number of columns from the constant to y, with no padding.
+
+    Parameters
+    ----------
+    ends : input, (n + 1,)
+        Row r has the entries ends[r] to ends[r + 1] − 1.
+    columns, values : input, (entries,)
+        Each entry's input, counted from 0, and its value. No input occurs twice in a row.
+    y, weights : input, (n,)
+        Each row's response and weight.
+    origin, factors : input, (size,) and (products, 2)
+        As for `add_rows`.
+    filled : input, (filled columns,)
+        The columns that every row has: the constant, y, the products, their factors and whatever
+        has an origin.
+    is_filled : input, (size,)
+        1 for those columns, and 0 for the rest.
+    sums : input and output, (2, size, size)
+        Only the rows marked in `mine` change, so threads with different marks can share it.
+    mine : input, (size,)
+        1 for each row of `sums` to add to.
+    row : scratch, (size, 2)
+        The current row by column, as high and low parts.
+    used : scratch, (size + 1,)
+        The columns that it has.
     """
     cdef Py_ssize_t last = sums.shape[1] - 1, first_product = last - factors.shape[0]
     cdef Py_ssize_t r, count, a, b, i, j
     cdef dd *terms = <dd *>&row[0, 0]
-    cdef dd left, total
+    cdef dd weighted, total
     with nogil:
         for r in range(y.shape[0]):
             count = filled.shape[0]
             for a in range(count):
-                used[a], terms[filled[a]] = filled[a], pair(-origin[filled[a]], 0)
+                used[a] = filled[a]
+                terms[filled[a]] = pair(-origin[filled[a]], 0)
             for a in range(ends[r], ends[r + 1]):
                 i = 1 + columns[a]
-                terms[i], used[count] = dd_sum(values[a], -origin[i]), i
-                count += not is_filled[i]
+                terms[i] = dd_sum(values[a], -origin[i])
+                used[count] = i
+                count += not is_filled[i]  # no branch: a filled column is listed already
             terms[0], terms[last] = pair(1, 0), dd_sum(y[r], -origin[last])
             for j in range(factors.shape[0]):
                 terms[first_product + j] = dd_multiply(terms[factors[j, 0]], terms[factors[j, 1]])
@@ -115,10 +164,10 @@ def add_sparse_rows(
             for a in range(count):
                 i = used[a]
                 if mine[i]:
-                    left = dd_multiply(pair(weights[r], 0), terms[i])
+                    weighted = dd_multiply(pair(weights[r], 0), terms[i])
                     for b in range(count):
                         j = used[b]
                         if j <= i:
-                            total = dd_multiply(left, terms[j])
+                            total = dd_multiply(weighted, terms[j])
                             total = dd_add(pair(sums[0, i, j], sums[1, i, j]), total)
                             sums[0, i, j], sums[1, i, j] = total.hi, total.lo
