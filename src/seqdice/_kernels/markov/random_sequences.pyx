@@ -8,32 +8,40 @@ from simd cimport BREAK, leading_breaks, leading_letters
 from splitmix cimport uniform
 
 cdef enum:
-    IN_TREE = 0x80
+    IN_TREE = 0x80  # added to a vertex's last exit once that is final
 
 
 def walk(const double[:, ::1] thresholds, uint64_t[::1] state, uint8_t[::1] codes):
-    """Draw each code that is not BREAK, which opens a record. `state` is (generator, context).
+    """Draw letters from an order-k Markov model.
 
-    Row s of `thresholds` is the cumulative distribution after the context in slot s, up to order k.
+    Parameters
+    ----------
+    thresholds : input, (slots of contexts of up to k letters, A)
+        The cumulative distribution of the letter after each context.
+    state : input and output, (2,)
+        The generator's state, and the slot of the current context.
+    codes : input and output, (n,)
+        A BREAK stays, and opens a record with the empty context. Every other code is drawn.
     """
     cdef uint64_t size = thresholds.shape[1], rows = thresholds.shape[0], random = state[0]
     cdef uint64_t first_full = (rows - 1) // size, contexts = rows - first_full, slot = state[1]
-    cdef bint masks = contexts & contexts - 1 == 0
+    cdef bint power_of_two = (contexts & (contexts - 1)) == 0  # then a mask takes the remainder
     cdef Py_ssize_t at, letter, i
-    cdef double u
+    cdef double draw
     with nogil:
         for at in range(codes.shape[0]):
             if codes[at] == BREAK:
                 slot = 0
                 continue
-            u, letter = uniform(&random), 0
+            draw = uniform(&random)
+            letter = 0
             for i in range(<Py_ssize_t>size - 1):
-                letter += u >= thresholds[slot, i]
+                letter += draw >= thresholds[slot, i]
             codes[at] = letter
             slot = slot * size + letter + 1
-            if slot >= rows:  # forget the oldest letter
+            if slot >= rows:  # k + 1 letters: take their key, and forget the oldest
                 slot -= rows
-                slot = first_full + (slot & contexts - 1 if masks else slot % contexts)
+                slot = first_full + ((slot & (contexts - 1)) if power_of_two else slot % contexts)
     state[0], state[1] = random, slot
 
 
@@ -41,12 +49,12 @@ def walk(const double[:, ::1] thresholds, uint64_t[::1] state, uint8_t[::1] code
 cdef class _Graph:
     """Words of k − 1 letters are vertices, and each k-mer of a run is an edge."""
 
-    cdef uint32_t *edges  # by vertex and letter
-    cdef uint8_t *exits  # by vertex
+    cdef uint32_t *edges  # how many are not yet used, by vertex and letter
+    cdef uint8_t *exits  # the letter by which each vertex is left for the last time
     cdef uint64_t size, vertices, random, steps
 
     cdef inline int pause(self) except -1 nogil:
-        """A run can be a chromosome, so look for Ctrl-C now and then."""
+        """Look for Ctrl-C now and then, since a run can be a chromosome."""
         self.steps += 1
         if self.steps % (1 << 20) == 0:
             with gil:
@@ -54,8 +62,9 @@ cdef class _Graph:
         return 0
 
     cdef inline uint64_t after(self, uint64_t vertex, uint64_t letter) noexcept nogil:
+        """The vertex that an edge leads to: the letter is appended, and the oldest one dropped."""
         if self.size == 4:
-            return 4 * vertex + letter & self.vertices - 1
+            return (4 * vertex + letter) & (self.vertices - 1)
         return <uint32_t>(vertex * self.size + letter) % <uint32_t>self.vertices
 
     cdef inline int draw(self, uint64_t vertex) noexcept nogil:
@@ -67,14 +76,15 @@ cdef class _Graph:
             total += edges[i]
         if total == 0:
             return -1
-        chosen, total = <uint64_t>(uniform(&self.random) * total), 0
+        chosen = <uint64_t>(uniform(&self.random) * total)
+        total = 0
         for i in range(self.size - 1):
             total += edges[i]
             letter += chosen >= total
         return letter
 
     cdef int shuffle(self, uint8_t *run, Py_ssize_t length, int k) except -1 nogil:
-        """A uniform Eulerian path (Kandel et al., 1996), from the run's start to its end.
+        """Replace a run by a uniform Eulerian path from its start to its end (Kandel et al., 1996).
 
         The last exits of the vertices form a tree towards the end. Wilson's loop-erased walks draw
         it, and then every order of the other exits is a path.
@@ -82,6 +92,7 @@ cdef class _Graph:
         cdef uint64_t first = 0, vertex, at
         cdef Py_ssize_t i
         cdef int letter
+        # Count the run's edges. Its last vertex is the root of the tree.
         for i in range(k - 1):
             first = self.after(first, run[i])
         vertex = first
@@ -92,6 +103,8 @@ cdef class _Graph:
             self.pause()
         self.exits[vertex] = IN_TREE
 
+        # From each vertex, walk at random to the tree. A loop is erased by overwriting its exit.
+        # Then retrace the walk, to add it to the tree and set its edges aside.
         vertex = first
         for i in range(k - 1, length):
             at = vertex
@@ -109,6 +122,7 @@ cdef class _Graph:
             vertex = self.after(vertex, run[i])
             self.pause()
 
+        # Use up each vertex's other edges in random order, and then its last exit.
         vertex = first
         for i in range(k - 1, length):
             letter = self.draw(vertex)
@@ -125,7 +139,21 @@ cdef class _Graph:
 def shuffle_runs(
     uint8_t[::1] codes, int k, uint32_t[:, ::1] edges, uint8_t[::1] exits, uint64_t[::1] state
 ):
-    """Shuffle each unbroken run in place. `edges` is Aᵏ⁻¹ × A zeros, and is left so."""
+    """Shuffle each run, keeping its first k − 1 letters and the count of each of its k-mers.
+
+    Parameters
+    ----------
+    codes : input and output, (n,)
+        At least one code. Breaks stay where they are. A run has fewer than 2³² letters.
+    k : int
+        The length of the words whose counts are kept, with Aᵏ < 2³².
+    edges : scratch, (Aᵏ⁻¹, A)
+        Zeros at the start, and left so unless Ctrl-C interrupts.
+    exits : scratch, (Aᵏ⁻¹,)
+        The last exit of each vertex.
+    state : input and output, (1,)
+        The generator's state.
+    """
     cdef _Graph graph = _Graph()
     cdef uint8_t *text = &codes[0]
     cdef Py_ssize_t at = 0, n = codes.shape[0], length

@@ -1,7 +1,7 @@
 from seqdice._kernels.buffers import Floats, UInt64s
 
 def moments(
-    pieces: Floats,
+    links: Floats,
     joints: Floats,
     weights: Floats,
     first: int,
