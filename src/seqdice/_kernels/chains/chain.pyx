@@ -76,8 +76,7 @@ def advance_words(
     const double[:, ::1] transitions, const double[:, ::1] state, double[:, ::1] out,
     Py_ssize_t start, Py_ssize_t stop, int steps, double[:, :, ::1] scratch,
 ):
-    """Take some steps of an order-k chain, in which context c and letter a lead to (c·A + a) mod
-    Aᵏ.
+    """Take steps of an order-k chain, in which context c and letter a lead to (c·A + a) mod Aᵏ.
 
     Memory traffic is the limit, so all the steps are taken on as many contexts as fit `scratch`
     before going on to the next ones.

@@ -37,8 +37,7 @@ cdef inline uint32_t *count_packed(
     const uint8_t *packed, Py_ssize_t start, Py_ssize_t pieces, int width, int stride,
     uint8_t *counters, uint32_t *wrapped, bint fetch_ahead,
 ) noexcept nogil:
-    """Count the pieces of a run from letter `start` on, in DNA that is packed four letters to a
-    byte.
+    """Count the pieces of a run from letter `start` on, in DNA packed four letters to a byte.
 
     Four pieces advance by `stride` whole bytes, so one 64-bit load and four fixed shifts serve
     them. At two bits a letter, highest first:
@@ -70,9 +69,7 @@ cdef inline uint32_t *count_rolling(
     const uint8_t *run, Py_ssize_t pieces, int width, uint64_t size, uint64_t leading,
     uint8_t *counters, uint32_t *wrapped,
 ) noexcept nogil:
-    """Count a run's pieces in any alphabet, at stride 1. `leading` is their first letter's place
-    value.
-    """
+    """Count pieces in any alphabet, at stride 1. `leading` is a first letter's place value."""
     cdef uint64_t slot = slot_of(run, width - 1, size)
     cdef Py_ssize_t i
     for i in range(pieces):

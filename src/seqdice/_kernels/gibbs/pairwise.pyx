@@ -42,8 +42,8 @@ cdef inline double regress(
 ) noexcept nogil:
     """Return the loss of `conditional_loss` for n rows, and add its gradient to `slopes`.
 
-    table[j, b, a] is what letter b in column j adds to the score of letter a at `site`. For j =
-    site it is the field, whatever b is. `slopes` has the same layout.
+    table[j, b, a] is what letter b in column j adds to the score of letter a at `site`. For
+    j = site it is the field, whatever b is. `slopes` has the same layout.
 
     All n rows go through one tile of columns at a time, whose 2,800 or so entries of a table stay
     in the first cache.
@@ -67,7 +67,7 @@ cdef inline double regress(
         for a in range(size):
             total += row_scores[a]
         loss += weights[row] * (log(total) - chosen)
-        # The gradient by a letter's score is w·(its probability − 1 if it was seen).
+        # The gradient by a letter's score is w·p, less w for the letter that was seen.
         total = weights[row] / total
         for a in range(padded):
             row_scores[a] *= total

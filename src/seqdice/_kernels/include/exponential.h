@@ -4,7 +4,7 @@
 
 /* eˣ for x ≤ 0, to 1e-15. Below −700 it gives e⁻⁷⁰⁰.
  *
- * With x = twos · ln 2 + r for a whole number `twos`, it is 2^twos times the Taylor series of eʳ. */
+ * With x = twos · ln 2 + r and `twos` whole, it is 2^twos times the Taylor series of eʳ. */
 static inline double exp_below_zero(double x) {
     const double rounder = 0x1.8p52; /* adding it leaves the nearest integer in the low bits */
     x = x < -700 ? -700 : x;

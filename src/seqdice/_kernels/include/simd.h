@@ -122,7 +122,7 @@ static inline uint64_t load_big_endian(const uint8_t *bytes) {
 
 /* Pack the low two bits of each code, four to a byte, the first code highest.
  *
- * The vector loops multiply and add neighbours: 4a + b joins two codes, and 16ab + cd four. */
+ * The vector loops multiply and add neighbours: 4x + y joins two codes, and 16x + y two pairs. */
 static inline void pack(const uint8_t *codes, size_t n, uint8_t *packed) {
     size_t at = 0;
 #if defined(__AVX512VBMI__)

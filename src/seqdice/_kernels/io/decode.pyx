@@ -169,8 +169,7 @@ cdef class Decoder:
         self.problem, self.found = problem, self.text[self.at]
 
     cdef inline void fail_quality(self) noexcept nogil:
-        """Record that a read's quality is not as long as its sequence, at the line where it starts.
-        """
+        """Record a quality of the wrong length, at the line where it starts."""
         self.problem, self.line = b"quality length", self.quality_line
 
     cdef bint open_marked_line(self) noexcept nogil:
@@ -230,8 +229,7 @@ cdef class Decoder:
         self.pass_line_end()
 
     cdef void open_record(self) noexcept nogil:
-        """Start the record whose header is in `held`. Its name goes up to a blank or control byte.
-        """
+        """Start the record whose header is in `held`, and name it by the first field."""
         cdef Py_ssize_t start = 0, size
         while start < self.line_size and is_blank(self.held[start]):
             start += 1
@@ -246,8 +244,7 @@ cdef class Decoder:
         self.state = FASTQ_SEQUENCE if self.fastq else FASTA_SEQUENCE
 
     cdef void read_fasta_sequence(self) noexcept nogil:
-        """Decode letters and plain newlines in bulk, and then deal with the byte that stopped that.
-        """
+        """Decode letters and plain newlines in bulk, then deal with the byte that follows."""
         if not ends_line(self.text[self.at]):  # the LF of a CRLF must not count as a line
             self.at += translate_lines(
                 self.text + self.at, self.size - self.at, self.table,

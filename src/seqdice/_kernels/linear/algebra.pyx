@@ -68,9 +68,7 @@ cdef inline void reduce_row(
     double *hi, double *lo, Py_ssize_t size, Py_ssize_t i, Py_ssize_t first, Py_ssize_t last,
     const uint8_t *kept,
 ) noexcept nogil:
-    """Take the finished columns first to last − 1 out of row i. Those not kept get the coefficient
-    0.
-    """
+    """Take the finished columns first to last − 1 out of row i, skipping those not kept."""
     cdef Py_ssize_t row = i * size, j, pivot
     cdef dd factor
     for j in range(first, last):

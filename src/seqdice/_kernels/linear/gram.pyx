@@ -43,8 +43,7 @@ def add_rows(
     const double[::1] origin, const int64_t[:, ::1] factors, double[:, :, ::1] sums,
     double[:, :, ::1] panel, double[::1] norms,
 ):
-    """Add the weighted cross-products of dense rows, less `origin`, to the lower triangle of
-    `sums`.
+    """Add weighted cross-products of dense rows, less `origin`, to the lower triangle of `sums`.
 
     Parameters
     ----------
@@ -113,8 +112,7 @@ def add_sparse_rows(
     const int64_t[::1] filled, const uint8_t[::1] is_filled, double[:, :, ::1] sums,
     const uint8_t[::1] mine, double[:, ::1] row, int64_t[::1] used,
 ):
-    """Add the weighted cross-products of sparse rows, less `origin`, to the lower triangle of
-    `sums`.
+    """Add weighted cross-products of sparse rows, less `origin`, to the lower triangle of `sums`.
 
     Below, `size` is the number of columns from the constant to y, with no padding.
 

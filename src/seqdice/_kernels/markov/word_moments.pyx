@@ -31,9 +31,7 @@ cdef struct Word:
 cdef inline void take_apart(
     Word *word, uint64_t key, const double[:, ::1] links, const double[:, ::1] joints,
 ) noexcept nogil:
-    """Fill in `word` from its key. If a link never occurs, the mean is 0 and the rest is
-    unfinished.
-    """
+    """Fill in `word` from its key. If a link never occurs, stop there with a mean of 0."""
     cdef uint64_t size = links.shape[1] // joints.shape[1]
     cdef double product = 1
     cdef Py_ssize_t i
@@ -53,8 +51,7 @@ cdef inline double shifted_covariance(
     const Word *first, const Word *second, Py_ssize_t shift, const double[:, ::1] links,
     const double[:, ::1] joints,
 ) noexcept nogil:
-    """The covariance in the module's formula, where `second` starts `shift` letters after `first`.
-    """
+    """The module's formula, where `second` starts `shift` letters after `first`."""
     cdef Py_ssize_t shared = links.shape[0] - shift, i
     cdef double fitted = 0, rest = second.tails[shared] if shift else 1
     for i in range(shared):
@@ -71,8 +68,7 @@ cdef inline double covariance(
     const Word *a, const Word *b, const double[:, ::1] links, const double[:, ::1] joints,
     const double[::1] weights,
 ) noexcept nogil:
-    """The covariance of two words' counts, for one word of the input: the weighted sum over shifts.
-    """
+    """The covariance of two words' counts, per word of the input: a weighted sum over shifts."""
     cdef double total = shifted_covariance(a, b, 0, links, joints)
     cdef Py_ssize_t shift
     for shift in range(1, links.shape[0] - 1):  # with one link shared, the two terms cancel

@@ -30,8 +30,7 @@ cdef inline void fill_keys(
     const uint8_t *letters, Py_ssize_t known, int length, uint16_t size, uint16_t *keys,
     Py_ssize_t n,
 ) noexcept nogil:
-    """Write the key of the word at each of n places. Letters past the `known` ones count as code 0.
-    """
+    """Write the key of the word at each of n places. Codes past the `known` ones count as 0."""
     cdef Py_ssize_t i, place
     for i in range(n):
         keys[i] = 0
