@@ -34,6 +34,22 @@ def test_version_1_groups(cgroups):
     assert machine.usable_memory() == 7000
 
 
+def test_the_memory_limit_is_the_lesser_of_what_is_asked_and_what_there_is(monkeypatch):
+    monkeypatch.setattr(machine, "usable_memory", lambda: 3 * 10**9)
+    limits = [machine.memory_limit(asked) for asked in (None, 1, 2e9, 10**12)]
+    assert limits == [3 * 10**9, 1, 2 * 10**9, 3 * 10**9]
+    assert all(type(limit) is int for limit in limits)
+    machine.require_memory(2 * 10**9, "A job", 2e9)
+    with pytest.raises(sd.InputError, match=r"A job needs 2\.5 GB of memory, and 2\.0 GB may"):
+        machine.require_memory(25 * 10**8, "A job", 2e9)
+
+
+@pytest.mark.parametrize("bad", [0, -1, 1.5, float("inf"), float("nan"), True, "2G"])
+def test_a_bad_memory_limit(bad):
+    with pytest.raises(sd.InputError, match="max_memory must be a whole number, 1 or more"):
+        machine.require_memory(0, "A job", bad)
+
+
 def test_forcing_a_level(level):
     assert _kernels.byte_counters.__name__.endswith(level)
 
