@@ -9,15 +9,17 @@ from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis, Functions, Polynomial
 from seqdice.linear.fit import LinearFit
-from seqdice.linear.gram import Gram
+from seqdice.linear.gram import Gram, bytes_to_fit
+from seqdice.linear.monomials import Monomials
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import vector
 from seqdice.linear.statistic import Design, Statistic
 from seqdice.linear.summation import Chunk, add_sparse, sum_dense
-from seqdice.machine import usable_memory
-from seqdice.parallel import Workers, thread_count
+from seqdice.machine import memory_limit, require_memory
+from seqdice.parallel import Progress, Workers, thread_count
 
 _DENSE_UP_TO = 32  # columns; so few are quicker filled in
+_BUFFERS_OF_A_THREAD = 1 << 25  # bytes, for the parts that it converts and groups
 
 
 class LeastSquares(Saveable):
@@ -40,8 +42,11 @@ class LeastSquares(Saveable):
         replicates: bool = False,
         *,
         threads: int | None = None,
+        max_memory: float | None = None,
     ) -> None:
-        thread_count(threads)
+        thread_count(threads)  # refuse a bad option now, and not at the first update
+        memory_limit(max_memory)
+        self._max_memory = max_memory
         self._threads, self._lock = threads, threading.Lock()
         basis = Polynomial(1) if basis is None else basis
         design = Design(
@@ -50,8 +55,10 @@ class LeastSquares(Saveable):
         self._statistic = Statistic(design, None, Replicates() if replicates else None)
 
     @classmethod
-    def _holding(cls, statistic: Statistic, threads: int | None = None) -> Self:
-        accumulator = cls(threads=threads)
+    def _holding(
+        cls, statistic: Statistic, threads: int | None = None, max_memory: float | None = None
+    ) -> Self:
+        accumulator = cls(threads=threads, max_memory=max_memory)
         accumulator._statistic = statistic
         return accumulator
 
@@ -70,11 +77,11 @@ class LeastSquares(Saveable):
         are inverse variances, and a row of weight 0 does not count. Threads may share an
         accumulator, and take turns.
         """
-        require_same_rows(X=X, y=y, weights=weights)
         with self._lock:
             self._add_rows(X, y, weights)
 
-    def _add_rows(self, X: Any, y: Any, weights: Any) -> None:
+    def _add_rows(self, X: Any, y: Any, weights: Any, progress: Progress | None = None) -> None:
+        require_same_rows(X=X, y=y, weights=weights)
         design, inputs = self._statistic.design.read(X)
         if inputs.unused:
             raise InputError(f"X has a column {inputs.unused[0]!r} that the earlier rows lacked.")
@@ -86,20 +93,47 @@ class LeastSquares(Saveable):
         )
         if length == 0:
             return
-        monomials = design.monomials
+        monomials, replicates = design.monomials, self._statistic.replicates
+        stays_sparse = inputs.sparse and inputs.shape[1] > _DENSE_UP_TO and not design.functions
+        # To cut sparse rows into parts, their entries are counted by row and by column.
+        counting_bytes = 32 * length + inputs.nbytes if stays_sparse else 0
+        self._require_memory(monomials, replicates, counting_bytes)
         gram = self._statistic.gram or Gram.empty(monomials)
+        passes = 1 if replicates is None else 2
+        rows_done = 0
+
+        def advance(part: slice) -> None:
+            nonlocal rows_done
+            rows_done += part.stop - part.start
+            if progress is not None:
+                progress(chunk.nbytes * rows_done // (passes * length), chunk.nbytes)
+
         # Each thread may have three parts' sums on hand.
-        affordable = max(1, usable_memory() // (200 * monomials.size**2))
+        bytes_of_a_thread = 200 * monomials.size**2 + _BUFFERS_OF_A_THREAD
+        affordable = max(1, memory_limit(self._max_memory) // bytes_of_a_thread)
         with Workers(min(thread_count(self._threads), affordable)) as workers:
-            replicates = self._statistic.replicates
             if replicates is not None:
                 parts = chunk.parts(8 if inputs.sparse else 8 + inputs.shape[1])
-                replicates = sum(workers.map(chunk.replicates, parts), replicates)
-            if inputs.sparse and inputs.shape[1] > _DENSE_UP_TO and not design.functions:
-                gram = add_sparse(gram, chunk, workers)
+                for part, groups in zip(parts, workers.map(chunk.replicates, parts), strict=True):
+                    self._require_memory(monomials, replicates, groups.bytes_to_merge)
+                    replicates += groups
+                    advance(part)
+            if stays_sparse:
+                gram = add_sparse(gram, chunk, workers, advance)
             else:
-                gram += sum_dense(chunk, gram, design.functions, workers)
+                gram += sum_dense(chunk, gram, design.functions, workers, advance)
         self._statistic = Statistic(design, gram, replicates)
+
+    def _require_memory(
+        self, monomials: Monomials, replicates: Replicates | None, more_bytes: int = 0
+    ) -> None:
+        """Refuse to go on if the sums, the groups so far and `more_bytes` would not fit."""
+        needed = bytes_to_fit(monomials) + more_bytes
+        what = f"A fit of {monomials.size - 2:,} terms"
+        if replicates is not None:
+            needed += replicates.bytes_to_merge
+            what += ", with the groups of its replicates so far,"
+        require_memory(needed, what, self._max_memory)
 
     def _snapshot(self) -> Statistic:
         """A copy from between two updates, since a sparse one changes the sums in place."""
@@ -107,30 +141,32 @@ class LeastSquares(Saveable):
             return self._statistic.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._holding, (self._snapshot(), self._threads)
+        return self._holding, (self._snapshot(), self._threads, self._max_memory)
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, LeastSquares):
             return NotImplemented
-        return self._holding(self._snapshot() + other._snapshot(), self._threads)
+        return self._holding(self._snapshot() + other._snapshot(), self._threads, self._max_memory)
 
     def __radd__(self, zero: Literal[0]) -> Self:
         """Lets the built-in `sum` start."""
         return self.__copy__() if zero == 0 else NotImplemented
 
     def __copy__(self) -> Self:
-        return self._holding(self._snapshot(), self._threads)
+        return self._holding(self._snapshot(), self._threads, self._max_memory)
 
     def solve(self) -> LinearFit:
         """The fit to the rows so far. More may be added afterwards."""
         if self.n == 0:
             raise InputError("There are no rows of positive weight to fit.")
+        self._require_memory(self._statistic.design.monomials, self._statistic.replicates)
         return LinearFit(self._snapshot(), threads=self._threads)
 
     def with_basis(self, basis: Basis) -> Self:
         """A loaded accumulator with its basis functions, which an archive cannot hold."""
         design = self._statistic.design.with_basis(basis)
-        return self._holding(replace(self._snapshot(), design=design), self._threads)
+        statistic = replace(self._snapshot(), design=design)
+        return self._holding(statistic, self._threads, self._max_memory)
 
     def _to_archive(self) -> Contents:
         return self._snapshot().packed()
@@ -149,6 +185,8 @@ def least_squares(
     replicates: bool = False,
     *,
     threads: int | None = None,
+    progress: Progress | None = None,
+    max_memory: float | None = None,
 ) -> LinearFit:
     """Fit y = Σ aᵢ fᵢ(x) in one call. The arguments are those of `LeastSquares` and its `update`.
 
@@ -156,6 +194,6 @@ def least_squares(
     >>> fit.terms, fit.coef, fit.pvalues.round(6)
     (['Intercept', 'x'], array([1.4, 0.8]), array([0.197523, 0.104088]))
     """
-    accumulator = LeastSquares(intercept, basis, replicates, threads=threads)
-    accumulator.update(X, y, weights)
+    accumulator = LeastSquares(intercept, basis, replicates, threads=threads, max_memory=max_memory)
+    accumulator._add_rows(X, y, weights, progress)
     return accumulator.solve()

@@ -33,7 +33,7 @@ class Gram:
     @classmethod
     def empty(cls, monomials: Monomials) -> Self:
         size = monomials.size
-        require_memory(96 * size**2, f"A fit of {size - 2:,} terms")
+        require_memory(bytes_to_fit(monomials), f"A fit of {size - 2:,} terms")
         origin, peaks, nonzero = np.zeros((3, size))
         sums, rounding = np.zeros((2, size, size)), np.full(size, np.inf)
         sample = np.empty((0, monomials.inputs))
@@ -125,6 +125,11 @@ class Gram:
         )
         check_overflow(sums[0].diagonal())
         return total
+
+
+def bytes_to_fit(monomials: Monomials) -> int:
+    """The memory for the sums, and for the copies that adding and solving make: six in all."""
+    return 96 * monomials.size**2
 
 
 def check_overflow(squares: Floats) -> None:

@@ -69,6 +69,11 @@ class Replicates:
         return type(self)((groups,), self.squares + squares)
 
     @property
+    def bytes_to_merge(self) -> int:
+        """A group is stored in 40 bytes, and merging takes up to four times as much."""
+        return 160 * sum(len(batch.keys) for batch in self.batches)
+
+    @property
     def at_least(self) -> int:
         """A lower bound on the number of groups, which is exact just after merging."""
         return max((len(batch.keys) for batch in self.batches), default=0)

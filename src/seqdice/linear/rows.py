@@ -105,6 +105,13 @@ class Rows:
         return part
 
     @property
+    def nbytes(self) -> int:
+        """The size of the numbers as they are stored, with the indices of sparse rows."""
+        if self.sparse:
+            return self._table.data.nbytes + self._table.indices.nbytes + self._table.indptr.nbytes
+        return sum(array.nbytes for array in self._columns or [self._table])
+
+    @property
     def entries_by_row(self) -> NDArray[np.int64]:
         return np.diff(self._table.indptr).astype(np.int64)
 

@@ -1,6 +1,6 @@
 """From rows to their cross-products, in threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,12 +22,20 @@ _PRODUCTS_PER_PART = 1 << 24
 _PANEL_ROWS = 64  # more would be a little faster, and lose digits
 
 
+Advance = Callable[[slice], object]
+"""Called in the calling thread with each part of the rows, once it has been added."""
+
+
 class Chunk(NamedTuple):
     """The arguments of one update, of equal length."""
 
     inputs: Rows
     y: Rows
     weights: Rows | None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(rows.nbytes for rows in self if rows is not None)
 
     def parts(self, columns: int) -> list[slice]:
         return slices(self.inputs.shape[0], max(1024, _NUMBERS_PER_PART // columns))
@@ -68,7 +76,9 @@ def _weigh(chunk: Chunk) -> _Weighing:
     return _Weighing(rows, total, log_weights, heaviest[1])
 
 
-def sum_dense(chunk: Chunk, earlier: Gram, functions: Functions | None, workers: Workers) -> Gram:
+def sum_dense(
+    chunk: Chunk, earlier: Gram, functions: Functions | None, workers: Workers, advance: Advance
+) -> Gram:
     """The statistic of this chunk alone, to be added to `earlier`."""
     weighing, monomials = _weigh(chunk), earlier.monomials
     gram = Gram.empty(monomials)
@@ -110,9 +120,10 @@ def sum_dense(chunk: Chunk, earlier: Gram, functions: Functions | None, workers:
 
     parts = chunk.parts(max(size, chunk.inputs.shape[1]))
     tasks = with_terms(parts) if functions else [(part, None) for part in parts]
-    for sums, nonzero in workers.map(add, tasks):
+    for part, (sums, nonzero) in zip(parts, workers.map(add, tasks), strict=True):
         _kernels.algebra.add_lower(gram.sums, sums)
         np.maximum(gram.nonzero, nonzero, out=gram.nonzero)
+        advance(part)
     check_overflow(gram.sums[0].diagonal())
     return replace(gram, rows=weighing.rows, log_weights=weighing.log_weights)
 
@@ -150,7 +161,7 @@ def _aligned_zeros(*shape: int) -> Floats:
     return spare[start : start + size].reshape(shape)
 
 
-def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
+def add_sparse(gram: Gram, chunk: Chunk, workers: Workers, advance: Advance) -> Gram:
     """`gram` plus sparse rows, at a cost that follows their pairs of non-zeros.
 
     A job smaller than a copy of the sums is checked first and then done in place, in one call that
@@ -201,6 +212,7 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers) -> Gram:
         nonzero[1 + rows.indices[counted]] = 1
         nonzero[-1] = nonzero[-1] or y.any(where=weights > 0)
         workers.run(partial(add, rows, y, weights), list(range(threads)))
+        advance(part)
     return replace(
         gram,
         sums=sums,
