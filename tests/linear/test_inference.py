@@ -140,3 +140,13 @@ def test_why_there_is_no_test(x, y, reason):
     assert reason in fit.lack_of_fit().reason
     assert reason in fit.summary()
     assert (fit.lack_of_fit().significant, np.isnan(fit.lack_of_fit().p)) == (None, True)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_a_prediction_that_overflows_is_nan(degree):
+    x, y = [1, 2, 3, 5, 6], [2, 3.5, 4, 1, 2]
+    by_arrays = sd.least_squares(x, y, basis=sd.Polynomial(degree))
+    by_formula = sd.fit_table({"x": x, "y": y}, "y ~ scale(x)", degree=degree)
+    for fit in (by_arrays, by_formula):
+        for column in fit.predict([2, 1e300]).to_dict().values():
+            assert np.isnan(column).tolist() == [False, True]

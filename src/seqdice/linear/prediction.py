@@ -12,6 +12,7 @@ from seqdice.linear.statistic import Design
 from seqdice.parallel import slices
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a row that overflows becomes NaN
 def predict(design: Design, solution: Solution, weight: float, rows: Rows) -> tuple[Floats, Floats]:
     """The mean and the leverage fᵀCf of each row; NaN where the data cannot identify them.
 
@@ -44,6 +45,6 @@ def predict(design: Design, solution: Solution, weight: float, rows: Rows) -> tu
         # rounding of both lets one tell.
         slack = (SUM_NOISE + DATA_NOISE) * abs(columns) @ np.abs(null).T
         slack += null_noise * (np.sqrt(leverage[part, None]) + 1 / np.sqrt(weight))
-        unknown = (np.abs(columns @ null.T) > 8 * slack).any(axis=1)
+        unknown = (np.abs(columns @ null.T) > 8 * slack).any(axis=1) | ~np.isfinite(leverage[part])
         mean[part][unknown] = leverage[part][unknown] = np.nan
     return mean, leverage
