@@ -9,10 +9,20 @@ from seqdice.errors import InputError
 
 @dataclass(frozen=True)
 class Alphabet:
-    """An ordered set of letters. `ambiguous` letters are allowed in input, and break words.
+    """An ordered set of letters.
 
-    Words are numbered in alphabet order, as numbers in base `size`.
+    A letter's code is its place in the alphabet. Words are numbered in alphabet order, as numbers
+    in base `size`. Where an alphabet is asked for, "dna", "rna" and "protein" name the usual ones.
 
+    Parameters
+    ----------
+    letters : str
+        Two or more different characters of printable ASCII, other than ">".
+    ambiguous : str, optional
+        Further letters that are allowed in input but have no code. No word spans one.
+
+    Examples
+    --------
     >>> coin = Alphabet("HT")
     >>> coin.index("THT"), coin.word(5, 3)
     (5, 'THT')
@@ -43,45 +53,86 @@ class Alphabet:
 
     @property
     def size(self) -> int:
+        """The number of letters, without the ambiguous ones."""
         return len(self.letters)
 
     @property
     def is_named(self) -> bool:
-        """True for DNA, RNA and protein."""
+        """Whether this is DNA, RNA or protein."""
         return self in NAMED.values()
 
     @property
     def has_strands(self) -> bool:
-        """True for DNA and RNA, where the complement of code c is 3 − c."""
+        """Whether this is DNA or RNA, where the complement of code c is 3 − c."""
         return self in (DNA, RNA)
 
     def reads_like(self, other: "Alphabet") -> bool:
-        """Whether both give the same codes, as DNA and RNA do."""
+        """Tell whether another alphabet gives the same codes to the same text.
+
+        Parameters
+        ----------
+        other : Alphabet
+            The alphabet to compare with.
+
+        Returns
+        -------
+        bool
+            True if they are equal, or if one is DNA and the other RNA.
+        """
         return self == other or (self.has_strands and other.has_strands)
 
     @cached_property
     def codes(self) -> dict[str, int]:
         """The code of each way to write a letter: either case, and U or T in DNA and RNA."""
-        own = {letter: code for code, letter in enumerate(self.letters)}
+        as_written = {letter: code for code, letter in enumerate(self.letters)}
         if self.has_strands:
-            own |= {"T": 3, "U": 3}
-        return {letter.swapcase(): code for letter, code in own.items()} | own
+            as_written |= {"T": 3, "U": 3}
+        # Where both "a" and "A" are letters, each keeps its own code.
+        return {letter.swapcase(): code for letter, code in as_written.items()} | as_written
 
     def index(self, word: str) -> int:
-        """The place of a word among all words of its length."""
+        """Find the place of a word among all words of its length.
+
+        Parameters
+        ----------
+        word : str
+            Its letters, written in any way that `codes` has.
+
+        Returns
+        -------
+        int
+            The word's key, from 0 to ``size ** len(word) - 1``.
+
+        Raises
+        ------
+        InputError
+            If a letter is ambiguous or unknown.
+        """
         index = 0
         for letter in word:
             if letter not in self.codes:
-                raise InputError(
-                    f"{letter!r} in {word!r} is not one of the letters {self.letters}."
-                )
+                where = f"{letter!r} in {word!r}"
+                raise InputError(f"{where} is not one of the letters {self.letters}.")
             index = index * self.size + self.codes[letter]
         return index
 
     def word(self, index: int, length: int) -> str:
-        """The inverse of `index`."""
-        places = (self.size**power for power in reversed(range(length)))
-        return "".join(self.letters[index // place % self.size] for place in places)
+        """Spell the word that has a given place, which is the inverse of `index`.
+
+        Parameters
+        ----------
+        index : int
+            The word's key, from 0 to ``size ** length - 1``.
+        length : int
+            The number of letters.
+
+        Returns
+        -------
+        str
+            The word.
+        """
+        place_values = (self.size**power for power in reversed(range(length)))
+        return "".join(self.letters[index // value % self.size] for value in place_values)
 
 
 DNA = Alphabet("ACGT", ambiguous="BDHKMNRSVWXY")
@@ -98,6 +149,7 @@ def named_with(letters: Iterable[str]) -> Alphabet | None:
 
 
 def as_alphabet(alphabet: str | Alphabet) -> Alphabet:
+    """The alphabet that the `alphabet` option stands for."""
     if isinstance(alphabet, Alphabet):
         return alphabet
     if isinstance(alphabet, str) and alphabet.lower() in NAMED:

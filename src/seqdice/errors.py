@@ -5,7 +5,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input. The message says where, what was found, and what to do."""
+    """The input is not valid. The message says where, what was found, and what to do."""
 
 
 class MissingFileError(InputError, FileNotFoundError):
@@ -21,7 +21,13 @@ class NotUniqueError(InputError):
 
 
 class ConvergenceError(RuntimeError):
-    """An iteration did not reach its answer. `unfinished` is the model so far, if there is one."""
+    """An iteration did not reach its answer.
+
+    Attributes
+    ----------
+    unfinished : object or None
+        The model so far, if there is one.
+    """
 
     def __init__(self, message: str, unfinished: Any = None) -> None:
         super().__init__(message)
@@ -33,7 +39,7 @@ class MissingExtraError(ImportError):
 
 
 def import_extra(module: str, extra: str) -> Any:
-    """A module that comes with one of seqdice's extras."""
+    """Import a module that comes with one of seqdice's extras, or say how to install it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

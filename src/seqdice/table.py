@@ -13,8 +13,18 @@ _ROWS_SHOWN = 20
 
 
 class Table:
-    """Named columns of one length. ``table["name"]`` is a read-only array.
+    """Named columns of one length.
 
+    ``table["name"]`` is a column, as a read-only array. A slice, a mask or an array of indices
+    chooses rows, and gives a table. ``len`` counts the rows, and iteration gives the names.
+
+    Parameters
+    ----------
+    **columns : array of shape (rows,)
+        The values of each column, by name. Arrays are not copied.
+
+    Examples
+    --------
     >>> table = Table(word=["AC", "GT"], p=[0.25, 1e-9])
     >>> table
     word      p
@@ -33,6 +43,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns, in order."""
         return list(self._columns)
 
     def __len__(self) -> int:
@@ -51,26 +62,62 @@ class Table:
 
     @classmethod
     def joined(cls, tables: Iterable["Table"]) -> "Table":
-        """The rows of one or more tables that have the same columns."""
-        parts = list(tables)
-        return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        """Put the rows of several tables one after another.
+
+        Parameters
+        ----------
+        tables : iterable of Table
+            One or more, with the same columns.
+
+        Returns
+        -------
+        Table
+            With the columns in the order of the first.
+        """
+        tables = list(tables)
+        return cls(**{name: np.concatenate([each[name] for each in tables]) for name in tables[0]})
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
+        """Give the columns as a dictionary.
+
+        Returns
+        -------
+        dict of str to array
+            The table's own read-only arrays, by name.
+        """
         return dict(self._columns)
 
     def to_pandas(self) -> Any:
+        """Copy the table into a data frame. This needs the `tables` extra.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the same columns, and rows numbered from 0.
+        """
         return import_extra("pandas", "tables").DataFrame(self._columns)
 
     def to_text(self, **formats: str) -> str:
-        """Every row, aligned. Keywords give the format specifications of columns."""
-        lines = []
+        """Write every row as aligned text.
+
+        Parameters
+        ----------
+        **formats : str
+            Format specifications by column, such as ``p=".3g"``. Floats have ".6g" by default.
+
+        Returns
+        -------
+        str
+            A line of names and then a line for each row, with no newline at the end.
+        """
+        padded_columns = []
         for name, values in self._columns.items():
             spec = formats.get(name, ".6g" if values.dtype.kind == "f" else "")
             cells = [name, *(printable(format(value, spec)) for value in values.tolist())]
             pad = str.rjust if values.dtype.kind in "fiu" else str.ljust
             width = max(map(len, cells))
-            lines.append([pad(cell, width) for cell in cells])
-        return "\n".join("  ".join(row).rstrip() for row in zip(*lines, strict=True))
+            padded_columns.append([pad(cell, width) for cell in cells])
+        return "\n".join("  ".join(row).rstrip() for row in zip(*padded_columns, strict=True))
 
     def __repr__(self) -> str:
         more = f"\n... {len(self):,} rows in all" if len(self) > _ROWS_SHOWN else ""
