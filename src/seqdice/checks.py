@@ -1,4 +1,7 @@
-"""Checking the numbers and arrays that users give."""
+"""Checking the numbers and arrays that users give.
+
+Each check raises `InputError`. Its `name` or `what` is how the message refers to the argument.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -22,6 +25,7 @@ def whole_number(value: object, name: str, least: int) -> int:
 
 
 def finite(value: object, name: str) -> float:
+    """`value` as a float, provided that it is a finite number."""
     if not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number; got {value!r}.")
     return float(value)
@@ -42,7 +46,7 @@ def fraction(value: object, name: str) -> float:
 
 
 def as_floats(values: Any, what: str) -> Floats:
-    """A copy, with at least one axis and one entry."""
+    """A float64 copy of real numbers, which must have at least one axis and one entry."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -56,25 +60,28 @@ def as_floats(values: Any, what: str) -> Floats:
 
 
 def require(valid: Any, values: Floats, what: str, rule: str) -> None:
+    """Refuse the first of `values` that the mask `valid` does not mark, as not being `rule`."""
     if not valid.all():
         place = np.argwhere(~valid)[0].tolist()
         raise InputError(f"{what} must be {rule}; found {values[*place]:g} at {place}.")
 
 
 def as_finite(values: Any, what: str) -> Floats:
+    """A float64 copy of an array of finite numbers."""
     array = as_floats(values, what)
     require(np.isfinite(array), array, what, "finite")
     return array
 
 
 def as_counts(values: Any, faces: int | None = None, what: str = "Counts") -> Floats:
-    """The last axis runs over the faces. Weighted counts need not be whole."""
+    """A float64 copy of counts, whose last axis runs over the faces. They need not be whole."""
     counts = as_floats(values, what)
     require((counts >= 0) & (counts < np.inf), counts, what, "finite and not negative")
     return _with_faces(counts, faces, what)
 
 
 def _with_faces(array: Floats, faces: int | None, what: str) -> Floats:
+    """The array, provided that its last axis has `faces` entries, if that is given."""
     if faces is not None and array.shape[-1] != faces:
         raise InputError(f"{what} must have {faces} entries a row; got the shape {array.shape}.")
     return array
@@ -91,15 +98,15 @@ def check_sums(sums: Floats, tolerance: float, row: Callable[[int], str], advice
     """Refuse a distribution that does not sum to 1. `row` names one by its place in `sums`."""
     if len(wrong := np.flatnonzero(np.abs(sums - 1) > tolerance)):
         others = f" (and {len(wrong) - 1:,} more do not)" if len(wrong) > 1 else ""
-        raise InputError(
-            f"{row(wrong[0])} sums to {sums[wrong[0]]:.12g}, not 1{others}. {advice}".strip()
-        )
+        first = wrong[0]
+        message = f"{row(first)} sums to {sums[first]:.12g}, not 1{others}. {advice}"
+        raise InputError(message.strip())
 
 
 def rounding_of(given: Any) -> float:
     """How far from 1 the rounding of its type can take a sum, with no decimals left off."""
-    dtype = given.dtype if isinstance(getattr(given, "dtype", None), np.dtype) else None
-    dtype = dtype or np.asarray(given).dtype
+    has_numpy_type = isinstance(getattr(given, "dtype", None), np.dtype)
+    dtype = given.dtype if has_numpy_type else np.asarray(given).dtype
     return max(1e-9, 16 * float(np.finfo(dtype).eps)) if dtype.kind == "f" else 1e-9
 
 
@@ -116,7 +123,8 @@ def as_probabilities(
 
     Parameters
     ----------
-    values : array-like
+    values : array of shape (..., faces)
+        The probabilities, as the user gave them.
     faces : int, optional
         How long the last axis must be.
     what : str
@@ -143,14 +151,13 @@ def as_probabilities(
 
 
 def alphabet_for(size: int, given: str | Alphabet | None) -> Alphabet:
-    """DNA for 4 letters and protein for 20, unless an alphabet is given."""
+    """The alphabet of `size` letters: the one given, or else DNA for 4 and protein for 20."""
     alphabet = ALPHABET_BY_SIZE.get(size) if given is None else as_alphabet(given)
     if alphabet is None:
         raise InputError(f"For {size} letters, pass alphabet=sd.Alphabet(letters).")
     if alphabet.size != size:
-        raise InputError(
-            f"There are {size} letters, and the alphabet {alphabet} has {alphabet.size}."
-        )
+        found = f"the alphabet {alphabet} has {alphabet.size}"
+        raise InputError(f"There are {size} letters, and {found}.")
     return alphabet
 
 
@@ -163,7 +170,10 @@ def is_numeric(source: Any) -> bool:
 
 
 def check_compressed(matrix: Any) -> None:
-    """SciPy trusts a sparse matrix's indices, and its own check passes some that crash it."""
+    """Raise ValueError if a sparse matrix from a file has indices that are not valid.
+
+    SciPy trusts them, and its own check passes some that crash it.
+    """
     if hasattr(matrix, "indptr"):
         matrix.check_format()
         if (np.diff(matrix.indptr) < 0).any():

@@ -10,7 +10,7 @@ class Immutable:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and (name in vars(self) or hasattr(type(self), name)):
-            self.__delattr__(name)
+            self.__delattr__(name)  # which raises, with the message for any change
         self._amend(**{name: value})
 
     def __delattr__(self, name: str) -> NoReturn:
@@ -18,7 +18,7 @@ class Immutable:
         raise AttributeError(f"A {kind} cannot be changed. Make a new one with another {name}.")
 
     def _amend(self, **attributes: Any) -> Self:
-        """For `fit` and the loader, to finish a model that nobody else has seen yet."""
+        """Set attributes regardless, to finish a model that nobody else has seen yet."""
         for value in attributes.values():
             for item in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(item, np.ndarray):
@@ -27,5 +27,5 @@ class Immutable:
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Arrays come out of a pickle writable."""
+        """Freeze the arrays again, since they come out of a pickle writable."""
         self._amend(**state)

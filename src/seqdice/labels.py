@@ -16,7 +16,10 @@ _SHOWN = 20
 
 
 def _axes(given: Any) -> list[Any]:
-    """Polars and Arrow name their columns only."""
+    """The labels along each axis of a series or a data frame; an empty list for anything else.
+
+    Polars and Arrow name only their columns, and Polars makes up "column_0" and so on if it must.
+    """
     if hasattr(given, "axes") and hasattr(given, "index"):
         return list(given.axes)
     columns = getattr(given, "column_names", getattr(given, "columns", None))
@@ -26,7 +29,7 @@ def _axes(given: Any) -> list[Any]:
 
 
 def _as_text(label: Any) -> str:
-    """1.0 is 1, as after a shift; and the levels of a MultiIndex spell a word."""
+    """A label as text. 1.0 is "1", as after a shift, and a MultiIndex's tuple spells a word."""
     if isinstance(label, tuple):
         return "".join(map(_as_text, label))
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
@@ -34,7 +37,7 @@ def _as_text(label: Any) -> str:
 
 def _is_numbering(labels: Sequence[str]) -> bool:
     """Whether these are the numbers from 0 or from 1, in any order."""
-    return any({*labels} == {str(at + first) for at in range(len(labels))} for first in (0, 1))
+    return any(set(labels) == {str(at + first) for at in range(len(labels))} for first in (0, 1))
 
 
 def labels_of(given: Any, axis: int = -1) -> list[str] | None:
@@ -46,7 +49,7 @@ def labels_of(given: Any, axis: int = -1) -> list[str] | None:
 
 
 def names_of(given: Any, axis: int = -1) -> list[str] | None:
-    """`labels_of`, unless they only number the axis, in whatever order."""
+    """The labels along an axis; None also if they only number it in another order, or from 1."""
     labels = labels_of(given, axis)
     return None if labels is None or _is_numbering(labels) else labels
 
@@ -54,7 +57,7 @@ def names_of(given: Any, axis: int = -1) -> list[str] | None:
 def in_order(
     array: NDArray[Any], given: Any, wanted: Iterable[str] | None, what: str, axis: int = -1
 ) -> NDArray[Any]:
-    """`array`, the values of `given`, with one axis put in the order of the `wanted` labels.
+    """Put one axis of `array`, which has the values of `given`, in the order of `wanted` labels.
 
     Case and the choice of T or U do not matter. With nothing `wanted`, letters of DNA, RNA or
     protein are put in alphabet order, which is how every other argument has them. Labels that only
@@ -62,9 +65,10 @@ def in_order(
     """
     if (labels := labels_of(given, axis)) is None:
         return array
-    if (wanted := list(wanted or ()) or standard_order(labels)) == labels:
+    wanted = list(wanted or ()) or standard_order(labels)
+    if wanted == labels:
         return array
-    for spelling in (str, _plain_spelling):
+    for spelling in (str, _plain_spelling):  # exactly first, since "a" and "A" may both be labels
         places = {spelling(label): place for place, label in enumerate(labels)}
         if len(places) == len(labels) and sorted(places) == sorted(map(spelling, wanted)):
             ordered = array.take([places[spelling(label)] for label in wanted], axis)
@@ -84,19 +88,19 @@ def by_state(square: Any, given: Any, what: str) -> tuple[Any, list[str] | None]
     if rows is None and columns is None:
         return square, None
     numbers = list(map(str, range(len(square))))
-    if columns and {label[1:] for label in columns if label[:1] in "VX"} == {*(rows or numbers)}:
-        columns = [label[1:] for label in columns]  # R's names for columns that were numbers
-    if sorted(rows or numbers) == sorted(columns or numbers):
-        places = {label: place for place, label in enumerate(columns or numbers)}
-        if len(places) == len(square):
-            return square[:, [places[label] for label in rows or numbers]], rows
+    states, targets = rows or numbers, columns or numbers
+    if {label[1:] for label in targets if label[:1] in "VX"} == set(states):
+        columns = targets = [label[1:] for label in targets]  # R writes V1 or X1 for the column 1
+    if sorted(states) == sorted(targets) and len(set(targets)) == len(square):
+        places = {label: place for place, label in enumerate(targets)}
+        return square[:, [places[label] for label in states]], rows
     if rows is None or columns is None:  # only one side is labelled
         return square, rows or columns
     return in_order(square, given, rows, f"{what}, by its columns"), rows
 
 
 def standard_order(labels: Sequence[str]) -> list[str]:
-    """Sorted if they are a numbering or a named alphabet's letters, and otherwise as they are."""
+    """The labels, sorted if they are a numbering or the letters of a named alphabet."""
     if _is_numbering(labels):
         return sorted(labels, key=int)
     is_alphabet = named_with(map(_plain_spelling, labels)) is not None
@@ -106,7 +110,7 @@ def standard_order(labels: Sequence[str]) -> list[str]:
 def faces_of(given: Any) -> list[str] | None:
     """The labels of the last axis, as `in_order` leaves them when nothing is wanted."""
     labels = names_of(given)
-    return labels and standard_order(labels)
+    return None if labels is None else standard_order(labels)
 
 
 def alphabet_named_by(given: Any) -> Alphabet | None:
@@ -115,7 +119,7 @@ def alphabet_named_by(given: Any) -> Alphabet | None:
 
 
 def same_labels(first: Sequence[str], second: Sequence[str]) -> bool:
-    """In the same order too."""
+    """Whether the labels and their order agree, apart from case and the choice of T or U."""
     return list(map(_plain_spelling, first)) == list(map(_plain_spelling, second))
 
 
@@ -124,14 +128,14 @@ def _plain_spelling(label: str) -> str:
 
 
 def require_same_rows(**named: Any) -> None:
-    """Arguments whose rows go together must not have indexes that say otherwise."""
+    """Refuse arguments whose rows go together, if their pandas indexes say otherwise."""
     indexed = [(name, given.index) for name, given in named.items() if hasattr(given, "axes")]
     for name, index in indexed[1:]:
         first_name, first = indexed[0]
         if len(index) != len(first) or index.equals(first):
             continue  # a wrong length has an error of its own
         # Bare numbering beside other labels says nothing, unless those are the same numbers.
-        numbered = any(np.array_equal(own, np.arange(len(own))) for own in (index, first))
+        numbered = any(np.array_equal(each, np.arange(len(each))) for each in (index, first))
         if not numbered or index.isin(first).all():
             raise InputError(
                 f"The indexes of {first_name} and {name} differ, so their rows may not belong "

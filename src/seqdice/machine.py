@@ -16,30 +16,37 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def _cgroup_settings(controller: str, name: str) -> Iterator[list[str]]:
-    """A setting of our control group and of each above it. Version 2 has no controller name."""
+    """The fields of the file `name`, in our control group and in each group above it.
+
+    In version 2 of control groups, `controller` is "".
+    """
     with suppress(OSError):
         for line in _MEMBERSHIP.read_text().splitlines():
             _, controllers, group = line.split(":", 2)
             if controller in controllers.split(","):
-                own = Path(group.lstrip("/"))
+                our_folder = Path(group.lstrip("/"))
                 shared = _CGROUPS / controllers  # such as cpu,cpuacct
                 mount = shared if shared.is_dir() else _CGROUPS / controller
-                for folder in (own, *own.parents):
+                for folder in (our_folder, *our_folder.parents):
                     with suppress(OSError):
                         yield (mount / folder / name).read_text().split()
 
 
 @cache
 def _cgroup_cores() -> float:
-    """A quota is so much time in each period; "max" and −1 stand for none."""
-    quotas = list(_cgroup_settings("", "cpu.max"))
-    version_1 = (_cgroup_settings("cpu", f"cpu.cfs_{name}_us") for name in ("quota", "period"))
-    quotas += [quota + period for quota, period in zip(*version_1, strict=False)]
-    return min((int(q) / int(period) for q, period in quotas if q.isdecimal()), default=math.inf)
+    """The cores that the control groups allow, each as a quota of time in every period."""
+    quotas = _cgroup_settings("cpu", "cpu.cfs_quota_us")
+    periods = _cgroup_settings("cpu", "cpu.cfs_period_us")
+    version_1 = [quota + period for quota, period in zip(quotas, periods, strict=False)]
+    limits = [*_cgroup_settings("", "cpu.max"), *version_1]
+    # A quota of "max" or −1 stands for no limit.
+    cores = [int(quota) / int(period) for quota, period in limits if quota.isdecimal()]
+    return min(cores, default=math.inf)
 
 
 @cache
 def _cgroup_memory() -> float:
+    """The bytes that the control groups allow."""
     limits = [
         *_cgroup_settings("", "memory.max"),
         *_cgroup_settings("", "memory.high"),  # beyond it, the process is slowed to a crawl
@@ -55,14 +62,14 @@ def _granted(*variables: str) -> float:
 
 
 def usable_cores() -> int:
-    """The least that the affinity mask, the control group and SLURM, SGE or LSF allow."""
+    """The fewest cores that the affinity mask, the control group and SLURM, SGE or LSF allow."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     granted = _granted("SLURM_CPUS_PER_TASK", "NSLOTS", "LSB_DJOB_NUMPROC")
     return math.ceil(min(cores or 1, _cgroup_cores(), granted))
 
 
 def usable_memory() -> int:
-    """In bytes: the least that the machine, the control group, SLURM and ``ulimit`` allow."""
+    """The fewest bytes that the machine, the control group, SLURM and ``ulimit`` allow."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     granted = _granted("SLURM_MEM_PER_NODE") * 2**20

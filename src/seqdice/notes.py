@@ -19,12 +19,12 @@ class InputWarning(UserWarning):
 
 
 def note(message: str) -> None:
-    """Something was left out, or done otherwise than asked."""
+    """Say that something was left out, or done otherwise than asked."""
     LOGGER.warning(printable(message))
 
 
 def detail(message: str) -> None:
-    """What a default came to."""
+    """Say what a default came to. Only commands print this without being asked."""
     LOGGER.info(printable(message))
 
 
@@ -32,16 +32,17 @@ def warn(message: str) -> None:
     """Issue an InputWarning against the line of the user's program that called seqdice."""
     frame: FrameType | None = sys._getframe()
     depth = 1
+    # A context manager of ours has a frame of contextlib between it and its caller.
     while frame and frame.f_globals.get("__name__", "").startswith(("seqdice.", "contextlib")):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(printable(message), InputWarning, stacklevel=depth)
 
 
 def printable(text: str) -> str:
-    """Text that stays on its line and cannot steer a terminal."""
+    """The text with escapes, so that it stays on its line and cannot steer a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def abridged(items: Sequence[str], most: int) -> str:
-    """The first `most` of them, for a message, with dots if there are more."""
+    """The first `most` items, for a message, with dots if there are more."""
     return ", ".join(items[:most]) + (", ..." if len(items) > most else "")

@@ -9,6 +9,7 @@ Rng = int | np.random.Generator | None
 
 
 def generator(rng: Rng) -> np.random.Generator:
+    """The generator that was given, or a new one from the seed."""
     if rng is None or isinstance(rng, np.random.Generator):
         return np.random.default_rng(rng)
     return np.random.default_rng(whole_number(rng, "A seed", 0))
