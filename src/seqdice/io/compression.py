@@ -5,7 +5,6 @@ Each library is imported when it is needed, since a plain file should not pay th
 
 import io
 import re
-import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, Literal
@@ -43,12 +42,13 @@ _READ_SIZE = 1 << 17
 
 
 def codec_of(magic: bytes) -> Codec | None:
-    """From a file's first MAGIC_SIZE bytes; None for a plain file."""
+    """The format that a file's first MAGIC_SIZE bytes show; None for a plain file."""
     return next((name for name, mark in _MAGIC.items() if re.match(mark, magic, re.DOTALL)), None)
 
 
 def lacks_bgzf_end(tail: bytes) -> bool:
     """Whether a file that ends in these bytes ends in a BGZF block with data, not the empty one."""
+    # A block ends with the size of its text, and its header has its own size less one.
     return tail[-4:] != bytes(4) and any(
         header.start() + int.from_bytes(header[1], "little") + 1 == len(tail)
         for header in _ANY_BGZF_HEADER.finditer(tail)
@@ -56,17 +56,18 @@ def lacks_bgzf_end(tail: bytes) -> bool:
 
 
 def decompressed(stored: io.RawIOBase, codec: Codec) -> BinaryIO:
-    """The plain bytes. Truncation, damage and bytes after the last stream all raise."""
+    """A file of the plain bytes. Truncation, damage and bytes after the last stream all raise."""
     file = io.BufferedReader(stored, _READ_SIZE)
     if codec == "gzip":
         from xopen import xopen
 
         return xopen(file, "rb", threads=0)  # only without threads does it report every truncation
-    pieces = _razip(file) if codec == "razip" else _streams(file, _decompressor_of(codec), codec)
-    return io.BufferedReader(_Pieces(pieces))
+    chunks = _razip(file) if codec == "razip" else _streams(file, _decompressor_of(codec), codec)
+    return io.BufferedReader(_ChunkReader(chunks))
 
 
 def _decompressor_of(codec: Codec) -> Callable[[], Any]:
+    """A function that makes a decompressor for one stream of bzip2, xz or zstd."""
     if codec == "bzip2":
         import bz2
 
@@ -84,7 +85,7 @@ def _decompressor_of(codec: Codec) -> Callable[[], Any]:
 
 
 def _streams(file: BinaryIO, new_decompressor: Callable[[], Any], codec: Codec) -> Iterator[bytes]:
-    """One stream after another.
+    """The plain bytes of one stream after another.
 
     The libraries' own file readers take damage at the start of a later stream for the end of the
     file, and would silently drop the rest.
@@ -104,7 +105,7 @@ def _streams(file: BinaryIO, new_decompressor: Callable[[], Any], codec: Codec) 
 
 
 def _razip(file: BinaryIO) -> Iterator[bytes]:
-    """One gzip stream and then its index, as early samtools wrote."""
+    """The plain bytes of a file from early samtools, which is one gzip stream and then an index."""
     import zlib
 
     decompressor = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
@@ -116,42 +117,46 @@ def _razip(file: BinaryIO) -> Iterator[bytes]:
     # The number of blocks, an offset for every 2¹⁷ of them, an offset for each, and two sizes.
     index = decompressor.unused_data + file.read(4)
     blocks = int.from_bytes(index[:4], "big")
-    size, found = 4 + 8 * (blocks // 2**17 + 1) + 4 * blocks + 16, len(index)
-    while found <= size and (more := file.read(_READ_SIZE)):
+    expected = 4 + 8 * (blocks // 2**17 + 1) + 4 * blocks + 16
+    found = len(index)
+    while found <= expected and (more := file.read(_READ_SIZE)):
         found += len(more)
-    if found not in (0, size):
+    if found not in (0, expected):
         raise ValueError("what follows its stream is not a razip index")
 
 
-class _Pieces(io.RawIOBase):
-    """Pieces of bytes as a file."""
+class _ChunkReader(io.RawIOBase):
+    """A file that reads from an iterator of bytes."""
 
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces, self._unread = filter(None, pieces), memoryview(b"")
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)  # an empty one would be taken for the end
+        self._unread = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._unread = self._unread or memoryview(next(self._pieces, b""))
+        self._unread = self._unread or memoryview(next(self._chunks, b""))
         size = min(len(buffer), len(self._unread))
-        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
+        buffer[:size] = self._unread[:size]
+        self._unread = self._unread[size:]
         return size
 
 
 def write_compressed(chunks: Iterable[bytes], file: BinaryIO, suffix: str) -> None:
-    """In the format of one of COMPRESSED_SUFFIXES. Gzip is BGZF, which tabix can index."""
+    """Write in the format of one of COMPRESSED_SUFFIXES. Gzip is BGZF, which tabix can index."""
     from xopen import xopen
 
     if (kind := COMPRESSED_SUFFIXES[suffix]) != "gz":
         with xopen(file, "wb", threads=0, format=kind) as compressed:
             compressed.writelines(chunks)
         return
-    text = io.BufferedReader(_Pieces(iter(chunks)))
+    text = io.BufferedReader(_ChunkReader(chunks))
     while block := text.read(_BGZF_TEXT):
         # A block is a gzip member whose header also has its size.
         with xopen(member := io.BytesIO(), "wb", threads=0, format="gz") as compressed:
             compressed.write(block)
         body = member.getvalue()[_GZIP_HEADER_SIZE:]
-        file.write(_BGZF_HEADER + struct.pack("<H", len(_BGZF_HEADER) + 1 + len(body)) + body)
+        size = len(_BGZF_HEADER) + 2 + len(body)
+        file.write(_BGZF_HEADER + (size - 1).to_bytes(2, "little") + body)
     file.write(_BGZF_END)
