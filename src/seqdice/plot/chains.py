@@ -17,7 +17,18 @@ _MOST_POINTS = 20_000
 
 
 def evidence(model: "MarkovModel") -> Figure:
-    """What each order gains over order 0, for a model fitted with ``order="auto"``."""
+    """Plot what each order of a Markov model gains over order 0.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        One that was fitted with ``order="auto"``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The log evidence and −BIC / 2 in nats against the order, with the chosen order marked.
+    """
     if model.orders is None:
         raise InputError('Only a model fitted with order="auto" has compared its orders.')
     figure = new_figure()
@@ -26,14 +37,37 @@ def evidence(model: "MarkovModel") -> Figure:
 
 
 def transitions(model: "MarkovModel") -> Figure:
-    """The transition table; for a large one, its long-run average over the older letters."""
+    """Plot a Markov model's transition probabilities as a heat map.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        With more than 64 contexts, it is shown by the last few letters of each, as the long-run
+        average over the older ones.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A row for each context, and a column for each next letter.
+    """
     figure = new_figure(5, 7)
     _draw_transitions(figure.subplots(), model)
     return figure
 
 
 def markov(model: "MarkovModel") -> Figure:
-    """`transitions`, beside `evidence` if the model has it."""
+    """Plot a Markov model's transitions, beside the evidence for its order if it has that.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        It has the evidence if it was fitted with ``order="auto"``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The plots of `evidence` and `transitions`, or the second alone.
+    """
     if model.orders is None:
         return transitions(model)
     figure = new_figure(10, 6.5)
@@ -45,7 +79,7 @@ def markov(model: "MarkovModel") -> Figure:
 
 def _draw_evidence(axes: Any, orders: Table, chosen: int) -> None:
     curves = {"log evidence": orders["log_evidence"], "−BIC / 2": -orders["bic"] / 2}
-    gains = {name: own - own[0] for name, own in curves.items() if np.isfinite(own).all()}
+    gains = {name: nats - nats[0] for name, nats in curves.items() if np.isfinite(nats).all()}
     for name, gain in gains.items():
         axes.plot(orders["order"], gain, "o-", label=name)
     axes.axvline(chosen, color="grey", ls="--", lw=0.8, label=f"chosen: {chosen}")
@@ -60,39 +94,53 @@ def _draw_evidence(axes: Any, orders: Table, chosen: int) -> None:
 def _draw_transitions(axes: Any, model: "MarkovModel") -> None:
     alphabet, table, order = model.alphabet, model.transitions, model.order
     if len(table) > _MOST_CONTEXTS:
-        order = max(m for m in range(order) if alphabet.size**m <= _MOST_CONTEXTS)
+        order = max(lower for lower in range(order) if alphabet.size**lower <= _MOST_CONTEXTS)
         # An absorbing chain spends its long run in one context, which says nothing of the rest.
         absorbs = model.fitted is not None and model.fitted.absorbing
         table = (model._tables if absorbs else model._marginal_tables())[order]
     image = axes.imshow(table, aspect="auto", cmap="viridis", vmin=0)
     axes.set_xticks(range(alphabet.size), list(map(plain, alphabet.letters)))
     contexts = [plain(alphabet.word(row, order)) for row in range(len(table))]
-    axes.set_yticks(
-        range(len(table)), contexts, family="monospace", size=6 if len(table) > 32 else 9
-    )
-    averaged = f", by the last {order} letters" * (order < model.order)
+    font_size = 6 if len(table) > 32 else 9
+    axes.set_yticks(range(len(table)), contexts, family="monospace", size=font_size)
+    averaged = f", by the last {order} letters" if order < model.order else ""
     axes.set(xlabel="next letter", ylabel="context", title=f"Order {model.order}{averaged}")
     axes.figure.colorbar(image, label="probability")
 
 
 def words(table: Table, q: float = 0.05) -> Figure:
-    """Observed against expected counts from `exceptional_words`, with the most extreme named."""
+    """Plot the observed counts of words against the expected, and name the most extreme.
+
+    Parameters
+    ----------
+    table : Table
+        The result of `exceptional_words`. A table of 40,000 words or more is thinned, but keeps
+        its 1,000 most extreme.
+    q : float
+        Words with a q-value up to this are coloured.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A point for each word, on logarithmic axes.
+    """
     table = table[np.isfinite(table["z"])]
-    extreme = np.argsort(-np.abs(table["z"]))
+    ranking = np.argsort(-np.abs(table["z"]))
     step = max(1, len(table) // _MOST_POINTS)
-    shown = table[np.union1d(extreme[:1000], extreme[::step])]
+    shown = table[np.union1d(ranking[:1000], ranking[::step])]
     figure = new_figure(6.5, 6)
     axes = figure.subplots()
-    for chosen, colour, label in (
-        (shown["q"] > q, "0.65", "others"),
-        (shown["q"] <= q, "C3", f"q ≤ {q:g}"),
-    ):
-        own = shown[chosen]
-        axes.scatter(own["expected"], own["observed"], s=8, color=colour, lw=0, label=label)
-    points = np.c_[table["expected"], table["observed"]][extreme[:12]]
-    room = np.array([0.12, 0.025]) * np.log1p(shown["observed"].max(initial=1))
-    for number, (word, point) in enumerate(zip(table["word"][extreme], points, strict=False)):
-        if not (abs(np.log1p(points[:number]) - np.log1p(point)) < room / 2).all(axis=1).any():
+    others, significant = shown[shown["q"] > q], shown[shown["q"] <= q]
+    for rows, colour, label in (others, "0.65", "others"), (significant, "C3", f"q ≤ {q:g}"):
+        axes.scatter(rows["expected"], rows["observed"], s=8, color=colour, lw=0, label=label)
+
+    # Name a word unless a more extreme one lies so near that their names would overlap.
+    extreme = table[ranking[:12]]
+    points = np.c_[extreme["expected"], extreme["observed"]]
+    name_size = np.array([0.12, 0.025]) * np.log1p(shown["observed"].max(initial=1))
+    for rank, (word, point) in enumerate(zip(extreme["word"], points, strict=True)):
+        distances = np.abs(np.log1p(points[:rank]) - np.log1p(point))
+        if not (distances < name_size / 2).all(axis=1).any():
             axes.annotate(plain(word), point, (3, 3), textcoords="offset points", size=8)
     axes.set(xscale="symlog", yscale="symlog", xlabel="expected", ylabel="observed")
     line = np.sort(shown["expected"])

@@ -13,30 +13,54 @@ if TYPE_CHECKING:
 
 
 def contacts(model: "Potts", separation: int = 6) -> Figure:
-    """All scores below the diagonal; above, as many top pairs as there are columns."""
-    scores, columns = model.contact_scores(), model.columns - model.columns[0]
-    grid = np.full((columns[-1] + 1,) * 2, np.nan)
-    grid[np.ix_(columns, columns)] = np.where(np.tri(len(model), k=-1), scores, np.nan)
+    """Plot the contact map of a Potts model.
+
+    Parameters
+    ----------
+    model : Potts
+        Its `contact_scores` are drawn, at the alignment's columns numbered from 1.
+    separation : int
+        How many of the model's columns apart a pair must be to count among the top ones.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        All scores below the diagonal, and above it as many top pairs as the model has columns.
+    """
+    scores = model.contact_scores()
+    places = model.columns - model.columns[0]  # the columns that the model skips stay blank
+    grid = np.full((places[-1] + 1, places[-1] + 1), np.nan)
+    grid[np.ix_(places, places)] = np.where(np.tri(len(model), k=-1), scores, np.nan)
     first, second = np.triu_indices(len(model), separation)
     top = np.argsort(-scores[first, second])[: len(model)]
 
     figure = new_figure(7, 6)
-    axes, low, high = figure.subplots(), model.columns[0] + 0.5, model.columns[-1] + 1.5
+    axes = figure.subplots()
+    numbers = model.columns + 1
+    low, high = numbers[0] - 0.5, numbers[-1] + 0.5
     ceiling = max(np.quantile(scores, 0.995), 1e-9)
     image = axes.imshow(grid, "Blues", vmin=0, vmax=ceiling, extent=(low, high, high, low))
-    places = model.columns[second[top]] + 1, model.columns[first[top]] + 1
-    axes.scatter(*places, s=min(20, 1500 / len(grid)), color="C3", lw=0)
-    axes.set(
-        xlabel="column",
-        ylabel="column",
-        title=f"The top {len(top)} pairs, {separation} or more apart",
-    )
+    dot_size = min(20, 1500 / len(grid))
+    axes.scatter(numbers[second[top]], numbers[first[top]], s=dot_size, color="C3", lw=0)
+    title = f"The top {len(top)} pairs, {separation} or more apart"
+    axes.set(xlabel="column", ylabel="column", title=title)
     figure.colorbar(image, label="contact score", extend="max", shrink=0.8)
     return figure
 
 
 def sweep(sweeps: Table | Mapping[str, Table]) -> Figure:
-    """Mean energy and heat capacity against β, for one `sweep` or for several by name."""
+    """Plot the mean energy and the heat capacity against β.
+
+    Parameters
+    ----------
+    sweeps : Table or mapping of str to Table
+        The result of a model's `sweep`, or several by the names to show in a legend.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each quantity, with a curve for each sweep.
+    """
     figure = new_figure(9, 3.8)
     panels = figure.subplots(1, 2)
     named = {"": sweeps} if isinstance(sweeps, Table) else sweeps
