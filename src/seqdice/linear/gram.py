@@ -26,26 +26,28 @@ class Gram:
     peaks: Floats  # the largest that each diagonal entry has been, which its error goes with
     nonzero: Floats  # by column: 1 if the variable was ever other than 0
     sample: Floats  # a few rows of the inputs, which show how they were rounded; never saved
-    saved_rounding: Floats  # `rounding`, for rows that came from an archive
-    rows: int  # of positive weight
-    log_weights: float  # Σ ln w over those
+    saved_rounding: Floats  # `rounding`, for rows that came from an archive, which has no sample
+    rows: int = 0  # of positive weight
+    log_weights: float = 0.0  # Σ ln w over those
 
     @classmethod
     def empty(cls, monomials: Monomials) -> Self:
+        """The statistic of no rows."""
         size = monomials.size
         require_memory(bytes_to_fit(monomials), f"A fit of {size - 2:,} terms")
         origin, peaks, nonzero = np.zeros((3, size))
-        sums, rounding = np.zeros((2, size, size)), np.full(size, np.inf)
+        sums = np.zeros((2, size, size))
         sample = np.empty((0, monomials.inputs))
-        return cls(monomials, sums, origin, peaks, nonzero, sample, rounding, 0, log_weights=0.0)
+        return cls(monomials, sums, origin, peaks, nonzero, sample, np.full(size, np.inf))
 
     @property
     def weight(self) -> float:
+        """The total weight of the rows."""
         return float(self.sums[0, 0, 0])
 
     @property
     def norms(self) -> Floats:
-        """Of the columns, as large as any rounding error has seen them."""
+        """The largest norm that each column has had, which bounds its rounding errors."""
         return np.sqrt(np.maximum(self.peaks, self.sums[0].diagonal()))
 
     @property
@@ -56,14 +58,15 @@ class Gram:
 
     @property
     def rounding(self) -> Floats:
-        """By column, the `rounding_errors`. Powers are exact in their input, so that has none."""
-        errors, inputs = self.saved_rounding.copy(), slice(1, self.monomials.inputs + 1)
+        """The `rounding_errors` of each column. The input of a polynomial counts as exact."""
+        errors = self.saved_rounding.copy()
+        inputs = self.monomials.input_columns
         errors[inputs] = np.minimum(errors[inputs], rounding_errors(self.sample))
-        errors[[place + 1 for place in self.monomials.powered]] = 0
+        errors[self.monomials.powered_columns] = 0
         return errors
 
     def with_sample(self, rows: Floats) -> Self:
-        """With these rows of inputs among its sample."""
+        """The same sums, with these rows of inputs drawn into the sample."""
         if not len(rows):
             return self
         joined = np.vstack([self.sample, rows])
@@ -71,7 +74,7 @@ class Gram:
 
     @property
     def means(self) -> Floats:
-        """Of the variables, by column."""
+        """The weighted mean of each variable, by column; 0 for the constant and the products."""
         means = np.zeros_like(self.origin)
         variables = self.monomials.variables
         means[variables] = self.origin[variables] + self.sums[0, variables, 0] / self.weight
@@ -81,12 +84,14 @@ class Gram:
         """Whether both have the same number of rows, total weight and Σ w y²."""
 
         def totals(gram: Self) -> list[float]:
-            origin, (first, *_, last) = gram.origin[-1], gram.sums[0, -1]
-            return [gram.weight, last + origin * (2 * first + origin * gram.weight)]
+            # With y = u + c, Σ w y² = Σ w u² + c (2 Σ w u + c Σ w).
+            c, sum_u, sum_uu = gram.origin[-1], gram.sums[0, -1, 0], gram.sums[0, -1, -1]
+            return [gram.weight, sum_uu + c * (2 * sum_u + c * gram.weight)]
 
-        return self.rows == other.rows and np.allclose(totals(self), totals(other), 1e-11, 0)
+        return self.rows == other.rows and np.allclose(totals(self), totals(other), 1e-11, atol=0)
 
     def symmetric(self) -> Floats:
+        """A copy of the sums with both triangles filled."""
         lower = np.tri(self.monomials.size, dtype=bool)
         return np.ascontiguousarray(np.where(lower, self.sums, self.sums.transpose(0, 2, 1)))
 
@@ -102,29 +107,27 @@ class Gram:
         return replace(self, sums=sums, origin=origin, peaks=peaks)
 
     def __add__(self, other: Self) -> Self:
+        """The statistic of the rows of both. If their origins differ, it is about the mean."""
         if not self.rows or not other.rows:
             filled = self if self.rows else other
             return replace(filled, sums=filled.sums.copy())
         origin = self.origin
         if not np.array_equal(origin, other.origin):
-            share = other.weight / (self.weight + other.weight)
-            origin = self.means + share * (other.means - self.means)
+            fraction = other.weight / (self.weight + other.weight)
+            origin = self.means + fraction * (other.means - self.means)
         ours, theirs = self.about(origin), other.about(origin)
         sums = ours.sums.copy()
         _kernels.algebra.add_lower(sums, theirs.sums)
-        total = type(self)(
-            self.monomials,
-            sums,
-            origin,
-            ours.peaks + theirs.peaks,
-            np.maximum(self.nonzero, other.nonzero),
-            self.with_sample(other.sample).sample,
-            np.minimum(self.saved_rounding, other.saved_rounding),
-            self.rows + other.rows,
-            self.log_weights + other.log_weights,
-        )
         check_overflow(sums[0].diagonal())
-        return total
+        return replace(
+            ours.with_sample(other.sample),
+            sums=sums,
+            peaks=ours.peaks + theirs.peaks,
+            nonzero=np.maximum(self.nonzero, other.nonzero),
+            saved_rounding=np.minimum(self.saved_rounding, other.saved_rounding),
+            rows=self.rows + other.rows,
+            log_weights=self.log_weights + other.log_weights,
+        )
 
 
 def bytes_to_fit(monomials: Monomials) -> int:
@@ -133,6 +136,6 @@ def bytes_to_fit(monomials: Monomials) -> int:
 
 
 def check_overflow(squares: Floats) -> None:
-    """No cross-product is larger than the sums of squares, so they are all that needs a look."""
+    """Refuse sums of squares near the end of the range. No cross-product is larger than they."""
     if not (np.abs(squares) < 1e280).all():
         raise InputError("The sums of squares exceed 1e280. Rescale the data.")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ MOST_TERMS = 10_000
 
 
 def check_term_count(terms: int) -> None:
+    """Refuse a model that is too large to solve."""
     if terms > MOST_TERMS:
         raise InputError(f"The model has {terms:,} terms, and the limit is {MOST_TERMS:,}.")
 
@@ -25,33 +26,51 @@ def check_term_count(terms: int) -> None:
 class Monomials:
     """The constant, each input, the products of the `powered` inputs up to `degree`, and y.
 
-    A variable is known by its column, so input v is variable v + 1, and y is the last.
+    The *variables* are the inputs and y. Each is known by its column, so input i is variable i + 1.
+    For inputs a and b, of which only b is powered, to degree 3:
+
+        column      0    1     2     3       4          5
+        holds       1    a     b     b²      b³         y
+        `columns`   ()   (1,)  (2,)  (2, 2)  (2, 2, 2)  (5,)
+        `factors`                    (2, 2)  (3, 2)
+
+    If the basis is a list of functions, their values are the inputs here.
     """
 
     inputs: int
     degree: int = 1
-    powered: tuple[int, ...] = ()
+    powered: tuple[int, ...] = ()  # places among the inputs, from 0
 
     def __post_init__(self) -> None:
+        # All monomials up to the degree, less the inputs themselves and the constant.
         products = math.comb(len(self.powered) + self.degree, self.degree) - len(self.powered) - 1
         check_term_count(self.inputs + products)
 
     @cached_property
     def columns(self) -> list[tuple[int, ...]]:
         """The variables that each column multiplies."""
-        variables = [v + 1 for v in self.powered]
-        columns = [(), *((v + 1,) for v in range(self.inputs))]
+        columns = [(), *((place + 1,) for place in range(self.inputs))]
         for degree in range(2, self.degree + 1):
-            columns += combinations_with_replacement(variables, degree)
+            columns += combinations_with_replacement(self.powered_columns, degree)
         return [*columns, (len(columns),)]
 
     @property
     def size(self) -> int:
+        """The number of columns."""
         return len(self.columns)
+
+    @property
+    def input_columns(self) -> slice:
+        return slice(1, self.inputs + 1)
+
+    @property
+    def powered_columns(self) -> list[int]:
+        return [place + 1 for place in self.powered]
 
     @cached_property
     def variables(self) -> NDArray[np.intp]:
-        return np.r_[1 : self.inputs + 1, self.size - 1]
+        """The columns of the inputs and y."""
+        return np.r_[self.input_columns, self.size - 1]
 
     @cached_property
     def factors(self) -> NDArray[np.int64]:
@@ -62,53 +81,55 @@ class Monomials:
 
     @cached_property
     def shears(self) -> NDArray[np.int64]:
-        """Steps (target, source, v) of target += δᵥ·source, which turn each u into u + δ.
+        """Steps (target, source, v) of target += δᵥ·source, which turn each variable u into u + δ.
 
         It is Taylor's shift by repeated synthetic division, one variable after another. A column
-        that has v to the power e is the target of e steps, whose source has one v less.
+        that has v to the power e is the target of e steps, whose source has one v less. With the
+        columns 1, u and u², the first sweep does u² += δ·u and u += δ·1, and the second does
+        u² += δ·(u + δ), which leaves (u + δ)².
         """
         steps = []
         for target, column in enumerate(self.columns):
-            for v, power in Counter(column).items():
-                at = column.index(v)
+            for variable, power in Counter(column).items():
+                at = column.index(variable)
                 source = self._place[column[:at] + column[at + 1 :]]
-                steps += [(v, sweep, -power, target, source) for sweep in range(power)]
-        return np.array(
-            [(target, source, v) for v, _, _, target, source in sorted(steps)], np.int64
-        )
+                steps += [(variable, sweep, -power, target, source) for sweep in range(power)]
+        steps.sort()  # by variable, then by sweep, and within a sweep from the highest power down
+        return np.array([(target, source, v) for v, _, _, target, source in steps], np.int64)
 
     @cached_property
     def _place(self) -> dict[tuple[int, ...], int]:
         return {column: place for place, column in enumerate(self.columns)}
 
     def names(self, inputs: Sequence[str]) -> list[str]:
-        """Of the columns between the constant and y."""
-        return [
-            ":".join(inputs[v - 1] + f"^{power}" * (power > 1) for v, power in Counter(c).items())
-            for c in self.columns[1:-1]
-        ]
+        """The names of the columns between the constant and y, such as "a:b^2"."""
+
+        def factor(variable: int, power: int) -> str:
+            return f"{inputs[variable - 1]}^{power}" if power > 1 else inputs[variable - 1]
+
+        return [":".join(starmap(factor, Counter(each).items())) for each in self.columns[1:-1]]
 
     def evaluate(self, inputs: Floats) -> Floats:
-        """Every column but y, in plain double precision."""
+        """Every column but y for these rows of inputs, in plain double precision."""
         values = np.ones((len(inputs), self.size - 1), order="F")
-        values[:, 1 : self.inputs + 1] = inputs
+        values[:, self.input_columns] = inputs
         for place, (left, right) in enumerate(self.factors, self.inputs + 1):
             values[:, place] = values[:, left] * values[:, right]
         return values
 
     def always_filled(self, origin: Floats) -> NDArray[np.bool_]:
-        """The columns that no row of a sparse matrix can leave out."""
+        """A mask of the columns that no row of a sparse matrix can leave out."""
         filled = origin != 0
-        filled[[0, *(v + 1 for v in self.powered)]] = filled[self.inputs + 1 :] = True
+        filled[[0, *self.powered_columns]] = True
+        filled[self.inputs + 1 :] = True  # the products and y
         return filled
 
-    def rounding(self, norms: Floats, origin: Floats) -> Floats:
+    def sensitivities(self, norms: Floats, origin: Floats) -> Floats:
         """How far each column moves if the variables are off by a relative 1, to first order.
 
         A variable u + c moves by about |c|, beyond what is proportional to u, and uᵉ by e·uᵉ⁻¹
         times that.
         """
         target, source, variable = self.shears.T
-        return np.bincount(target, np.abs(origin[variable]) * norms[source], self.size).astype(
-            float
-        )
+        moves = np.abs(origin[variable]) * norms[source]
+        return np.bincount(target, moves, self.size).astype(float)
