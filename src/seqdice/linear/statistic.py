@@ -16,6 +16,7 @@ from seqdice.linear.replicates import Groups, Replicates
 from seqdice.linear.rows import Rows
 
 _GRAM_VECTORS = ("origin", "peaks", "nonzero")
+_GROUP_ARRAYS = ("group_keys", "group_weights", "group_anchors", "group_offsets")  # as in `Groups`
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Design:
 
     @property
     def functions(self) -> Functions | None:
+        """The basis, unless it is a polynomial."""
         return self.basis if isinstance(self.basis, Functions) else None
 
     @cached_property
@@ -40,23 +42,23 @@ class Design:
     @property
     def terms(self) -> list[str]:
         names = self.monomials.names(self.functions.names if self.functions else self.inputs or ())
-        return ["Intercept"] * self.intercept + names
+        return ["Intercept", *names] if self.intercept else names
 
     def read(self, inputs: Any) -> tuple[Self, Rows]:
-        """The rows, and this design with its inputs known. Named columns are matched by name."""
+        """This design with its inputs known, and the rows. Named columns are matched by name."""
         rows = Rows(inputs, "X", self.inputs if self.named else None)
         count = rows.shape[1]
         if self.inputs is None:
             names = rows.names or (["x"] if count == 1 else [f"x{i + 1}" for i in range(count)])
             return replace(self, inputs=tuple(names), named=bool(rows.names)), rows
         if count != len(self.inputs):
-            raise InputError(
-                f"X must have one column for each of the model's {len(self.inputs):,} inputs; "
-                f"it has {count:,}." + " A vector is one column." * (count == 1)
-            )
+            wanted = f"one column for each of the model's {len(self.inputs):,} inputs"
+            hint = " A vector is one column." if count == 1 else ""
+            raise InputError(f"X must have {wanted}; it has {count:,}.{hint}")
         return self, rows
 
     def with_basis(self, basis: Basis) -> Self:
+        """This design with its functions restored, provided that they have the saved names."""
         if isinstance(basis, Polynomial) or not self.functions:
             raise InputError("with_basis() restores the functions of a saved model, and no more.")
         functions = Functions.of(basis)
@@ -67,7 +69,10 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
-    """`gram` is None until the first rows come, and `replicates` if they are not tracked."""
+    """All that an accumulator or a fit knows of its rows.
+
+    `gram` is None until the first rows come, and `replicates` is None if they are not tracked.
+    """
 
     design: Design
     gram: Gram | None
@@ -84,23 +89,23 @@ class Statistic:
             return filled.copy()
         if (ours.inputs, ours.terms) != (theirs.inputs, theirs.terms):
             raise InputError("Cannot add accumulators that differ in their inputs or terms.")
-        if (
-            ours.functions
-            and theirs.functions
-            and ours.functions.differ(theirs.functions, len(ours.inputs or ()))
-        ):
+        inputs = len(ours.inputs or ())
+        if ours.functions and theirs.functions and ours.functions.differ(theirs.functions, inputs):
             raise InputError("Cannot add accumulators that differ in their basis functions.")
-        replicates = self.replicates and other.replicates and self.replicates + other.replicates
+        replicates = None
+        if self.replicates and other.replicates:
+            replicates = self.replicates + other.replicates
         return type(self)(ours, self.gram + other.gram, replicates)
 
     def copy(self) -> Self:
-        """Sparse updates change the sums in place, so no two owners may share them."""
-        return replace(self, gram=self.gram and replace(self.gram, sums=self.gram.sums.copy()))
+        """A copy with sums of its own, since a sparse update changes them in place."""
+        gram = None if self.gram is None else replace(self.gram, sums=self.gram.sums.copy())
+        return replace(self, gram=gram)
 
     def packed(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The keys and arrays of an archive."""
+        """The metadata and the arrays of an archive."""
         design, gram = self.design, self.gram
-        meta = {name.name: getattr(design, name.name) for name in fields(design)}
+        meta = {field.name: getattr(design, field.name) for field in fields(design)}
         meta["basis"] = _basis_meta(design.basis)
         arrays: dict[str, Any] = {}
         if gram is not None:
@@ -110,46 +115,49 @@ class Statistic:
         if self.replicates is not None:
             merged = self.replicates.merged()
             meta["pure_error"] = merged.squares
-            arrays |= {
-                f"group_{name}": array for name, array in merged.batches[0]._asdict().items()
-            }
+            arrays |= zip(_GROUP_ARRAYS, merged.tiers[0], strict=True)
         return meta, arrays
 
     @classmethod
     def unpacked(cls, archive: Archive) -> Self:
-        meta, arrays = archive.meta, archive.arrays
-        names, inputs = meta["basis"].get("functions"), meta["inputs"]
+        """The inverse of `packed`. Damage raises, and the loader turns that into an InputError."""
+        meta = archive.meta
+        names = meta["basis"].get("functions")
         basis = Functions(tuple(names), None) if names else Polynomial(**meta["basis"])
-        inputs = None if inputs is None else tuple(map(str, inputs))
+        inputs = None if meta["inputs"] is None else tuple(map(str, meta["inputs"]))
         design = Design(bool(meta["intercept"]), basis, inputs, bool(meta["named"]))
+        gram = _saved_gram(archive, design.monomials) if "sums" in archive.arrays else None
+        return cls(design, gram, _saved_replicates(archive) if "pure_error" in meta else None)
 
-        gram = replicates = None
-        if "sums" in arrays:
-            gram = Gram.empty(design.monomials)
-            gram.sums[:, np.tri(design.monomials.size, dtype=bool)] = arrays["sums"]
-            for name in _GRAM_VECTORS:
-                getattr(gram, name)[:] = arrays[name]
-            gram.saved_rounding[:] = arrays.get("rounding", np.inf)  # not in version 1
-            gram = replace(
-                gram,
-                rows=whole_number(meta["rows"], "rows", 0),
-                log_weights=float(meta["log_weights"]),
-            )
-            if np.sign(gram.weight) != np.sign(gram.rows):
-                raise ValueError("its rows and their weight disagree")
-        if "pure_error" in meta:
-            keys = arrays["group_keys"].astype(np.uint64).reshape(-1, 2)
-            rest = (
-                arrays[f"group_{n}"].astype(float).reshape(len(keys)) for n in Groups._fields[1:]
-            )
-            if not ((groups := Groups(keys, *rest)).weights > 0).all():
-                raise ValueError("a group has no weight")
-            replicates = Replicates((groups,), float(meta["pure_error"]))
-        return cls(design, gram, replicates)
+
+def _saved_gram(archive: Archive, monomials: Monomials) -> Gram:
+    """The saved sums. They are copied into empty ones, which refuses arrays that do not fit."""
+    gram = Gram.empty(monomials)
+    gram.sums[:, np.tri(monomials.size, dtype=bool)] = archive.arrays["sums"]
+    for name in _GRAM_VECTORS:
+        getattr(gram, name)[:] = archive.arrays[name]
+    gram.saved_rounding[:] = archive.arrays.get("rounding", np.inf)  # not in version 1
+    rows = whole_number(archive.meta["rows"], "rows", 0)
+    if np.sign(gram.weight) != np.sign(rows):
+        raise ValueError("its rows and their weight disagree")
+    return replace(gram, rows=rows, log_weights=float(archive.meta["log_weights"]))
+
+
+def _saved_replicates(archive: Archive) -> Replicates:
+    prints, *vectors = (archive.arrays[name] for name in _GROUP_ARRAYS)
+    prints = prints.astype(np.uint64).reshape(-1, 2)
+    weights, anchors, offsets = (each.astype(float).reshape(len(prints)) for each in vectors)
+    if not (weights > 0).all():
+        raise ValueError("a group has no weight")
+    groups = Groups(prints, weights, anchors, offsets)
+    return Replicates((groups,), float(archive.meta["pure_error"]))
 
 
 def _basis_meta(basis: Polynomial | Functions) -> dict[str, Any]:
+    """A basis as JSON can hold it, which takes no NumPy integers."""
     if isinstance(basis, Functions):
         return {"functions": basis.names}
-    columns = basis.columns and [c if isinstance(c, str) else int(c) for c in basis.columns]
+    columns = basis.columns
+    if columns:
+        columns = [column if isinstance(column, str) else int(column) for column in columns]
     return {"degree": int(basis.degree), "columns": columns}
