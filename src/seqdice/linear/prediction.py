@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from seqdice.arrays import Floats
-from seqdice.linear.rows import Rows, check_finite
+from seqdice.linear.rows import Rows
 from seqdice.linear.solver import DATA_NOISE, SUM_NOISE, Solution
 from seqdice.linear.statistic import Design
 from seqdice.parallel import slices
@@ -17,27 +17,24 @@ def predict(design: Design, solution: Solution, weight: float, rows: Rows) -> tu
     """The mean and the leverage fᵀCf of each row; NaN where the data cannot identify them.
 
     Both are worked out from the fit's own origin. From the printed coefficients they would cancel.
+    `weight` is the total of the fitted rows.
     """
     monomials, kept = design.monomials, solution.kept
-    origin = solution.origin[1 : monomials.inputs + 1]
+    origin = solution.origin[monomials.input_columns]
+    # The leverage of a row f is the squared length of f @ whitening.
     whitening = np.ascontiguousarray((solution.residuals[kept] / solution.lengths[kept, None]).T)
     aliased = ~kept
-    aliased[0] = False
+    aliased[0] = False  # a constant that is not kept is merely not in the model
     null = solution.residuals[aliased]
     null_noise = np.abs(null) @ solution.noise
 
-    def columns_of(part: slice) -> Any:
-        rows.check_finite(part)
-        inputs = rows[part]
-        if design.functions:
-            inputs = design.functions(inputs)
-            check_finite(inputs, part.start, "The basis", design.functions.names)
-        columns = monomials.evaluate(inputs - origin)
-        return csr_array(columns) if rows.sparse else columns
-
     mean, leverage = np.empty((2, rows.shape[0]))
     for part in slices(rows.shape[0], max(1, (1 << 20) // max(monomials.size, rows.shape[1]))):
-        columns = columns_of(part)
+        rows.check_finite(part)
+        inputs = design.functions.finite_terms(rows, part) if design.functions else rows[part]
+        columns: Any = monomials.evaluate(inputs - origin)
+        if rows.sparse:
+            columns = csr_array(columns)
         mean[part] = solution.origin[-1] + columns @ solution.centred_coef
         leverage[part] = np.square(columns @ whitening).sum(axis=1)
 
