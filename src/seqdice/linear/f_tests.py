@@ -11,7 +11,25 @@ from seqdice.linear.replicates import Replicates
 
 @dataclass(frozen=True)
 class FTest:
-    """The ratio of two variances. Where there is no test, `reason` says why and the rest is NaN."""
+    """An F test, which compares two estimates of a variance.
+
+    Attributes
+    ----------
+    f : float
+        The ratio of the two `variances`. It is NaN if there is no test, as are `p` and `critical`.
+    df : tuple of two int
+        The degrees of freedom of the numerator and of the denominator.
+    p : float
+        The probability of an F as large, if both estimate the same variance.
+    critical : float
+        The quantile of the F distribution at `level`.
+    level : float
+        One minus the size of the test, such as 0.95.
+    variances : tuple of two float
+        The numerator and the denominator, each a sum of squares over its degrees of freedom.
+    reason : str or None
+        Why there is no test, if there is none.
+    """
 
     f: float
     df: tuple[int, int]
@@ -25,13 +43,29 @@ class FTest:
     def of(
         cls, squares: tuple[float, float], df: tuple[int, int], level: float, reason: str | None
     ) -> Self:
-        above, below = (s / d if d > 0 else math.nan for s, d in zip(squares, df, strict=True))
-        if reason:
-            return cls(math.nan, df, math.nan, math.nan, level, (above, below), reason)
-        f = above / below
-        return cls(
-            f, df, float(fdtrc(*df, f)), float(fdtri(*df, level)), level, (above, below), None
-        )
+        """Make the test from two sums of squares.
+
+        Parameters
+        ----------
+        squares : tuple of two float
+            The sums of squares of the numerator and of the denominator.
+        df : tuple of two int
+            Their degrees of freedom.
+        level : float
+            One minus the size of the test.
+        reason : str or None
+            Why there is no test; None if there is one.
+
+        Returns
+        -------
+        FTest
+            Of the class on which this is called.
+        """
+        above = squares[0] / df[0] if df[0] > 0 else math.nan
+        below = squares[1] / df[1] if df[1] > 0 else math.nan
+        f = math.nan if reason else above / below
+        critical = math.nan if reason else float(fdtri(*df, level))
+        return cls(f, df, float(fdtrc(*df, f)), critical, level, (above, below), reason)
 
     @property
     def significant(self) -> bool | None:
@@ -48,10 +82,21 @@ class FTest:
 
 
 class LackOfFit(FTest):
-    """`variances` are those of lack of fit and of pure error."""
+    """The F test of a fit's residuals against the scatter among rows with equal inputs.
+
+    Attributes
+    ----------
+    f, p, critical, level, reason
+        As for `FTest`.
+    df : tuple of two int
+        G − rank and n − G, for n rows with G distinct inputs.
+    variances : tuple of two float
+        The variance from lack of fit, and that from pure error.
+    """
 
     @property
     def verdict(self) -> str:
+        """Whether the lack of fit is significant, or why there is no test, in words."""
         if self.reason:
             return super().__str__()
         return "significant lack of fit" if self.significant else "no significant lack of fit"
@@ -67,7 +112,7 @@ class LackOfFit(FTest):
 
 
 def nested_test(gain: float, rss: float, df: tuple[int, int], level: float) -> FTest:
-    """Whether df[0] more terms, which lower the residual squares by `gain`, are needed."""
+    """The test of df[0] more terms, which lower the residual squares by `gain` to `rss`."""
     reason = None
     if df[0] == 0:
         reason = "the model adds no term"
@@ -81,7 +126,7 @@ def nested_test(gain: float, rss: float, df: tuple[int, int], level: float) -> F
 def lack_of_fit_test(
     replicates: Replicates, rss: float, n: int, rank: int, level: float
 ) -> LackOfFit:
-    """With G distinct inputs, RSS = lack of fit on G − rank df + pure error on n − G."""
+    """Split the RSS into lack of fit on G − rank df and pure error on n − G, for G groups."""
     merged = replicates.merged()
     groups, pure_error = merged.at_least, merged.squares
     reason = None

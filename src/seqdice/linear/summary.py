@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def summarise(fit: "LinearFit", level: float, heading: str, adequacy: LackOfFit | None) -> str:
+    """The heading, a table of the coefficients, and then warnings and tests."""
     low, high = fit.conf_int(level).T
     interval = {f"{100 * level:g}% low": low, f"{100 * level:g}% high": high}
     columns = {"stderr": fit.stderr, "t": fit.tvalues, "p": fit.pvalues, **interval}
@@ -22,9 +23,8 @@ def summarise(fit: "LinearFit", level: float, heading: str, adequacy: LackOfFit 
         lines.append(f"Aliased with earlier terms, and left out: {names}")
     if fit.nearly_aliased:
         names = printable(", ".join(fit.nearly_aliased))
-        lines.append(
-            f"Nearly collinear with earlier terms, so the coefficients are unstable: {names}"
-        )
+        warning = "Nearly collinear with earlier terms, so the coefficients are unstable"
+        lines.append(f"{warning}: {names}")
     if not fit.df_resid:
         lines.append("No residual degrees of freedom: errors, tests and intervals are undefined.")
     elif not fit.rss:
