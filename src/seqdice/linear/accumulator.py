@@ -23,11 +23,31 @@ _BUFFERS_OF_A_THREAD = 1 << 25  # bytes, for the parts that it converts and grou
 
 
 class LeastSquares(Saveable):
-    """Adds up the normal equations in double-double, a chunk of rows at a time.
+    """An accumulator that fits y = Σ aᵢ fᵢ(x) to rows that come a chunk at a time.
 
-    `basis` is a `Polynomial`, or a list or mapping of functions of the inputs. `replicates` also
-    groups the rows that have equal inputs, for the lack-of-fit test.
+    It adds up the normal equations in double-double, so its memory follows the number of terms and
+    not of rows. Accumulators of the same model add with ``+``, and can be pickled and saved.
 
+    Parameters
+    ----------
+    intercept : bool
+        Whether the model has a constant term.
+    basis : Polynomial, or sequence or mapping of callable, optional
+        The functions fᵢ; by default, the inputs themselves. A function gets some rows as an array
+        of shape (rows, inputs), or as a vector if there is one input, and gives a number for each.
+        A mapping's keys name the terms.
+    replicates : bool
+        Whether to group the rows that have equal inputs, for `LinearFit.lack_of_fit`. That takes
+        memory for each distinct row.
+    threads : int, optional
+        As for `Sequences`.
+    max_memory : int, optional
+        The most bytes for the sums, their solution and the groups; by default, all that the process
+        may use. A fit of p terms needs about 100 p². Your own arrays do not count, and nor do one
+        thread's buffers of about 30 MB. ``a + b`` has the limit of `a`.
+
+    Examples
+    --------
     >>> first, second = LeastSquares(), LeastSquares()
     >>> first.update([0, 1, 2], [1, 3, 2])
     >>> second.update([3, 4], [5, 4])
@@ -46,25 +66,26 @@ class LeastSquares(Saveable):
     ) -> None:
         thread_count(threads)  # refuse a bad option now, and not at the first update
         memory_limit(max_memory)
+        self._threads = threads
         self._max_memory = max_memory
-        self._threads, self._lock = threads, threading.Lock()
+        self._lock = threading.Lock()
         basis = Polynomial(1) if basis is None else basis
-        design = Design(
-            bool(intercept), basis if isinstance(basis, Polynomial) else Functions.of(basis)
-        )
+        terms = basis if isinstance(basis, Polynomial) else Functions.of(basis)
+        design = Design(bool(intercept), terms)
         self._statistic = Statistic(design, None, Replicates() if replicates else None)
 
     @classmethod
     def _holding(
         cls, statistic: Statistic, threads: int | None = None, max_memory: float | None = None
     ) -> Self:
+        """An accumulator that owns this statistic."""
         accumulator = cls(threads=threads, max_memory=max_memory)
         accumulator._statistic = statistic
         return accumulator
 
     @property
     def n(self) -> int:
-        """The rows of positive weight so far."""
+        """The number of rows of positive weight so far."""
         return self._statistic.gram.rows if self._statistic.gram else 0
 
     def __repr__(self) -> str:
@@ -73,24 +94,37 @@ class LeastSquares(Saveable):
     def update(self, X: Any, y: Any, weights: Any = None) -> None:
         """Add rows. If this raises, nothing was added.
 
-        `X` is an array, a data frame or a SciPy sparse matrix; a vector is one column. `weights`
-        are inverse variances, and a row of weight 0 does not count. Threads may share an
-        accumulator, and take turns.
+        Threads may share an accumulator, and take turns.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+            An array or memory map, a data frame or mapping of columns, a SciPy sparse matrix, or
+            `features.Features`. A vector is one column. Named columns are matched by name to those
+            of the first rows.
+        y : array-like of shape (rows,)
+            The response.
+        weights : array-like of shape (rows,), optional
+            Inverse variances, up to a common factor. A row of weight 0 does not count.
+
+        Raises
+        ------
+        InputError
+            If a value is not finite, the columns differ from those of earlier rows, or the fit
+            needs more than `max_memory`.
         """
         with self._lock:
             self._add_rows(X, y, weights)
 
     def _add_rows(self, X: Any, y: Any, weights: Any, progress: Progress | None = None) -> None:
+        """Replace the statistic by one with these rows too. This does not take the lock."""
         require_same_rows(X=X, y=y, weights=weights)
         design, inputs = self._statistic.design.read(X)
         if inputs.unused:
             raise InputError(f"X has a column {inputs.unused[0]!r} that the earlier rows lacked.")
         length = inputs.shape[0]
-        chunk = Chunk(
-            inputs,
-            vector(y, "y", length),
-            None if weights is None else vector(weights, "weights", length),
-        )
+        y = vector(y, "y", length)
+        chunk = Chunk(inputs, y, None if weights is None else vector(weights, "weights", length))
         if length == 0:
             return
         monomials, replicates = design.monomials, self._statistic.replicates
@@ -149,21 +183,43 @@ class LeastSquares(Saveable):
         return self._holding(self._snapshot() + other._snapshot(), self._threads, self._max_memory)
 
     def __radd__(self, zero: Literal[0]) -> Self:
-        """Lets the built-in `sum` start."""
+        """Add to 0, which is where the built-in `sum` starts."""
         return self.__copy__() if zero == 0 else NotImplemented
 
     def __copy__(self) -> Self:
         return self._holding(self._snapshot(), self._threads, self._max_memory)
 
     def solve(self) -> LinearFit:
-        """The fit to the rows so far. More may be added afterwards."""
+        """Fit the rows so far. More may be added afterwards.
+
+        Returns
+        -------
+        LinearFit
+            Later updates do not change it.
+
+        Raises
+        ------
+        InputError
+            If no row has a positive weight.
+        """
         if self.n == 0:
             raise InputError("There are no rows of positive weight to fit.")
         self._require_memory(self._statistic.design.monomials, self._statistic.replicates)
         return LinearFit(self._snapshot(), threads=self._threads)
 
     def with_basis(self, basis: Basis) -> Self:
-        """A loaded accumulator with its basis functions, which an archive cannot hold."""
+        """Give a loaded accumulator its basis functions, which an archive cannot hold.
+
+        Parameters
+        ----------
+        basis : sequence or mapping of callable
+            The functions of the saved accumulator, with the same names and in the same order.
+
+        Returns
+        -------
+        LeastSquares
+            A copy, which can take more rows.
+        """
         design = self._statistic.design.with_basis(basis)
         statistic = replace(self._snapshot(), design=design)
         return self._holding(statistic, self._threads, self._max_memory)
@@ -188,8 +244,43 @@ def least_squares(
     progress: Progress | None = None,
     max_memory: float | None = None,
 ) -> LinearFit:
-    """Fit y = Σ aᵢ fᵢ(x) in one call. The arguments are those of `LeastSquares` and its `update`.
+    """Fit y = Σ aᵢ fᵢ(x) by weighted least squares, in one call.
 
+    Parameters
+    ----------
+    X : array-like of shape (rows, inputs)
+        An array or memory map, a data frame or mapping of columns, a SciPy sparse matrix, or
+        `features.Features`. A vector is one column.
+    y : array-like of shape (rows,)
+        The response.
+    weights : array-like of shape (rows,), optional
+        Inverse variances, up to a common factor. A row of weight 0 does not count.
+    intercept : bool
+        Whether the model has a constant term.
+    basis : Polynomial, or sequence or mapping of callable, optional
+        The functions fᵢ, as for `LeastSquares`; by default, the inputs themselves.
+    replicates : bool
+        Whether to group the rows that have equal inputs, for `LinearFit.lack_of_fit`.
+    threads : int, optional
+        As for `Sequences`.
+    progress : callable, optional
+        Called as ``progress(done, total)`` with the bytes of `X`, `y` and `weights` gone through.
+        With `replicates` there are two passes, and each counts for half.
+    max_memory : int, optional
+        In bytes, as for `LeastSquares`.
+
+    Returns
+    -------
+    LinearFit
+        The coefficients, with their errors, tests and predictions.
+
+    Raises
+    ------
+    InputError
+        If a value is not finite, the shapes disagree, or the fit needs more than `max_memory`.
+
+    Examples
+    --------
     >>> fit = least_squares([0, 1, 2, 3, 4], [1, 3, 2, 5, 4])
     >>> fit.terms, fit.coef, fit.pvalues.round(6)
     (['Intercept', 'x'], array([1.4, 0.8]), array([0.197523, 0.104088]))
