@@ -21,7 +21,7 @@ Step = Callable[[Floats], tuple[float, Floats]]
 """From a point, a vector of numbers that are not negative: its free energy, and the next point."""
 
 MAX_ITERATIONS = 2000
-TOLERANCE = 0.01  # nats, plus:
+TOLERANCE = 0.01  # nats. A smaller change is noise, as is the next fraction of the free energy
 _RELATIVE_TOLERANCE = 1e-9
 _TRIAL_ITERATIONS = 12
 _FINALISTS = 2
@@ -29,7 +29,19 @@ _FINALISTS = 2
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
-    """How a fit ended. `trace` is its free energy, and `starts` is where each start was left."""
+    """How a fit by expectation-maximisation (EM) ended.
+
+    Attributes
+    ----------
+    converged : bool
+        Whether the free energy had stopped falling.
+    iterations : int
+        The steps of EM that were taken from the best start.
+    trace : array
+        The free energy at each point that was accepted on the way from that start, in nats.
+    starts : array of shape (starts,)
+        The free energy at which each start was left, lowest first. Only the best two are finished.
+    """
 
     converged: bool
     iterations: int
@@ -45,6 +57,23 @@ class Convergence:
         return f"{verdict} after {self.iterations} steps, the best of {len(self.starts)} starts"
 
     def checked(self, model: Model) -> Model:
+        """Hand back the model of this fit, provided that the fit has converged.
+
+        Parameters
+        ----------
+        model : object
+            The model that was fitted.
+
+        Returns
+        -------
+        object
+            The same model.
+
+        Raises
+        ------
+        ConvergenceError
+            If the fit has not converged. Its `unfinished` is the model.
+        """
         if not self.converged:
             raise ConvergenceError(
                 f"EM has not converged after {self.iterations:,} steps. Raise --max-iterations "
@@ -54,68 +83,92 @@ class Convergence:
         return model
 
     def to_meta(self) -> dict[str, Any]:
+        """The attributes in a form that JSON can hold.
+
+        Returns
+        -------
+        dict
+            By name, with lists for arrays.
+        """
         return vars(self) | {"trace": self.trace.tolist(), "starts": self.starts.tolist()}
 
     @classmethod
     def from_meta(cls, meta: dict[str, Any] | None) -> "Convergence | None":
+        """The inverse of `to_meta`.
+
+        Parameters
+        ----------
+        meta : dict or None
+            What `to_meta` gave.
+
+        Returns
+        -------
+        Convergence or None
+            None for None, which is what a model saves if it was not fitted.
+        """
         if meta is None:
             return None
-        trace, starts = (
-            as_finite(meta["trace"], "trace").ravel(),
-            as_finite(meta["starts"], "starts").ravel(),
-        )
+        trace, starts = (as_finite(meta[name], name).ravel() for name in ("trace", "starts"))
         return cls(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
 
 
 class _Descent:
-    """EM from one start, with squared extrapolation (Varadhan and Roland, 2008)."""
+    """EM from one start, with squared extrapolation (Varadhan and Roland, 2008).
+
+    A round is one plain step, and then a leap along the curve that the last points lie on.
+    """
 
     def __init__(self, step: Step, start: Floats, report: Callable[[int], object]) -> None:
-        self._step, self._longest_leap, self._quiet_rounds = step, 4.0, 0
-        self._report = report
-        energy, self._next = step(start)
-        self.point, self.trace, self.iterations = start, [energy], 1
-        report(1)
+        self._step, self._report = step, report
+        self._longest_leap = 4.0
+        self._quiet_rounds = 0  # in a row, that gained no more than noise
+        self.iterations = 0
+        self.point = start
+        energy, self._next = self._counted_step(start)
+        self.trace = [energy]
 
     @property
     def converged(self) -> bool:
         return self._quiet_rounds >= 3
 
-    def run(self, iterations: int) -> None:
-        while self.iterations < iterations and not self.converged:
+    def run(self, max_iterations: int) -> None:
+        """Go on until the descent has converged, or has taken so many steps in all."""
+        while self.iterations < max_iterations and not self.converged:
             before, energy = self.point, self.trace[-1]
-            rise = self._try(self._next)
+            rise = self._try(self._next, *self._counted_step(self._next))
             noise = TOLERANCE + _RELATIVE_TOLERANCE * abs(energy)
             if not rise <= noise:  # or is NaN
                 raise ConvergenceError(
                     f"A step of EM raised the free energy by {rise:.3g}, which it must not do. "
                     "The fit cannot be trusted."
                 )
-            if rise <= 0 and self.iterations + 2 <= iterations:
+            if rise <= 0 and self.iterations + 2 <= max_iterations:
                 self._leap(before)
-            quiet = energy - self.trace[-1] <= noise
-            self._quiet_rounds = self._quiet_rounds + 1 if quiet else 0
+            is_quiet = energy - self.trace[-1] <= noise
+            self._quiet_rounds = self._quiet_rounds + 1 if is_quiet else 0
 
-    def _try(self, point: Floats, steps: int = 1) -> float:
-        """Go to `point`, or where more steps lead, unless that is higher. Gives the rise."""
-        following = point
-        for _ in range(steps):
-            point = following
-            energy, following = self._step(point)
-            self.iterations += 1
-            self._report(self.iterations)
+    def _counted_step(self, point: Floats) -> tuple[float, Floats]:
+        energy, following = self._step(point)
+        self.iterations += 1
+        self._report(self.iterations)
+        return energy, following
+
+    def _try(self, point: Floats, energy: float, following: Floats) -> float:
+        """Go to `point` unless its free energy is higher, and return the rise."""
         if (rise := energy - self.trace[-1]) <= 0:
             self.point, self._next = point, following
             self.trace.append(energy)
         return rise
 
     def _leap(self, before: Floats) -> None:
-        """In square roots, so that nothing turns negative."""
+        """Extrapolate the last three points, in square roots so that nothing turns negative."""
         first, second, third = np.sqrt([before, self.point, self._next])
         move, bend = second - first, third - 2 * second + first
         if curvature := np.sum(bend**2):
             length = np.clip(np.sqrt(np.sum(move**2) / curvature), 1, self._longest_leap)
-            if not self._try((first + 2 * length * move + length**2 * bend) ** 2, steps=2) <= 0:
+            # A leap is judged only after a plain step has brought it back to the valley floor.
+            _, landing = self._counted_step((first + 2 * length * move + length**2 * bend) ** 2)
+            if not self._try(landing, *self._counted_step(landing)) <= 0:  # or is NaN
                 self._longest_leap = max(1, length / 4)
             elif length == self._longest_leap:
                 self._longest_leap *= 4
@@ -140,12 +193,13 @@ def descend(
         for descent in descents[:kept]:
             descent.run(iterations)
         descents.sort(key=lambda descent: descent.trace[-1])
-    best, ends = descents[0], np.array([descent.trace[-1] for descent in descents])
+    best = descents[0]
+    ends = np.array([descent.trace[-1] for descent in descents])
     return best.point, Convergence(best.converged, best.iterations, np.array(best.trace), ends)
 
 
 def posterior_of(log_joint: Floats) -> tuple[Floats, Floats]:
-    """The logarithm of each row's sum, and the rows normalised."""
+    """From log weights: ln Σ weights along the last axis, and the weights divided by that sum."""
     top = log_joint.max(axis=-1, keepdims=True)
     joint = np.exp(log_joint - top)
     total = joint.sum(axis=-1, keepdims=True)
