@@ -14,6 +14,8 @@ Krylov methods do less well here: a satellite puts eigenvalues all round the uni
 polynomial of a degree below its period is small on all of them.
 """
 
+from functools import partial
+
 import numpy as np
 
 from seqdice._kernels.chains import paths
@@ -21,7 +23,7 @@ from seqdice.arrays import Floats, row_totals
 from seqdice.errors import ConvergenceError
 
 # K could have a period where P has none. It has not if R keeps a little of the likeliest step too:
-# so much, as a share of the row's other steps.
+# so much, as a fraction of the row's other steps.
 _LEFT_TO_THE_REST = 1 / 16
 
 
@@ -30,7 +32,7 @@ class Shortcut:
 
     def __init__(self, transitions: Floats) -> None:
         contexts, size = transitions.shape
-        rows, letters = np.arange(contexts), transitions.argmax(axis=1)
+        rows, letters = np.arange(contexts), transitions.argmax(axis=1)  # the likeliest cells
         likeliest = transitions[rows, letters]
         self.rest = transitions.copy()
         self.rest[rows, letters] = 0
@@ -39,25 +41,22 @@ class Shortcut:
         self.rest[rows, letters] = left
 
         successors = ((rows * size + letters) % contexts).astype(np.int32)
-        self._order = order = np.empty(contexts, np.int32)
-        self._in_trees = paths.sweep_order(successors, np.zeros(contexts, np.int32), order)
-        self._successors = successors[order]
-        self._kept = (likeliest - left)[order]
-        self._lost = (others + left)[order]
+        order = np.empty(contexts, np.int32)
+        in_trees = paths.sweep_order(successors, np.zeros(contexts, np.int32), order)
+        kept, lost = (likeliest - left)[order], (others + left)[order]  # the row sums of D and R
+        self._follow = partial(paths.follow, order, successors[order], kept, lost, in_trees)
 
         self._visits = np.empty((contexts, 2))
         if not np.isfinite(self.visits(np.ones((contexts, 2)))).all():
             raise ConvergenceError("The likeliest letters lead round a cycle that is never left.")
 
-    def visits(self, state: Floats) -> Floats:
-        """y(I − D)⁻¹ for both columns of `state`, in a buffer that the next call reuses."""
-        self._visits[:] = state
-        paths.follow(
-            self._order, self._successors, self._kept, self._lost, self._in_trees, self._visits
-        )
+    def visits(self, pair: Floats) -> Floats:
+        """y(I − D)⁻¹ for both columns of `pair`, in a buffer that the next call reuses."""
+        self._visits[:] = pair
+        self._follow(self._visits)
         return self._visits
 
-    def distribution(self, state: Floats) -> Floats:
-        """The distribution of P's contexts that the first column of `state` stands for."""
-        visits = self.visits(state)[:, 0]
+    def distribution(self, pair: Floats) -> Floats:
+        """The distribution of P's contexts that the first column of `pair` stands for."""
+        visits = self.visits(pair)[:, 0]
         return visits / visits.sum()

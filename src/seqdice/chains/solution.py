@@ -1,12 +1,11 @@
-"""A stationary distribution together with how it was found."""
+"""How a stationary distribution is to be sought, and how it was found."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
+from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.parallel import Workers
 
 Method = Literal["auto", "gth", "power"]
 
@@ -16,14 +15,37 @@ def check_method(method: str) -> None:
         raise InputError(f'method must be "auto", "gth" or "power"; got {method!r}.')
 
 
+class Settings(NamedTuple):
+    """The options of `stationary`, checked, as every solver takes them."""
+
+    method: Method
+    max_iterations: int
+    workers: Workers
+
+    def iterates(self, states: int, eliminate_up_to: int) -> bool:
+        """Whether power iteration is the first thing to try on so many states."""
+        return self.method == "power" or (self.method == "auto" and states > eliminate_up_to)
+
+
 @dataclass(frozen=True, eq=False)
 class StationarySolution:
-    """`residual` is ‖πP − π‖₁, which is no bound on the error. Only "power" has `iterations`.
+    """A stationary distribution, together with how it was found.
 
-    The method "counts" stands for a model whose fit gave its stationary state in closed form.
+    Attributes
+    ----------
+    distribution : array of shape (states,)
+        The long-run probability π of each state.
+    method : "gth", "power" or "counts"
+        Elimination, power iteration, or the closed form that the fit of a Markov model gave.
+    iterations : int
+        The steps of power iteration; 0 for the other methods.
+    residual : float
+        ‖πP − π‖₁. It is no bound on the error, which is far larger in a chain that mixes slowly.
+    period : int
+        The greatest common divisor of the lengths of the cycles through the states that π is on.
     """
 
-    distribution: NDArray[np.float64]
+    distribution: Floats
     method: Literal["counts", "gth", "power"]
     iterations: int
     residual: float

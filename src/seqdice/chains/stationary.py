@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, issparse
 
 from seqdice.arrays import Floats
 from seqdice.chains.power import MAX_ITERATIONS
-from seqdice.chains.solution import Method, StationarySolution, check_method
-from seqdice.chains.sparse_chain import Graph, closed_classes, only_class, solve_class
+from seqdice.chains.solution import Method, Settings, StationarySolution, check_method
+from seqdice.chains.sparse_chain import SparseChain, only_class
 from seqdice.checks import as_floats, check_entries, check_sums, rounding_of, whole_number
 from seqdice.errors import InputError
 from seqdice.io.formats.transitions.files import read_matrix
@@ -26,34 +26,34 @@ _TRANSPOSE = "The columns sum to 1, so transpose the matrix: a row is the state 
 
 
 def _sums_by_column(rows: csr_array, sums: Floats) -> bool:
-    """Whether the columns are distributions, in shares or per cent, and the rows are not.
+    """Whether the columns are distributions, in fractions or per cent, and the rows are not.
 
     Normalising the rows of such a matrix would give another chain without a word.
     """
     columns = rows.sum(axis=0)
     total = 100 if np.median(columns) > 10 else 1
-    # Each entry may have been rounded to two decimals of a share, and the errors partly cancel.
+    # Each entry may have been rounded to two decimals of a fraction, and the errors partly cancel.
     slack = min(0.05, 0.01 * np.sqrt(np.bincount(rows.indices).max(initial=0)))
-    by_column, by_row = (np.abs(own / total - 1).max() for own in (columns, sums))
+    by_column, by_row = np.abs(columns / total - 1).max(), np.abs(sums / total - 1).max()
     return bool(by_column <= slack and by_row > 2 * by_column + 2e-3)
 
 
 class Chain:
-    """A checked matrix, as sparse rows that sum to 1 and store no zeros."""
+    """A user's matrix or file, checked: sparse `rows` that sum to 1, and the states' `labels`."""
 
     def __init__(self, matrix: Any, normalize: bool) -> None:
         self.labels: Sequence[str] | None = None
-        self._source = ""
+        self._prefix = ""  # of messages
         if isinstance(matrix, str | os.PathLike):
-            self._source = f"{display_name(matrix)}: "
+            self._prefix = f"{display_name(matrix)}: "
             matrix, self.labels = read_matrix(matrix)
         given = matrix
         if not issparse(matrix):
-            matrix = as_floats(matrix, f"{self._source}The matrix")
+            matrix = as_floats(matrix, f"{self._prefix}The matrix")
         if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
-            raise InputError(f"{self._source}The matrix must be square; got shape {matrix.shape}.")
+            raise InputError(f"{self._prefix}The matrix must be square; got shape {matrix.shape}.")
         if matrix.dtype.kind not in "biuf":
-            raise InputError(f"{self._source}The matrix must be real; got {matrix.dtype}.")
+            raise InputError(f"{self._prefix}The matrix must be real; got {matrix.dtype}.")
         if self.labels is None:
             matrix, labels = by_state(matrix, given, "The matrix")
             if labels:  # pandas' crosstab may have added margins
@@ -64,53 +64,59 @@ class Chain:
         self.rows = self._stochastic(matrix, normalize, rounding_of(given))
 
     def _stochastic(self, matrix: Any, normalize: bool, tolerance: float) -> csr_array:
+        """The matrix as rows that sum to 1 and store no zeros. The user's own is not changed."""
         rows: Any = csr_array(matrix.astype(float, copy=False))
         try:
             rows.check_format()
         except ValueError as error:
-            raise InputError(f"{self._source}The sparse matrix is damaged: {error}.") from None
+            raise InputError(f"{self._prefix}The sparse matrix is damaged: {error}.") from None
         if not rows.has_canonical_format or not rows.data.all():
             rows = rows.copy()
             rows.sum_duplicates()
             rows.eliminate_zeros()
 
-        def entry(at: int) -> str:
+        def entry_name(at: int) -> str:
             row = int(np.searchsorted(rows.indptr, at, "right")) - 1
-            return f"{self._row(row)}, column {rows.indices[at]}"
+            return f"{self._row_name(row)}, column {rows.indices[at]}"
 
-        check_entries(rows.data, entry)
+        check_entries(rows.data, entry_name)
         sums = rows @ np.ones(rows.shape[0])
         if normalize and not (valid := (sums > 0) & (sums < np.inf)).all():
             row = int(valid.argmin())
-            raise InputError(f"{self._row(row)} sums to {sums[row]:g}, and cannot be normalised.")
+            raise InputError(
+                f"{self._row_name(row)} sums to {sums[row]:g}, and cannot be normalised."
+            )
         if np.abs(sums - 1).max() > tolerance and _sums_by_column(rows, sums):
-            check_sums(sums, tolerance, self._row, _TRANSPOSE)
+            check_sums(sums, tolerance, self._row_name, _TRANSPOSE)
         if not normalize:
-            check_sums(sums, tolerance, self._row, _NORMALIZE)
+            check_sums(sums, tolerance, self._row_name, _NORMALIZE)
         if np.abs(sums - 1).max() < 1e-15:
             return rows
         scaled = rows.data / np.repeat(sums, np.diff(rows.indptr))
         return csr_array((scaled, rows.indices, rows.indptr), shape=rows.shape)
 
-    def _row(self, row: int) -> str:
-        return f"{self._source}Row {row}" + (f" ({self.labels[row]!r})" if self.labels else "")
+    def _row_name(self, row: int) -> str:
+        label = f" ({self.labels[row]!r})" if self.labels else ""
+        return f"{self._prefix}Row {row}{label}"
 
     def solve(
         self, every_class: bool, method: Method, max_iterations: int, threads: int | None
     ) -> list[StationarySolution]:
+        """A solution for each closed class. Unless `every_class`, several are an error."""
         check_method(method)
         whole_number(max_iterations, "max_iterations", 1)
-        graph = Graph(self.rows)
+        chain = SparseChain(self.rows)
         with Workers(threads) as workers:
-            classes = closed_classes(graph, workers)
+            classes = chain.closed_classes(workers)
             if not every_class:
                 advice = "For one answer a class, use --all (sd.stationary_distributions)."
-                only_class(classes, self._state, advice)
-            size = 16 * len(classes) * graph.states
-            require_memory(size, f"A row for each of {len(classes):,} closed classes")
-            return [solve_class(graph, own, method, max_iterations, workers) for own in classes]
+                only_class(classes, self._state_name, advice)
+            needed = 16 * len(classes) * chain.size
+            require_memory(needed, f"A row for each of {len(classes):,} closed classes")
+            settings = Settings(method, max_iterations, workers)
+            return [chain.solve_class(states, settings) for states in classes]
 
-    def _state(self, state: int) -> str:
+    def _state_name(self, state: int) -> str:
         return repr(self.labels[state]) if self.labels else f"state {state}"
 
 
@@ -122,7 +128,23 @@ def solve_stationary(
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
 ) -> StationarySolution:
-    """`stationary`, with the method that was used, its iterations, the residual and the period."""
+    """The stationary distribution of a chain, with the method, iterations, residual and period.
+
+    Parameters
+    ----------
+    P, method, normalize, max_iterations, threads
+        As for `stationary`, which raises the same errors.
+
+    Returns
+    -------
+    StationarySolution
+
+    Examples
+    --------
+    >>> solution = solve_stationary([[0, 1], [1, 0]])
+    >>> solution.distribution, solution.method, solution.period
+    (array([0.5, 0.5]), 'gth', 2)
+    """
     return Chain(P, normalize).solve(False, method, max_iterations, threads)[0]
 
 
@@ -136,9 +158,37 @@ def stationary(
 ) -> Floats:
     """The distribution π with πP = π, for a dense or sparse matrix or a matrix file.
 
-    `method` is "gth" (elimination), "power" or "auto". `normalize` accepts counts or rounded rows.
-    Raises NotUniqueError if there are several answers, and ConvergenceError if it cannot be sure.
+    Parameters
+    ----------
+    P : array, sparse matrix, data frame, str or Path
+        Of shape (states, states). ``P[i, j]`` is the probability of a step from i to j, so each
+        row sums to 1. A file may also be a list of transitions.
+    method : "auto", "gth" or "power"
+        "gth" is Grassmann-Taksar-Heyman elimination, which gives each component a small relative
+        error. "power" is power iteration, to an L1 error of 1e-11. "auto" eliminates up to 4,096
+        states and iterates beyond, and eliminates after all if the chain mixes too slowly.
+    normalize : bool
+        Divide each row by its sum, to accept counts or rounded rows.
+    max_iterations : int
+        The most steps of power iteration.
+    threads
+        As for `Sequences`.
 
+    Returns
+    -------
+    array of shape (states,)
+        It is 0 for the states that the chain leaves for good.
+
+    Raises
+    ------
+    NotUniqueError
+        If the chain has several closed classes. `stationary_distributions` solves each.
+    ConvergenceError
+        If the chain mixes too slowly to iterate and is too large to eliminate, or if the answer
+        depends on probabilities below 1e-290.
+
+    Examples
+    --------
     >>> stationary([[0, 1, 0], [0.25, 0, 0.75], [0, 1, 0]])
     array([0.125, 0.5  , 0.375])
     """
@@ -153,6 +203,25 @@ def stationary_distributions(
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
 ) -> Floats:
-    """One row for each closed class, by its first state. Every stationary state mixes these."""
+    """The stationary distribution of each closed class. Every stationary state mixes these.
+
+    A closed class is a set of states that lead to each other and to nothing else.
+
+    Parameters
+    ----------
+    P, method, normalize, max_iterations, threads
+        As for `stationary`.
+
+    Returns
+    -------
+    array of shape (classes, states)
+        The classes are in the order of their first states.
+
+    Examples
+    --------
+    >>> stationary_distributions([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
+    array([[1., 0., 0.],
+           [0., 0., 1.]])
+    """
     solutions = Chain(P, normalize).solve(True, method, max_iterations, threads)
     return np.array([solution.distribution for solution in solutions])

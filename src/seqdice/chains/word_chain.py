@@ -1,4 +1,8 @@
-"""The stationary state of an order-k model, whose states are its contexts."""
+"""The stationary state of an order-k model, whose states are its contexts.
+
+Its table has a row for each context and a column for each of the A letters. Context c followed by
+letter a becomes (c · A + a) mod Aᵏ, so the table stands for a sparse matrix that need not be built.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +16,7 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.chains.power import power_iteration, starting_pair
 from seqdice.chains.shortcut import Shortcut
-from seqdice.chains.solution import Method, StationarySolution
+from seqdice.chains.solution import Method, Settings, StationarySolution
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers, slices
@@ -36,107 +40,95 @@ def solve_words(
     max_iterations: int,
     workers: Workers,
 ) -> StationarySolution:
-    """Iterate straight on the table, from the distribution `start`, and build its matrix last."""
+    """Solve the chain of a table, iterating from the distribution `start`.
+
+    The cheapest way is tried first: plain steps on the table, then the shortcut, and last the
+    sparse matrix, which shows the closed classes and the period and can be eliminated.
+    """
     if order == 0:
         return StationarySolution(np.ones(1), "power" if method == "power" else "gth", 0, 0.0, 1)
-    iterate = method == "power" or (method == "auto" and len(transitions) > _ELIMINATE_UP_TO)
-    connected = bool(transitions.all())
-    if iterate:
+    settings = Settings(method, max_iterations, workers)
+    iterates = settings.iterates(len(transitions), _ELIMINATE_UP_TO)
+    is_connected = bool(transitions.all())
+    if iterates:
         # If this settles, there is one closed class and no period: either keeps two starts apart.
         with suppress(ConvergenceError):
-            return _iterate(transitions, start, order, min(max_iterations, _PLAIN_STEPS), workers)
-    if iterate and connected:
+            return _iterate(transitions, start, order, settings)
+    if iterates and is_connected:
         with suppress(ConvergenceError):
-            return _iterate_by_shortcut(transitions, start, max_iterations, workers)
+            return _iterate_by_shortcut(transitions, start, settings)
 
-    from seqdice.chains.sparse_chain import (
-        ELIMINATE_UP_TO,
-        Graph,
-        closed_classes,
-        only_class,
-        solve_class,
-    )
+    # Only now, so that most models are solved without waiting for SciPy to load.
+    from seqdice.chains.sparse_chain import ELIMINATE_UP_TO, SparseChain, only_class
 
-    chain = Graph(as_matrix(transitions))
-    states = only_class(
-        closed_classes(chain, workers),
-        name=partial(alphabet.word, length=order),
-        advice="A pseudocount above 0 connects all contexts, unless a letter is absorbing.",
-    )
-    if iterate and not connected and len(states) > ELIMINATE_UP_TO:
+    chain = SparseChain(as_matrix(transitions))
+    advice = "A pseudocount above 0 connects all contexts, unless a letter is absorbing."
+    states = only_class(chain.closed_classes(workers), partial(alphabet.word, length=order), advice)
+    if iterates and not is_connected and len(states) > ELIMINATE_UP_TO:
         with suppress(ConvergenceError):
             in_class = np.bincount(states, minlength=len(transitions)) / len(states)
-            solution = _iterate_by_shortcut(transitions, in_class, max_iterations, workers)
+            solution = _iterate_by_shortcut(transitions, in_class, settings)
             return replace(solution, period=chain.cycles(states[0])[0])
     try:
-        return solve_class(chain, states, method, max_iterations, workers)
+        return chain.solve_class(states, settings)
     except ConvergenceError as error:
         lower = min(order - 1, longest_word(alphabet.size, ELIMINATE_UP_TO))
         advice = f"The model has order {order}; order {lower} or less can be solved by elimination."
         raise ConvergenceError(f"{error} {advice}") from None
 
 
-def _advance(table: Floats, state: Floats, out: Floats, part: slice, steps: int) -> None:
+def _iterate(table: Floats, start: Floats, order: int, settings: Settings) -> StationarySolution:
+    """Power iteration in plain steps, of which it takes at most `_PLAIN_STEPS`."""
+    contexts, size = table.shape
+    require_memory(56 * contexts + table.nbytes, "The stationary state")
+    brief = settings._replace(max_iterations=min(settings.max_iterations, _PLAIN_STEPS))
+    leap = min(order, longest_word(size, 95))  # 95 is the size of the largest alphabet
+    distribution, steps, last_step = power_iteration(
+        partial(_advance, table), _pair_from(start), _part_size(size, leap), brief, [leap] * 3
+    )
+    return StationarySolution(distribution, "power", steps, last_step, period=1)
+
+
+def _iterate_by_shortcut(table: Floats, start: Floats, settings: Settings) -> StationarySolution:
+    """Power iteration on the chain K that `Shortcut` describes."""
+    contexts, size = table.shape
+    require_memory(160 * contexts + 2 * table.nbytes, "The stationary state")
+    shortcut = Shortcut(table)
+    parts = slices(contexts, _part_size(size, 1))
+
+    def advance(pair: Floats, out: Floats, _whole: slice, _one_step: int) -> None:
+        visits = shortcut.visits(pair)  # one sweep, which threads cannot share
+        settings.workers.run(lambda part: _advance(shortcut.rest, visits, out, part, 1), parts)
+
+    after_rest = _stepped(shortcut.rest, start)
+    pair = _pair_from(after_rest / after_rest.sum())
+    found, steps, _ = power_iteration(
+        advance, pair, contexts, settings, stands_for=shortcut.distribution
+    )
+    return StationarySolution(found, "power", steps, residual(table, found), period=1)
+
+
+def _advance(table: Floats, pair: Floats, out: Floats, part: slice, steps: int) -> None:
     scratch = np.empty((2, _CONTEXTS_IN_CACHE, 2))
-    _kernels.chain.advance_words(table, state, out, part.start, part.stop, steps, scratch)
+    _kernels.chain.advance_words(table, pair, out, part.start, part.stop, steps, scratch)
 
 
 def _part_size(size: int, leap: int) -> int:
-    """So many steps at once need parts that are a multiple of size**leap contexts."""
+    """The contexts in a part. To take `leap` steps at once, they are a multiple of size**leap."""
     return int(_CELLS_PER_PART // size ** (leap + 1) * size**leap)
 
 
 def _pair_from(start: Floats) -> Floats:
-    state = starting_pair(len(start))
-    state[:, 0] = start
-    return state
-
-
-def _iterate(
-    transitions: Floats, start: Floats, order: int, max_iterations: int, workers: Workers
-) -> StationarySolution:
-    contexts, size = transitions.shape
-    require_memory(56 * contexts + transitions.nbytes, "The stationary state")
-    leap = min(order, longest_word(size, 95))
-    distribution, steps, last_step = power_iteration(
-        partial(_advance, transitions),
-        _pair_from(start),
-        _part_size(size, leap),
-        workers,
-        max_iterations,
-        leaps=(leap,) * 3,
-    )
-    return StationarySolution(distribution, "power", steps, last_step, 1)
-
-
-def _iterate_by_shortcut(
-    transitions: Floats, start: Floats, max_iterations: int, workers: Workers
-) -> StationarySolution:
-    contexts, size = transitions.shape
-    require_memory(160 * contexts + 2 * transitions.nbytes, "The stationary state")
-    shortcut, parts = Shortcut(transitions), slices(contexts, _part_size(size, 1))
-
-    def advance(state: Floats, out: Floats, _whole: slice, _one_step: int) -> None:
-        visits = shortcut.visits(state)
-        workers.run(lambda part: _advance(shortcut.rest, visits, out, part, 1), parts)
-
-    after_rest = _stepped(shortcut.rest, start)
-    distribution, steps, _ = power_iteration(
-        advance,
-        _pair_from(after_rest / after_rest.sum()),
-        contexts,
-        workers,
-        max_iterations,
-        stands_for=shortcut.distribution,
-    )
-    return StationarySolution(distribution, "power", steps, residual(transitions, distribution), 1)
+    pair = starting_pair(len(start))
+    pair[:, 0] = start
+    return pair
 
 
 def _stepped(table: Floats, weights: Floats) -> Floats:
     """The weights of the contexts one letter later."""
     size = table.shape[1]
-    by_oldest = table.reshape(size, -1, size)
-    return np.einsum("os,osa->sa", weights.reshape(size, -1), by_oldest).ravel()
+    # A context is its oldest letter o and a stem s. The letter a turns it into s and a.
+    return np.einsum("os,osa->sa", weights.reshape(size, -1), table.reshape(size, -1, size)).ravel()
 
 
 def residual(transitions: Floats, distribution: Floats) -> float:
@@ -145,11 +137,12 @@ def residual(transitions: Floats, distribution: Floats) -> float:
 
 
 def as_matrix(transitions: Floats) -> "csr_array":
+    """The sparse matrix from context to context, for a model of order 1 or more."""
     from scipy.sparse import csr_array
 
     require_memory(8 * transitions.nbytes, "The matrix of this slowly mixing chain")
     contexts, size = transitions.shape
-    targets = np.tile(np.arange(contexts, dtype=np.int32), size)
+    targets = np.tile(np.arange(contexts, dtype=np.int32), size)  # cell i leads to i mod contexts
     ends = np.arange(0, transitions.size + 1, size, dtype=np.int32)
     chain = csr_array((transitions.flatten(), targets, ends), shape=(contexts, contexts))
     chain.eliminate_zeros()

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from seqdice.arrays import Floats
 from seqdice.chains.power import MAX_ITERATIONS, power_iteration
+from seqdice.chains.solution import Settings
 from seqdice.checks import as_finite, finite, whole_number
 from seqdice.errors import ConvergenceError, InputError
 from seqdice.gibbs.distribution import per_beta, sweep_of
@@ -142,7 +143,7 @@ class Strip(Immutable):
             steps_left = MAX_ITERATIONS
             while steps_left > 0:  # the tiny entries of a minority phase settle last
                 vector, steps, _ = power_iteration(
-                    advance, state, len(state), Workers(1), steps_left
+                    advance, state, len(state), Settings("power", steps_left, Workers(1))
                 )
                 ratios = (times(vector) / vector)[vector > 1e-200]
                 if np.ptp(ratios) < 1e-8 * ratios.max():
