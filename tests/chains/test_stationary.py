@@ -10,6 +10,7 @@ from scipy import sparse
 from support import each_shared, solve_exactly
 
 import seqdice as sd
+from seqdice.chains.stationary import stationary_solutions
 
 N = 100_000
 
@@ -171,3 +172,40 @@ def test_the_margins_of_a_crosstab_are_no_state(caplog):
     counts = pd.crosstab(days, days.shift(-1), margins=True)
     assert_allclose(sd.stationary(counts, normalize=True), [4 / 9, 5 / 9])
     assert "totals" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "solve", [sd.stationary, sd.solve_stationary, sd.stationary_distributions, stationary_solutions]
+)
+def test_progress_and_max_memory(solve):
+    chain, calls = np.random.default_rng(0).dirichlet(np.ones(200), 200), []
+    solve(chain, "power", max_iterations=99, progress=lambda *call: calls.append(call))
+    steps = sd.solve_stationary(chain, "power").iterations
+    assert calls == [(step + 1, 99) for step in range(steps)]
+    with pytest.raises(sd.ConvergenceError, match=r"too large for elimination.* 0.1 MB may be"):
+        solve(chain, "gth", max_memory=100_000)
+
+
+def test_auto_iterates_if_elimination_does_not_fit():
+    chain = np.random.default_rng(0).dirichlet(np.ones(200), 200)
+    assert sd.solve_stationary(chain, max_memory=10**6).method == "gth"
+    solution = sd.solve_stationary(chain, max_memory=10**5)
+    assert solution.method == "power"
+    assert_allclose(solution.distribution, sd.stationary(chain), rtol=1e-10)
+
+    chain[:100, 100:] *= 1e-12
+    chain[100:, :100] *= 1e-12
+    with pytest.raises(sd.ConvergenceError, match=r"too large for elimination.*mixes too slowly"):
+        sd.stationary(chain, normalize=True, max_memory=10**5)
+
+
+def test_a_solution_names_its_states(write):
+    rows, names = [[1, 0, 0], [0, 0, 1], [0, 1, 0]], ["sun", "rain", "fog"]
+    solutions = stationary_solutions(pd.DataFrame(rows, names, names))
+    assert [each.states.tolist() for each in solutions] == [names, names]
+    assert [each.distribution.tolist() for each in solutions] == [[1, 0, 0], [0, 0.5, 0.5]]
+    assert [each.states.tolist() for each in stationary_solutions(rows)] == [[0, 1, 2]] * 2
+    listed = write("from,to,count\nup,down,2\ndown,up,1\n")
+    assert sorted(sd.solve_stationary(listed, normalize=True).states) == ["down", "up"]
+    model = sd.MarkovModel.fit(b"GATTACA", 1)
+    assert model.solve_stationary().states.tolist() == [0, 1, 2, 3]

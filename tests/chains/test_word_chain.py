@@ -3,6 +3,9 @@ import pytest
 from support import random_text
 
 import seqdice as sd
+from seqdice.alphabet import DNA
+from seqdice.chains.word_chain import solve_words
+from seqdice.parallel import Workers
 
 
 def by_linear_solve(transitions):
@@ -126,3 +129,13 @@ def test_slow_mixing_is_solved_another_way_or_refused():
         two_blocks(5).solve_stationary("power")
     with pytest.raises(sd.ConvergenceError, match=r"too slowly.*too large for elimination"):
         two_blocks(8).stationary()
+
+
+def test_progress_and_max_memory():
+    table, calls = np.random.default_rng(0).dirichlet(np.ones(4), 4**5), []
+    problem = table, np.full(4**5, 4.0**-5), DNA, 5, "auto", 500, Workers(1)
+    solution = solve_words(*problem, progress=lambda *call: calls.append(call))
+    assert calls == sorted(calls)
+    assert calls[-1] == (solution.iterations, 500)
+    with pytest.raises(sd.InputError, match=r"0\.001 MB may be used"):
+        solve_words(*problem, max_memory=1000)

@@ -23,8 +23,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.errors import ConvergenceError
-from seqdice.machine import usable_memory
+from seqdice.errors import ConvergenceError, InputError
+from seqdice.machine import require_memory
 from seqdice.parallel import Workers, slices
 
 _MOST_OPERATIONS = 2e11  # a dense matrix of 8,400 states
@@ -32,7 +32,11 @@ _STATES_AT_ONCE = 32
 _ABOVE_UNDERFLOW = 1e-290
 
 
-def eliminate(chain: csr_array, workers: Workers) -> Floats:
+class UnderflowError(ConvergenceError):
+    """The chain is beyond floating point, so no other method need be tried."""
+
+
+def eliminate(chain: csr_array, workers: Workers, max_memory: int | None) -> Floats:
     """Renumber the states to bring transitions near the diagonal, and eliminate in that band."""
     states = chain.shape[0]
     is_sparse = 4 * chain.nnz < states**2
@@ -41,10 +45,13 @@ def eliminate(chain: csr_array, workers: Workers) -> Floats:
     reach = int(np.abs(rows - columns).max())
     pitch = min(states, 2 * reach)
     cells = states * (pitch + 1)
-    if reach**2 * (states - 2 * reach / 3) > _MOST_OPERATIONS or 16 * cells > usable_memory():
-        raise ConvergenceError(
-            f"The chain is too large for elimination: {states:,} states in a band of {reach:,}."
-        )
+    too_large = f"The chain is too large for elimination: {states:,} states in a band of {reach:,}."
+    if reach**2 * (states - 2 * reach / 3) > _MOST_OPERATIONS:
+        raise ConvergenceError(too_large)
+    try:
+        require_memory(16 * cells, "That", max_memory)
+    except InputError as error:
+        raise ConvergenceError(f"{too_large} {error}") from None
 
     def solve(band: Floats) -> tuple[Floats, bool]:
         band[rows * pitch + columns] += chain.data
@@ -55,7 +62,7 @@ def eliminate(chain: csr_array, workers: Workers) -> Floats:
         # Usually harmless. Make sure, by disturbing every entry by more than was lost.
         disturbed, _ = solve(np.random.default_rng(0).random(cells) * _ABOVE_UNDERFLOW)
         if not np.abs(distribution - disturbed).sum() <= 1e-13:  # or is NaN
-            raise ConvergenceError(
+            raise UnderflowError(
                 f"The stationary state depends on probabilities below {_ABOVE_UNDERFLOW:g}, "
                 "which floating point cannot hold."
             )

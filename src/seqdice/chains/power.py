@@ -62,6 +62,8 @@ def power_iteration(
             pair, spare = spare, pair
             steps += leap or 1
             parts.reverse()  # begin with what is still in cache
+            if settings.progress:
+                settings.progress(steps, limit)
         moved = sum(moved for moved, _ in measures)
         probe = sum(probe for _, probe in measures)
         if probe <= forgotten:

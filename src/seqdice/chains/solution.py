@@ -1,11 +1,13 @@
 """How a stationary distribution is to be sought, and how it was found."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.parallel import Workers
+from seqdice.parallel import Progress, Workers
 
 Method = Literal["auto", "gth", "power"]
 
@@ -21,6 +23,8 @@ class Settings(NamedTuple):
     method: Method
     max_iterations: int
     workers: Workers
+    max_memory: int | None = None
+    progress: Progress | None = None
 
     def iterates(self, states: int, eliminate_up_to: int) -> bool:
         """Whether power iteration is the first thing to try on so many states."""
@@ -43,6 +47,8 @@ class StationarySolution:
         ‖πP − π‖₁. It is no bound on the error, which is far larger in a chain that mixes slowly.
     period : int
         The greatest common divisor of the lengths of the cycles through the states that π is on.
+    states : array of shape (states,)
+        The labels that a file or a data frame gave the states, or else their numbers from 0.
     """
 
     distribution: Floats
@@ -50,3 +56,8 @@ class StationarySolution:
     iterations: int
     residual: float
     period: int
+    states: Any = None
+
+    def __post_init__(self) -> None:
+        if self.states is None:
+            object.__setattr__(self, "states", np.arange(len(self.distribution)))

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from seqdice import _kernels
 from seqdice._kernels.chains import graph
 from seqdice.arrays import Floats
-from seqdice.chains.elimination import eliminate
+from seqdice.chains.elimination import UnderflowError, eliminate
 from seqdice.chains.power import power_iteration, starting_pair
 from seqdice.chains.solution import Settings, StationarySolution
 from seqdice.errors import ConvergenceError, NotUniqueError
@@ -67,17 +67,20 @@ class SparseChain:
         if 2 * len(states) < self.size:  # worth the copy
             alone = SparseChain(self.rows[states][:, states])
             solution = alone.solve_class(np.arange(len(states)), settings)
-            return replace(solution, distribution=self._spread(solution.distribution, states))
+            distribution = self._spread(solution.distribution, states)
+            return replace(solution, distribution=distribution, states=None)
 
-        solvers = [self._iterate] if settings.iterates(len(states), ELIMINATE_UP_TO) else []
-        if settings.method != "power":
-            solvers.append(self._eliminate)
+        solvers = [self._eliminate, self._iterate]
+        if settings.iterates(len(states), ELIMINATE_UP_TO):
+            solvers.reverse()
         failures = []
-        for solver in solvers:
+        for solver in solvers if settings.method == "auto" else solvers[:1]:
             try:
                 return solver(states, settings)
             except ConvergenceError as error:
                 failures.append(str(error))
+                if isinstance(error, UnderflowError):
+                    break
         raise ConvergenceError(" ".join(failures))
 
     def _iterate(self, states: States, settings: Settings) -> StationarySolution:
@@ -93,7 +96,7 @@ class SparseChain:
         _kernels.chain.advance_sparse(ends, sources, chances, pair, out, part.start, part.stop)
 
     def _eliminate(self, states: States, settings: Settings) -> StationarySolution:
-        in_class = eliminate(self.rows[states][:, states], settings.workers)
+        in_class = eliminate(self.rows[states][:, states], settings.workers, settings.max_memory)
         distribution = self._spread(in_class, states)
         residual = float(np.abs(distribution @ self.rows - distribution).sum())
         return StationarySolution(distribution, "gth", 0, residual, self.cycles(states[0])[0])

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, frozen
 from seqdice.chains.power import MAX_ITERATIONS
 from seqdice.chains.solution import Method, Settings, StationarySolution, check_method
 from seqdice.chains.sparse_chain import SparseChain, only_class
@@ -19,7 +20,7 @@ from seqdice.io.streams import display_name
 from seqdice.labels import by_state
 from seqdice.machine import require_memory
 from seqdice.notes import note
-from seqdice.parallel import Workers
+from seqdice.parallel import Progress, Workers
 
 _NORMALIZE = "For counts or rounded rows pass --normalize (normalize=True)."
 _TRANSPOSE = "The columns sum to 1, so transpose the matrix: a row is the state that a step leaves."
@@ -100,7 +101,13 @@ class Chain:
         return f"{self._prefix}Row {row}{label}"
 
     def solve(
-        self, every_class: bool, method: Method, max_iterations: int, threads: int | None
+        self,
+        every_class: bool,
+        method: Method,
+        max_iterations: int,
+        threads: int | None,
+        max_memory: int | None = None,
+        progress: Progress | None = None,
     ) -> list[StationarySolution]:
         """A solution for each closed class. Unless `every_class`, several are an error."""
         check_method(method)
@@ -112,9 +119,11 @@ class Chain:
                 advice = "For one answer a class, use --all (sd.stationary_distributions)."
                 only_class(classes, self._state_name, advice)
             needed = 16 * len(classes) * chain.size
-            require_memory(needed, f"A row for each of {len(classes):,} closed classes")
-            settings = Settings(method, max_iterations, workers)
-            return [chain.solve_class(states, settings) for states in classes]
+            require_memory(needed, f"A row for each of {len(classes):,} closed classes", max_memory)
+            settings = Settings(method, max_iterations, workers, max_memory, progress)
+            solutions = (chain.solve_class(states, settings) for states in classes)
+            labels = frozen(np.array(self.labels, object) if self.labels else np.arange(chain.size))
+            return [replace(solution, states=labels) for solution in solutions]
 
     def _state_name(self, state: int) -> str:
         return repr(self.labels[state]) if self.labels else f"state {state}"
@@ -127,12 +136,14 @@ def solve_stationary(
     normalize: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
+    max_memory: int | None = None,
+    progress: Progress | None = None,
 ) -> StationarySolution:
     """The stationary distribution of a chain, with the method, iterations, residual and period.
 
     Parameters
     ----------
-    P, method, normalize, max_iterations, threads
+    P, method, normalize, max_iterations, threads, max_memory, progress
         As for `stationary`, which raises the same errors.
 
     Returns
@@ -145,7 +156,9 @@ def solve_stationary(
     >>> solution.distribution, solution.method, solution.period
     (array([0.5, 0.5]), 'gth', 2)
     """
-    return Chain(P, normalize).solve(False, method, max_iterations, threads)[0]
+    return Chain(P, normalize).solve(False, method, max_iterations, threads, max_memory, progress)[
+        0
+    ]
 
 
 def stationary(
@@ -155,6 +168,8 @@ def stationary(
     normalize: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
+    max_memory: int | None = None,
+    progress: Progress | None = None,
 ) -> Floats:
     """The distribution π with πP = π, for a dense or sparse matrix or a matrix file.
 
@@ -166,13 +181,19 @@ def stationary(
     method : "auto", "gth" or "power"
         "gth" is Grassmann-Taksar-Heyman elimination, which gives each component a small relative
         error. "power" is power iteration, to an L1 error of 1e-11. "auto" eliminates up to 4,096
-        states and iterates beyond, and eliminates after all if the chain mixes too slowly.
+        states and iterates beyond, and tries the other method if the first cannot be used.
     normalize : bool
         Divide each row by its sum, to accept counts or rounded rows.
     max_iterations : int
         The most steps of power iteration.
     threads
         As for `Sequences`.
+    max_memory : int, optional
+        The most bytes for the band that elimination works in, and for the result. It is never
+        more than the process may use. The sparse copies of `P` are not counted.
+    progress : callable, optional
+        Called with the steps of power iteration so far, and `max_iterations`. Elimination does
+        not call it.
 
     Returns
     -------
@@ -192,7 +213,38 @@ def stationary(
     >>> stationary([[0, 1, 0], [0.25, 0, 0.75], [0, 1, 0]])
     array([0.125, 0.5  , 0.375])
     """
-    return Chain(P, normalize).solve(False, method, max_iterations, threads)[0].distribution
+    chain = Chain(P, normalize)
+    return chain.solve(False, method, max_iterations, threads, max_memory, progress)[0].distribution
+
+
+def stationary_solutions(
+    P: Any,
+    method: Method = "auto",
+    *,
+    normalize: bool = False,
+    max_iterations: int = MAX_ITERATIONS,
+    threads: int | None = None,
+    max_memory: int | None = None,
+    progress: Progress | None = None,
+) -> list[StationarySolution]:
+    """The stationary distribution of each closed class, with how it was found.
+
+    Parameters
+    ----------
+    P, method, normalize, max_iterations, threads, max_memory, progress
+        As for `stationary_distributions`.
+
+    Returns
+    -------
+    list of StationarySolution
+        In the order of the classes' first states. Each has an entry for every state of the chain.
+
+    Examples
+    --------
+    >>> [each.period for each in stationary_solutions([[1, 0, 0], [0, 0, 1], [0, 1, 0]])]
+    [1, 2]
+    """
+    return Chain(P, normalize).solve(True, method, max_iterations, threads, max_memory, progress)
 
 
 def stationary_distributions(
@@ -202,6 +254,8 @@ def stationary_distributions(
     normalize: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
+    max_memory: int | None = None,
+    progress: Progress | None = None,
 ) -> Floats:
     """The stationary distribution of each closed class. Every stationary state mixes these.
 
@@ -209,8 +263,8 @@ def stationary_distributions(
 
     Parameters
     ----------
-    P, method, normalize, max_iterations, threads
-        As for `stationary`.
+    P, method, normalize, max_iterations, threads, max_memory, progress
+        As for `stationary`. The steps for `progress` start again with each class.
 
     Returns
     -------
@@ -223,5 +277,6 @@ def stationary_distributions(
     array([[1., 0., 0.],
            [0., 0., 1.]])
     """
-    solutions = Chain(P, normalize).solve(True, method, max_iterations, threads)
+    chain = Chain(P, normalize)
+    solutions = chain.solve(True, method, max_iterations, threads, max_memory, progress)
     return np.array([solution.distribution for solution in solutions])

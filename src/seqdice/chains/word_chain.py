@@ -19,7 +19,7 @@ from seqdice.chains.shortcut import Shortcut
 from seqdice.chains.solution import Method, Settings, StationarySolution
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import Progress, Workers, slices
 from seqdice.words import longest_word
 
 if TYPE_CHECKING:
@@ -39,15 +39,18 @@ def solve_words(
     method: Method,
     max_iterations: int,
     workers: Workers,
+    max_memory: int | None = None,
+    progress: Progress | None = None,
 ) -> StationarySolution:
     """Solve the chain of a table, iterating from the distribution `start`.
 
     The cheapest way is tried first: plain steps on the table, then the shortcut, and last the
-    sparse matrix, which shows the closed classes and the period and can be eliminated.
+    sparse matrix, which shows the closed classes and the period and can be eliminated. Each
+    counts its steps for `progress` from 0. The solution's `states` are the contexts' keys.
     """
     if order == 0:
         return StationarySolution(np.ones(1), "power" if method == "power" else "gth", 0, 0.0, 1)
-    settings = Settings(method, max_iterations, workers)
+    settings = Settings(method, max_iterations, workers, max_memory, progress)
     iterates = settings.iterates(len(transitions), _ELIMINATE_UP_TO)
     is_connected = bool(transitions.all())
     if iterates:
@@ -61,7 +64,7 @@ def solve_words(
     # Only now, so that most models are solved without waiting for SciPy to load.
     from seqdice.chains.sparse_chain import ELIMINATE_UP_TO, SparseChain, only_class
 
-    chain = SparseChain(as_matrix(transitions))
+    chain = SparseChain(as_matrix(transitions, max_memory))
     advice = "A pseudocount above 0 connects all contexts, unless a letter is absorbing."
     states = only_class(chain.closed_classes(workers), partial(alphabet.word, length=order), advice)
     if iterates and not is_connected and len(states) > ELIMINATE_UP_TO:
@@ -80,7 +83,7 @@ def solve_words(
 def _iterate(table: Floats, start: Floats, order: int, settings: Settings) -> StationarySolution:
     """Power iteration in plain steps, of which it takes at most `_PLAIN_STEPS`."""
     contexts, size = table.shape
-    require_memory(56 * contexts + table.nbytes, "The stationary state")
+    require_memory(56 * contexts + table.nbytes, "The stationary state", settings.max_memory)
     brief = settings._replace(max_iterations=min(settings.max_iterations, _PLAIN_STEPS))
     leap = min(order, longest_word(size, 95))  # 95 is the size of the largest alphabet
     distribution, steps, last_step = power_iteration(
@@ -92,7 +95,7 @@ def _iterate(table: Floats, start: Floats, order: int, settings: Settings) -> St
 def _iterate_by_shortcut(table: Floats, start: Floats, settings: Settings) -> StationarySolution:
     """Power iteration on the chain K that `Shortcut` describes."""
     contexts, size = table.shape
-    require_memory(160 * contexts + 2 * table.nbytes, "The stationary state")
+    require_memory(160 * contexts + 2 * table.nbytes, "The stationary state", settings.max_memory)
     shortcut = Shortcut(table)
     parts = slices(contexts, _part_size(size, 1))
 
@@ -136,11 +139,11 @@ def residual(transitions: Floats, distribution: Floats) -> float:
     return float(np.abs(_stepped(transitions, distribution) - distribution).sum())
 
 
-def as_matrix(transitions: Floats) -> "csr_array":
+def as_matrix(transitions: Floats, max_memory: int | None = None) -> "csr_array":
     """The sparse matrix from context to context, for a model of order 1 or more."""
     from scipy.sparse import csr_array
 
-    require_memory(8 * transitions.nbytes, "The matrix of this slowly mixing chain")
+    require_memory(8 * transitions.nbytes, "The matrix of this slowly mixing chain", max_memory)
     contexts, size = transitions.shape
     targets = np.tile(np.arange(contexts, dtype=np.int32), size)  # cell i leads to i mod contexts
     ends = np.arange(0, transitions.size + 1, size, dtype=np.int32)
