@@ -2,7 +2,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from seqdice.dice.evidence import CountSpectrum, best_pseudocount, log_rising
+from seqdice.dice.evidence import CountSpectrum, best_pseudocount
+from seqdice.numerics.rising_factorials import log_rising
 
 
 @pytest.mark.parametrize("x", [1e-3, 0.5, 7.2, 99.9, 100, 1e4, 1e9])
