@@ -6,12 +6,14 @@ x⁽ⁿ⁾ = Γ(x + n) / Γ(x) is ∏ αᵢ⁽ⁿⁱ⁾ / (Σα)⁽ᴺ⁾.
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from seqdice._kernels.dice import log_gamma_ratios
 from seqdice.arrays import Floats, row_totals
+from seqdice.numerics.rising_factorials import log_rising
 from seqdice.parallel import Workers, slices
 
 PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
@@ -19,54 +21,28 @@ PSEUDOCOUNT_BOUNDS = (1e-3, 1e9)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SAMPLED_CELLS = 1 << 16  # enough to place a prior's weight well within its broad peak
 _USUAL_PSEUDOCOUNT = 50.0
-_LOG_SPREAD = 3.0
+_LOG_SPREAD = 3.0  # the standard deviation of its logarithm
 _CELLS_PER_PART = 1 << 15
 
 
-def log_rising(x: ArrayLike, n: ArrayLike) -> Floats:
-    """ln Γ(x + n) − ln Γ(x), without the cancellation that the difference has at large x.
-
-    >>> print(np.exp(log_rising(3, 4)).round(9))  # 3·4·5·6
-    360.0
-    """
-    x, n = np.broadcast_arrays(np.asarray(x, float), np.asarray(n, float))
-    result = np.empty(x.shape)
-    log_gamma_ratios.log_rising(x.reshape(-1), n.reshape(-1), result.reshape(-1))
-    return result
-
-
-def others(values: Floats) -> Floats:
-    """For each entry, the sum of the rest of its row, with no subtraction to lose digits."""
-    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(1, 1)])
-    return padded.cumsum(axis=-1)[..., :-2] + padded[..., ::-1].cumsum(axis=-1)[..., -3::-1]
-
-
 def log_evidence(alpha: Floats, counts: Floats) -> Floats:
-    """For each row. Arguments broadcast."""
+    """ln B(α + n) − ln B(α), in nats: the log probability of a sequence with the letter counts n.
+
+    Both arguments have the shape (..., faces) and broadcast. The result has the shape (...).
+    """
     alpha, counts = np.broadcast_arrays(alpha, counts)
-    after, strength, total = alpha + counts, alpha.sum(axis=-1), counts.sum(axis=-1)
-    letters = log_rising(alpha, counts)
+    after = alpha + counts
+    total = counts.sum(axis=-1)
+    by_letter = log_rising(alpha, counts)
+
     # Where one letter m has nearly everything, its factor and the divisor all but cancel. Their
     # ratio is also αₘ⁽ᵃ⁾ / (αₘ + nₘ)⁽ᵃ⁺ʳ⁾, where a and r are the sums of the other α and n.
     is_top = np.arange(after.shape[-1]) == after.argmax(axis=-1)[..., None]
+    rest = after.sum(axis=-1, where=~is_top)  # a + r
     ratio = log_rising(alpha.sum(axis=-1, where=is_top), alpha.sum(axis=-1, where=~is_top))
-    ratio -= log_rising(after.max(axis=-1), rest := after.sum(axis=-1, where=~is_top))
-    plain = letters.sum(axis=-1, where=is_top) - log_rising(strength, total)
-    return letters.sum(axis=-1, where=~is_top) + np.where(rest < total, ratio, plain)
-
-
-def log_multisets(x: Floats, n: Floats) -> Floats:
-    """ln (x⁽ⁿ⁾ / n!), which stays small when only one of the two is large."""
-    from scipy.special import gammaln  # here, so that a Markov model is fitted without SciPy
-
-    smaller = np.minimum(x, n + 1)
-    return log_rising(np.maximum(x, n + 1), smaller) - gammaln(smaller) - np.log(x + n)
-
-
-def log_count_probability(alpha: Floats, counts: Floats) -> Floats:
-    """The evidence times the number of orders of the counts. Priors compare better by this."""
-    whole = log_multisets(alpha.sum(axis=-1), counts.sum(axis=-1))
-    return log_multisets(alpha, counts).sum(axis=-1) - whole
+    ratio -= log_rising(after.max(axis=-1), rest)
+    plain = by_letter.sum(axis=-1, where=is_top) - log_rising(alpha.sum(axis=-1), total)
+    return by_letter.sum(axis=-1, where=~is_top) + np.where(rest < total, ratio, plain)
 
 
 def best_pseudocount(
@@ -74,7 +50,7 @@ def best_pseudocount(
     bounds: tuple[float, float] = PSEUDOCOUNT_BOUNDS,
     tolerance: float = 1e-5,
 ) -> float:
-    """The maximum within `bounds`, to a relative `tolerance`; 1 if the data have no preference.
+    """The pseudocount of most evidence, to a relative `tolerance`; 1 if all are as good.
 
     By golden section, which cannot fail to end. Importing SciPy's optimisers would take longer
     than the whole fit of a small genome.
@@ -87,7 +63,7 @@ def best_pseudocount(
     best = int(values.argmax())
 
     # In logarithms. `peak` is the best point so far, at the golden section from `far` to `near`.
-    far, near = np.log(grid[max(best - 1, 0) : best + 2][[0, -1]])
+    far, near = np.log(grid[np.clip([best - 1, best + 1], 0, len(grid) - 1)])
     peak = far + _GOLDEN * (near - far)
     height = log_evidence(math.exp(peak))
     while abs(near - far) > tolerance:
@@ -106,42 +82,39 @@ class CountSpectrum:
     """
 
     def __init__(self, counts: NDArray[np.uint64]) -> None:
-        self._size, self._parameters = counts.shape[1], counts.size - len(counts)
-        self._counts, self._cells = _frequencies(counts.ravel())
-        self._totals, self._rows = _frequencies(row_totals(counts))
-
-    @property
-    def rows_seen(self) -> int:
-        """How many rows are not all zeros."""
-        return int(self._rows.sum())
+        self._shape = counts.shape
+        self._counts, self._cells_with = _frequencies(counts.ravel())
+        self._totals, self._rows_with = _frequencies(row_totals(counts))
+        self.rows_seen = int(self._rows_with.sum())  # that are not all zeros
 
     def log_evidence(self, pseudocount: float) -> float:
-        letters = self._cells * log_rising(pseudocount, self._counts)
-        rows = self._rows * log_rising(self._size * pseudocount, self._totals)
+        """The sum over the rows, if every α is `pseudocount`."""
+        letters = self._cells_with * log_rising(pseudocount, self._counts)
+        rows = self._rows_with * log_rising(self._shape[1] * pseudocount, self._totals)
         return float(letters.sum() - rows.sum())
 
     def bic(self) -> float:
         """(free probabilities) · ln (all counts) − 2 Σ n ln(n / N), for N the total of n's row."""
-        letters = self._cells * self._counts * np.log(self._counts)
-        rows = self._rows * self._totals * np.log(self._totals)
-        penalty = self._parameters * math.log(self._rows @ self._totals)
+        letters = self._cells_with * self._counts * np.log(self._counts)
+        rows = self._rows_with * self._totals * np.log(self._totals)
+        penalty = self._shape[0] * (self._shape[1] - 1) * math.log(self._rows_with @ self._totals)
         return penalty - 2 * float(letters.sum() - rows.sum())
 
 
 class CentredCounts:
-    """Rows of counts, each under the prior Dirichlet(weight · its share · its mean).
+    """Rows of counts, each under the prior Dirichlet(weight · its fraction · its mean).
 
     Parameters
     ----------
     counts : array of shape (rows, faces)
     means : array of shape (a divisor of rows, faces)
         Row r has the mean `means[r mod len(means)]`.
-    shares : array of shape (rows,)
+    fractions : array of shape (rows,)
         How the prior's weight is divided among the rows.
     """
 
-    def __init__(self, counts: NDArray[np.uint64], means: Floats, shares: Floats) -> None:
-        self._counts, self._means, self._shares = counts, means, shares
+    def __init__(self, counts: NDArray[np.uint64], means: Floats, fractions: Floats) -> None:
+        self._counts, self._means, self._fractions = counts, means, fractions
 
     def best_weight(self, bounds: tuple[float, float], workers: Workers) -> float:
         """The weight of most evidence, on an even sample of the rows if they are many.
@@ -155,7 +128,7 @@ class CentredCounts:
             # Steps of the golden ratio fall in with no pattern in the words' numbers.
             rows = rows[np.sort((np.arange(wanted) * _GOLDEN % 1 * len(rows)).astype(int))]
         means = self._means[rows % len(self._means)]
-        sample = CentredCounts(self._counts[rows], means, self._shares[rows])
+        sample = CentredCounts(self._counts[rows], means, self._fractions[rows])
 
         def log_posterior(weight: float) -> float:
             deviation = math.log(weight / self._counts.size / _USUAL_PSEUDOCOUNT) / _LOG_SPREAD
@@ -164,34 +137,36 @@ class CentredCounts:
         return best_pseudocount(log_posterior, bounds, tolerance=0.05)
 
     def log_evidence(self, weight: float, workers: Workers) -> float:
-        """Of all the rows."""
+        """The sum over all the rows, under a prior of this weight."""
+        period, faces = self._means.shape
+        counts, fractions = (
+            self._counts.reshape(-1, period, faces),
+            self._fractions.reshape(-1, period),
+        )
 
-        def of_part(place: tuple[int, slice]) -> float:
-            offset, part = place
-            rows = slice(offset + part.start, offset + part.stop)
-            return log_gamma_ratios.centred_evidence(
-                self._counts[rows], self._shares[rows], weight, self._means[part]
-            )
+        def of_part(rows: tuple[int, slice]) -> float:
+            """`rows` is one pass through the means, and a slice of those."""
+            means = self._means[rows[1]]
+            return log_gamma_ratios.centred_evidence(counts[rows], fractions[rows], weight, means)
 
-        offsets = range(0, len(self._counts), len(self._means))
-        parts = slices(len(self._means), _CELLS_PER_PART // self._means.shape[1])
-        return sum(workers.map(of_part, [(offset, part) for offset in offsets for part in parts]))
+        parts = product(range(len(counts)), slices(period, _CELLS_PER_PART // faces))
+        return sum(workers.map(of_part, list(parts)))
 
     def log_likelihood_of_means(self) -> float:
-        """The limit of the evidence as the prior gets stronger."""
+        """The limit of the log evidence as the prior gets stronger."""
         pooled = self._counts.reshape(-1, *self._means.shape).sum(axis=0)
         return float(np.einsum("ij,ij->", pooled, np.log(self._means)))
 
     def posterior(self, weight: float) -> Floats:
         """The counts plus the prior's pseudocounts."""
-        strengths = (weight * self._shares).reshape(-1, len(self._means))
+        strengths = (weight * self._fractions).reshape(-1, len(self._means))
         table = np.einsum("or,rf->orf", strengths, self._means).reshape(self._counts.shape)
         table += self._counts
         return table
 
 
 def _frequencies(counts: NDArray[np.uint64]) -> tuple[Floats, NDArray[np.intp]]:
-    """Like np.unique with counts, for the values above zero, sorting only the few large ones."""
+    """The distinct values above 0, and how often each occurs. Only the few large are sorted."""
     cap = 1 << 12
     small = np.bincount(np.minimum(counts.view(np.int64), cap))[:cap]
     seen = np.flatnonzero(small[1:]) + 1

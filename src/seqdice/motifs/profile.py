@@ -23,13 +23,13 @@ from seqdice.dice.observed import (
     Observed,
     Prior,
     check_choices,
+    default_estimate,
     fitted,
     fitting_faces,
     observed_arrays,
     read_observed,
 )
 from seqdice.dice.priors.dirichlet import Dirichlet
-from seqdice.dice.priors.entropic import EntropicPrior
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta, is_archive, load
@@ -111,7 +111,7 @@ class Profile(Immutable, Saveable):
         those by position as more of the rows have gaps.
         `occupancy` overrides the file's match columns.
         """
-        estimate = estimate or ("map" if isinstance(prior, EntropicPrior) else "mean")
+        estimate = estimate or default_estimate(prior)
         check_choices(prior, estimate)
         aligned = matched(alignment, alphabet, occupancy)
         size, own_weights = aligned.alphabet.size, aligned.weights(weights, identity, threads)
