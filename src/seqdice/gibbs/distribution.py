@@ -6,24 +6,41 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import rel_entr, xlogy
+from scipy.special import rel_entr
 
-from seqdice.arrays import Floats, frozen
+from seqdice.arrays import Floats
 from seqdice.checks import as_counts, as_finite, as_floats, as_probabilities, finite, require
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order, labels_of
 from seqdice.numerics.em import posterior_of
+from seqdice.numerics.special import quiet_log
 from seqdice.table import Table
 
 
 class Gibbs(Immutable, Saveable):
-    """pᵢ = gᵢ exp(−βEᵢ) / Z: of all distributions with its mean energy, that of most entropy.
+    """The Boltzmann-Gibbs distribution pᵢ = gᵢ exp(−βEᵢ) / Z over a list of energy levels.
 
-    Level i stands for `degeneracies[i]` states, and `entropy` is that of the states. An energy of
-    +inf is a forbidden level. Baldi and Brunak, *Bioinformatics*, chapter 3.
+    Of all distributions with its mean energy, it has the most entropy. See Baldi and Brunak,
+    *Bioinformatics: The Machine Learning Approach*, chapter 3.
 
+    Parameters
+    ----------
+    energies : array of shape (levels,)
+        E. An energy of +inf is forbidden.
+    beta : float
+        The inverse temperature β, in the inverse of the energies' unit. It may be 0 or negative.
+    degeneracies : array of shape (levels,), optional
+        g, the number of states that have each energy; by default 1.
+
+    Attributes
+    ----------
+    probabilities : array of shape (levels,)
+        p, for all the states of each energy together.
+
+    Examples
+    --------
     >>> Gibbs([0, math.log(3)]).probabilities
     array([0.75, 0.25])
     """
@@ -31,7 +48,8 @@ class Gibbs(Immutable, Saveable):
     def __init__(
         self, energies: ArrayLike, beta: float = 1.0, degeneracies: ArrayLike | None = None
     ) -> None:
-        self.energies, self.beta = frozen(as_floats(energies, "Energies")), finite(beta, "beta")
+        self.energies = as_floats(energies, "Energies")
+        self.beta = finite(beta, "beta")
         require(self.energies > -np.inf, self.energies, "Energies", "numbers, or +inf")
         counts = np.ones(self.energies.shape) if degeneracies is None else degeneracies
         self._levels = labels_of(energies)
@@ -45,45 +63,72 @@ class Gibbs(Immutable, Saveable):
         # Energies are measured from the most favoured, so that an offset costs no digits.
         self._origin = float((np.min if beta >= 0 else np.max)(self.energies[self._allowed]))
         self._excess = np.where(self._allowed, self.energies - self._origin, 0)
-        log_weights = xlogy(1, self.degeneracies * self._allowed) - self.beta * self._excess
-        log_sum, probabilities = posterior_of(log_weights)
-        self._log_sum, self.probabilities = float(log_sum), frozen(probabilities)
-        self._mean_excess = float((probabilities * self._excess).sum())
+        log_weights = quiet_log(self.degeneracies * self._allowed) - self.beta * self._excess
+        log_sum, self.probabilities = posterior_of(log_weights)
+        self._log_sum = float(log_sum)  # ln Z, if the origin had the energy 0
+        self._mean_excess = float((self.probabilities * self._excess).sum())
 
     def _by_level(self, values: Floats, given: Any) -> Floats:
-        """Matched to the energies by label."""
+        """`values` in the order of the energies, if those and `given` are labelled."""
         return in_order(values, given, self._levels, "The levels")
 
     @classmethod
     def from_mean(
         cls, energies: ArrayLike, mean: float, degeneracies: ArrayLike | None = None
     ) -> Self:
-        """At the β that gives this mean energy. It is negative for a mean above that at β = 0.
+        """The distribution at the β that gives this mean energy.
 
+        Parameters
+        ----------
+        energies : array of shape (levels,)
+            As for `Gibbs`.
+        mean : float
+            It must lie strictly between the least and the greatest allowed energy.
+        degeneracies : array of shape (levels,), optional
+            As for `Gibbs`.
+
+        Returns
+        -------
+        Gibbs
+            Its β is negative for a mean above that at β = 0.
+
+        Examples
+        --------
         >>> round(Gibbs.from_mean([1, 2, 3, 4, 5, 6], 4.5).beta, 5)
         -0.37105
         """
         from scipy.optimize import brentq
 
         flat = cls(energies, 0, degeneracies)
-        low, high = (extreme(flat.energies[flat._allowed]) for extreme in (np.min, np.max))
+        low, high = flat.energies[flat._allowed].min(), flat.energies[flat._allowed].max()
         if not low < finite(mean, "mean") < high and not low == mean == high:
             raise InputError(
                 f"No β gives the mean {mean:g}; it must lie strictly between {low:g} and {high:g}."
             )
 
         def excess(beta: float) -> float:
-            return (gibbs := flat.at(beta))._mean_excess + (gibbs._origin - mean)
+            gibbs = flat.at(beta)
+            return gibbs._mean_excess + (gibbs._origin - mean)  # a large offset cancels first
 
         if (start := excess(0)) == 0:
             return flat
-        far = math.copysign(1 / (high - low), start)
+        far = math.copysign(1 / (high - low), start)  # doubled until it is past the root
         while np.sign(excess(far)) == np.sign(start):
             far *= 2
         return flat.at(brentq(excess, 0, far, xtol=1e-17 / (high - low), rtol=1e-15, maxiter=500))
 
     def at(self, beta: float) -> Self:
-        """The same levels at another β."""
+        """The same energies at another temperature.
+
+        Parameters
+        ----------
+        beta : float
+            The inverse temperature.
+
+        Returns
+        -------
+        Gibbs
+        """
         return type(self)(self.energies, beta, self.degeneracies)._amend(_levels=self._levels)
 
     def __repr__(self) -> str:
@@ -91,46 +136,69 @@ class Gibbs(Immutable, Saveable):
 
     @property
     def log_partition(self) -> float:
+        """ln Z = ln Σ g exp(−βE)."""
         return self._log_sum - self.beta * self._origin
 
     @property
     def free_energy(self) -> float:
-        """F = −ln Z / β = ⟨E⟩ − H/β."""
+        """The free energy F = −ln Z / β = ⟨E⟩ − H/β."""
         return self._origin - per_beta(self._log_sum, self.beta)
 
     @property
     def mean_energy(self) -> float:
-        """−d ln Z / dβ."""
+        """The mean energy ⟨E⟩ = −d ln Z / dβ."""
         return self._origin + self._mean_excess
 
     @property
     def energy_variance(self) -> float:
-        """d² ln Z / dβ²."""
+        """The variance of the energy, d² ln Z / dβ²."""
         deviations = self._excess - self._mean_excess
         return float((self.probabilities * deviations * deviations).sum())
 
     @property
     def heat_capacity(self) -> float:
-        """β² Var E."""
+        """The heat capacity β² Var E, in units of Boltzmann's constant."""
         return self.beta**2 * self.energy_variance
 
     @property
     def entropy(self) -> float:
+        """H = ln Z + β⟨E⟩, in nats. It is the entropy of the states, and not of the energies."""
         return self._log_sum + self.beta * self._mean_excess
 
     def free_energy_of(self, probabilities: ArrayLike) -> float:
-        """F(Q) = ⟨E⟩ − H/β under any distribution Q over the levels. It is F + KL(Q ‖ P) / β."""
+        """The free energy ⟨E⟩ − H/β of any distribution Q, which is F + KL(Q ‖ P) / β.
+
+        Parameters
+        ----------
+        probabilities : array of shape (levels,)
+            Q. Each entry is spread evenly over the states of its energy.
+
+        Returns
+        -------
+        float
+            For β above 0 it is least where Q is this distribution.
+        """
         q = self._by_level(as_probabilities(probabilities, len(self.energies)), probabilities)
         entropy = -float(rel_entr(q, self.degeneracies * self._allowed).sum())
         return self._origin + (float((q * self._excess).sum()) - per_beta(entropy, self.beta))
 
     def sweep(self, betas: ArrayLike) -> Table:
-        """The free energy, mean energy, entropy and heat capacity at each β."""
+        """The thermodynamic quantities over a range of temperatures.
+
+        Parameters
+        ----------
+        betas : array of shape (n,)
+            Inverse temperatures.
+
+        Returns
+        -------
+        Table
+            With the columns beta, free_energy, mean_energy, entropy and heat_capacity.
+        """
         return sweep_of(self.at, betas)
 
     def _to_archive(self) -> Contents:
-        arrays = {"energies": self.energies, "degeneracies": self.degeneracies}
-        return {"beta": self.beta}, arrays
+        return {"beta": self.beta}, {"energies": self.energies, "degeneracies": self.degeneracies}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
@@ -138,11 +206,14 @@ class Gibbs(Immutable, Saveable):
 
 
 def per_beta(value: float, beta: float) -> float:
-    """At β = 0, the limit from above."""
-    return value / beta if beta else value and math.copysign(math.inf, value)
+    """value / β; and at β = 0, its limit from above."""
+    if beta == 0:
+        return math.copysign(math.inf, value) if value else value
+    return value / beta
 
 
 def sweep_of(state_at: Callable[[float], Any], betas: ArrayLike) -> Table:
+    """The table that `sweep` gives, from the attributes of `state_at(β)`."""
     values = as_finite(betas, "betas").ravel()
     names = ("free_energy", "mean_energy", "entropy", "heat_capacity")
     rows = [[getattr(state, name) for name in names] for state in map(state_at, values.tolist())]

@@ -1,6 +1,10 @@
-"""Maximum entropy under expectation constraints, by Newton's method on the dual."""
+"""Maximum entropy under expectation constraints, by Newton's method on the dual.
 
-from dataclasses import dataclass, fields
+The work is on *misfits*: each state's features less their targets, scaled. A distribution meets the
+constraints if its mean misfits are 0.
+"""
+
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +27,21 @@ _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"
 
 @dataclass(eq=False, repr=False)
 class MaxEnt(Immutable, Saveable):
-    """p ∝ base · exp(−features · multipliers). `relative_entropy` is to the base, normalised."""
+    """The result of `maxent`: the distribution p ∝ base · exp(−features · multipliers).
+
+    Attributes
+    ----------
+    probabilities : array of shape (states,)
+        p.
+    multipliers : array of shape (constraints,)
+        The Lagrange multipliers. That of a redundant constraint is 0.
+    expectations : array of shape (constraints,)
+        The mean of each feature under p.
+    relative_entropy : float
+        KL(p ‖ base), in nats, with the base scaled to sum to 1.
+    iterations : int
+        The steps of Newton's method.
+    """
 
     probabilities: Floats
     multipliers: Floats
@@ -33,6 +51,7 @@ class MaxEnt(Immutable, Saveable):
 
     @property
     def entropy(self) -> float:
+        """−Σ p ln p, in nats."""
         return float(entr(self.probabilities).sum())
 
     def __repr__(self) -> str:
@@ -44,9 +63,10 @@ class MaxEnt(Immutable, Saveable):
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        *arrays, divergence, iterations = (archive.arrays[own.name] for own in fields(cls))
-        p, multipliers, expectations = (as_finite(array, "Its arrays") for array in arrays)
-        return cls(p, multipliers, expectations, float(divergence), int(iterations))
+        names, saved = ("probabilities", "multipliers", "expectations"), archive.arrays
+        p, multipliers, means = (as_finite(saved[name], "Its arrays") for name in names)
+        divergence = float(saved["relative_entropy"])
+        return cls(p, multipliers, means, divergence, int(saved["iterations"]))
 
 
 def maxent(
@@ -57,19 +77,41 @@ def maxent(
 ) -> MaxEnt:
     """The distribution nearest to `base` under which each column of `features` has its target mean.
 
-    With a `penalty`, one number or one for each constraint, the targets are soft: the result
-    minimises KL(p ‖ base) + Σ penalty · (mean − target)² / 2.
+    Nearest is in relative entropy, so with no base it is the distribution of most entropy.
 
+    Parameters
+    ----------
+    features : array, sparse matrix or data frame of shape (states, constraints) or (states,)
+        The value of each feature in each state. It is held as a dense table.
+    targets : float or array of shape (constraints,)
+        The mean that each feature is to have.
+    base : array of shape (states,), optional
+        The weight of each state beforehand; by default even. A weight of 0 rules a state out.
+    penalty : float or array of shape (constraints,), optional
+        If given, the targets are soft, and the result minimises
+        KL(p ‖ base) + Σ penalty · (mean − target)² / 2.
+
+    Returns
+    -------
+    MaxEnt
+
+    Raises
+    ------
+    InputError
+        If there is no penalty, and no distribution meets the targets.
+    ConvergenceError
+        If the targets are too near the limit of what is possible to tell.
+
+    Examples
+    --------
     >>> maxent([1, 2, 3, 4, 5, 6], 4.5).probabilities.round(3)
     array([0.054, 0.079, 0.114, 0.165, 0.24 , 0.347])
     """
     shape = getattr(features, "shape", ())
     require_memory(56 * int(np.prod(shape, dtype=float)), f"A table of features of shape {shape}")
     table = as_finite(features.toarray() if hasattr(features, "toarray") else features, "Features")
-    table, wanted = (
-        table[:, None] if table.ndim == 1 else table,
-        as_finite([targets], "Targets").ravel(),
-    )
+    table = table[:, None] if table.ndim == 1 else table
+    wanted = as_finite([targets], "Targets").ravel()
     require_same_rows(features=features, base=base)
     if getattr(features, "ndim", 1) == 2 and (constraints := labels_of(features)):
         wanted = in_order(wanted, targets, constraints, "Targets")
@@ -81,7 +123,11 @@ def maxent(
             "Features need a row for each state and a column for each target, and a base needs "
             f"some weight; got the shape {table.shape} for {len(wanted)} targets."
         )
-    weights, allowed = weights / weights.sum(), weights > 0
+    allowed = weights > 0
+    weights = weights / weights.sum()
+
+    # Hard misfits are scaled to at most 1, and a constant feature to 0. Soft ones are scaled so
+    # that the penalty of each becomes 1.
     misfits = table[allowed] - wanted
     if penalty is None:
         _check_ranges(table[allowed], wanted)
@@ -93,11 +139,12 @@ def maxent(
             raise InputError("The penalty is one number, or one for each constraint.")
         scale = np.sqrt(given)
 
-    misfits, slack = misfits * scale, 2e-15 * np.abs(wanted) * scale  # the targets' own rounding
+    misfits *= scale
+    slack = 2e-15 * np.abs(wanted) * scale  # the targets' own rounding
     used = _independent(misfits) if penalty is None else np.arange(len(wanted))
     p, multipliers = np.zeros(len(table)), np.zeros(len(wanted))
     p[allowed], multipliers[used], steps = _newton(
-        misfits[:, used], slack[used], np.log(weights[allowed]), penalty is not None
+        misfits[:, used], slack[used], np.log(weights[allowed]), soft=penalty is not None
     )
     if penalty is None and not _met(p[allowed] @ misfits, p[allowed], misfits, 1e6 * slack, 1e-6):
         raise ConvergenceError("The features are too nearly dependent to meet every target.")
@@ -105,7 +152,9 @@ def maxent(
 
 
 def _check_ranges(table: Floats, wanted: Floats) -> None:
-    low, high, slack = table.min(axis=0), table.max(axis=0), 1e-14 * np.abs(wanted)
+    """Refuse a target that is outside the range of its feature."""
+    low, high = table.min(axis=0), table.max(axis=0)
+    slack = 1e-14 * np.abs(wanted)
     if (outside := (wanted < low - slack) | (wanted > high + slack)).any():
         at = outside.argmax()
         raise InputError(
@@ -120,17 +169,21 @@ def _independent(misfits: Floats) -> NDArray[np.intp]:
     triangle, pivots = qr(misfits - centre, mode="r", pivoting=True)
     sizes = np.abs(triangle.diagonal())
     rank = np.count_nonzero(sizes > 1e-11 * sizes[0])
-    shares = np.linalg.solve(triangle[:rank, :rank], triangle[:rank, rank:])
     used, implied = pivots[:rank], pivots[rank:]
-    for column, own in zip(implied, shares.T, strict=True):
-        if abs(centre[column] - centre[used] @ own) > 1e-9 * (1 + np.abs(own).sum()):
-            clashing = sorted(map(int, [column, *used[np.abs(own) > 1e-6]]))
+    # Once centred, an implied column is the used ones times its factors. So must its centre be.
+    combinations = np.linalg.solve(triangle[:rank, :rank], triangle[:rank, rank:]).T
+    for column, factors in zip(implied, combinations, strict=True):
+        if abs(centre[column] - centre[used] @ factors) > 1e-9 * (1 + np.abs(factors).sum()):
+            clashing = sorted(map(int, [column, *used[np.abs(factors) > 1e-6]]))
             raise InputError(f"{_IMPOSSIBLE}, since targets {clashing} contradict each other.")
     return used.astype(np.intp)
 
 
 def _met(errors: Floats, p: Floats, misfits: Floats, slack: Floats, tolerance: float) -> bool:
-    """On the scale of the misfits that `p` gives weight to, which far-off states may dwarf."""
+    """Whether the errors are small beside the misfits that `p` gives weight to.
+
+    The largest misfit would be no measure: it may belong to a state that is all but ruled out.
+    """
     sizes = np.abs(misfits)
     least = sizes.min(axis=0, where=sizes > 0, initial=1)
     return bool((np.abs(errors) <= tolerance * (p @ sizes + least) + slack).all())
@@ -139,30 +192,40 @@ def _met(errors: Floats, p: Floats, misfits: Floats, slack: Floats, tolerance: f
 def _newton(
     misfits: Floats, slack: Floats, log_base: Floats, soft: bool
 ) -> tuple[Floats, Floats, int]:
-    """Minimise ln Σ base · exp(−misfits · λ), plus |λ|²/2 if `soft`."""
+    """Minimise the dual, ln Σ base · exp(−misfits · λ), plus |λ|²/2 if `soft`.
+
+    The result is the distribution, the multipliers λ and the number of steps.
+    """
     point = np.zeros(misfits.shape[1])
+    ridge = 1.0 if soft else 0.0  # the factor on |λ|²/2
     for steps in range(_MOST_STEPS):
-        energies, terms = misfits @ point, np.abs(misfits) @ np.abs(point)
+        energies = misfits @ point
+        magnitudes = np.abs(misfits) @ np.abs(point)  # which the energies' rounding goes with
         log_sum, p = posterior_of(log_base - energies)
-        mean, rounding = p @ misfits, 1e-13 + 1e-15 * float(p @ terms)
-        gradient = soft * point - mean
+        mean = p @ misfits
+        rounding = 1e-13 + 1e-15 * float(p @ magnitudes)
+        gradient = ridge * point - mean
         if _met(gradient, p, misfits, slack, min(rounding, 1e-3 if soft else 1e-7)):
             return p, point, steps
-        if not soft and (energies > 1e-14 * terms + slack @ np.abs(point)).all():  # no mean is 0
+        # If misfits · λ is above 0 in every state, no distribution has mean misfits of 0.
+        if not soft and (energies > 1e-14 * magnitudes + slack @ np.abs(point)).all():
             raise InputError(f"{_IMPOSSIBLE} all at once, although each alone can be met.")
 
-        # The Hessian is rootᵀ · root. Forming it would halve the digits.
-        root = np.vstack([np.sqrt(p)[:, None] * (misfits - mean), soft * np.eye(len(point))])
+        # The Hessian is rootᵀ · root. Forming it would halve the digits, so its inverse comes from
+        # the singular values of root, with its columns scaled to length 1.
+        root = np.vstack([np.sqrt(p)[:, None] * (misfits - mean), ridge * np.eye(len(point))])
         norms = np.linalg.norm(root, axis=0).clip(1e-100)
-        _, sizes, axes = np.linalg.svd(np.linalg.qr(root / norms, mode="r"))
-        move = -(axes @ (gradient / norms) / sizes.clip(1e-14) ** 2) @ axes / norms
+        _, singular_values, axes = np.linalg.svd(np.linalg.qr(root / norms, mode="r"))
+        move = -(axes @ (gradient / norms) / singular_values.clip(1e-14) ** 2) @ axes / norms
+
+        # Halve the move until the dual falls by a tenth of what its slope promises.
         log_p = log_base - energies - log_sum
         for _ in range(2000):
             shifts = misfits @ move
-            change = posterior_of(log_p - shifts)[0] + soft * move @ (point + move / 2)
+            change = posterior_of(log_p - shifts)[0] + ridge * move @ (point + move / 2)
             # A step may not empty every state that now has weight, or no curvature would be left.
-            gentle = soft or p @ np.abs(shifts - p @ shifts) <= 2
-            if gentle and change <= gradient @ move / 10 + rounding / 10:
+            is_gentle = soft or p @ np.abs(shifts - p @ shifts) <= 2
+            if is_gentle and change <= gradient @ move / 10 + rounding / 10:
                 break
             move /= 2
         point = point + move

@@ -18,11 +18,29 @@ from seqdice.labels import by_state, in_order
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
+Vectors = tuple[Floats | None, Floats | None]  # the right eigenvector, and the left
+
 MOST_ROW_STATES = 4**10
 _SMALL = 64  # states of a row, up to which a start comes from squaring the matrix
 
 
 class PerSite(NamedTuple):
+    """The thermodynamics of an endless strip at one β, for each of its sites.
+
+    Attributes
+    ----------
+    log_partition : float
+        ln Z.
+    free_energy : float
+        −ln Z / β.
+    mean_energy : float
+        ⟨E⟩.
+    entropy : float
+        ln Z + β⟨E⟩, in nats.
+    heat_capacity : float
+        −β² d⟨E⟩/dβ.
+    """
+
     log_partition: float
     free_energy: float
     mean_energy: float
@@ -33,9 +51,19 @@ class PerSite(NamedTuple):
 class Strip(Immutable):
     """A square lattice `width` sites across and endless along; width 1 is a chain.
 
-    Neighbours in the states a and b have the energy `bonds[a, b]`, and a site `sites[a]`. A
-    `periodic` strip is a cylinder.
+    Parameters
+    ----------
+    bonds : array of shape (states, states)
+        The energy of two neighbours in the states a and b.
+    sites : array of shape (states,), optional
+        The energy of a site in each state; by default 0.
+    width : int
+        The sites in a row. A row may have up to 4¹⁰ states.
+    periodic : bool
+        Join the last site of each row to its first, which makes a cylinder.
 
+    Examples
+    --------
     >>> round(Strip.ising().at(0.5).log_partition - math.log(2 * math.cosh(0.5)), 12)
     0.0
     """
@@ -58,97 +86,155 @@ class Strip(Immutable):
         self.bonds, states = by_state(pairs, bonds, "Bond energies")
         self.sites = in_order(singles, sites, states, "Site energies") if states else singles
         if width * math.log2(size) > math.log2(MOST_ROW_STATES):
-            raise InputError(
-                f"A row has {size}^{width} states, and at most 4^10 can be enumerated."
-            )
-        places = np.indices([size] * width, sparse=True)
-        last = width if periodic and width > 1 else width - 1
-        across = sum(self.bonds[places[i], places[(i + 1) % width]] for i in range(last))
-        self._rows: Floats = np.ravel(across + sum(self.sites[own] for own in places))
+            found = f"A row has {size}^{width} states"
+            raise InputError(f"{found}, and at most 4^10 can be enumerated.")
+
+        # The energy within a row, for each of its states. Each site's state runs along an axis.
+        state_at = np.indices([size] * width, sparse=True)
+        links = width if periodic and width > 1 else width - 1
+        across = sum(self.bonds[state_at[i], state_at[(i + 1) % width]] for i in range(links))
+        self._row_energies: Floats = np.ravel(across + sum(self.sites[at] for at in state_at))
 
     @classmethod
     def ising(cls, width: int = 1, coupling: float = 1.0, field: float = 0.0) -> Self:
-        """E = −J Σ ss′ − h Σ s."""
+        """The periodic Ising strip, E = −J Σ ss′ − h Σ s, for spins of −1 and +1.
+
+        Parameters
+        ----------
+        width : int
+            The sites in a row.
+        coupling : float
+            J. Above 0, neighbours prefer to be alike.
+        field : float
+            h. Above 0, spins prefer +1.
+
+        Returns
+        -------
+        Strip
+        """
         spins = np.array([-1.0, 1.0])
         return cls(-coupling * np.outer(spins, spins), -field * spins, width)
 
     @classmethod
     def potts(cls, states: int, width: int = 1, coupling: float = 1.0) -> Self:
-        """E = −J for each pair of equal neighbours."""
+        """The periodic Potts strip, in which each pair of equal neighbours has the energy −J.
+
+        Parameters
+        ----------
+        states : int
+            The states of a site; 2 or more.
+        width : int
+            The sites in a row.
+        coupling : float
+            J.
+
+        Returns
+        -------
+        Strip
+        """
         return cls(-coupling * np.eye(whole_number(states, "states", 2)), None, width)
 
     def __repr__(self) -> str:
         return f"<Strip of width {self.width}, {len(self.bonds)} states a site>"
 
     def at(self, beta: float) -> PerSite:
-        """ln Z is ln λ / width. The mean energy is exact, and the heat capacity from its slope."""
-        log_partition, energy, vectors = self._solve(beta := finite(beta, "beta"), None)
+        """The thermodynamics of a site at one temperature.
+
+        ln Z is ln λ / width, for the leading eigenvalue λ of the transfer matrix. The mean energy
+        comes from its eigenvectors, and the heat capacity from a central difference of that.
+
+        Parameters
+        ----------
+        beta : float
+            The inverse temperature.
+
+        Returns
+        -------
+        PerSite
+
+        Raises
+        ------
+        ConvergenceError
+            If two phases are almost, but not exactly, as stable as each other.
+        """
+        beta = finite(beta, "beta")
+        log_partition, energy, vectors = self._solve(beta)
         step = 1e-5 / (np.ptp(self.bonds) + np.ptp(self.sites) or 1)
-        below, above = (self._solve(beta + own, vectors)[1] for own in (-step, step))
+        below, above = (self._solve(near, vectors)[1] for near in (beta - step, beta + step))
         heat_capacity = beta**2 * max(0, float(below - above) / (2 * step))
+        free_energy = -per_beta(log_partition, beta)
         entropy = log_partition + beta * energy
-        return PerSite(
-            log_partition, -per_beta(log_partition, beta), energy, entropy, heat_capacity
-        )
+        return PerSite(log_partition, free_energy, energy, entropy, heat_capacity)
 
     def sweep(self, betas: ArrayLike) -> Table:
-        """The free energy, mean energy, entropy and heat capacity of a site, at each β."""
+        """The thermodynamics of a site over a range of temperatures.
+
+        Parameters
+        ----------
+        betas : array of shape (n,)
+            Inverse temperatures.
+
+        Returns
+        -------
+        Table
+            With the columns beta, free_energy, mean_energy, entropy and heat_capacity.
+        """
         return sweep_of(self.at, betas)
 
-    def _solve(
-        self, beta: float, starts: tuple[Floats, Floats] | None
-    ) -> tuple[float, float, tuple[Floats, Floats]]:
-        """T = D (K ⊗ … ⊗ K) D, where K has the bonds' weights and D² those of the rows."""
-        logs, row_logs = -beta * self.bonds, -beta * self._rows
-        weights, halves = np.exp(logs - logs.max()), np.exp((row_logs - row_logs.max()) / 2)
-        right = self._leading(weights, halves, starts and starts[0])
-        left = (
-            right
-            if (logs == logs.T).all()
-            else self._leading(weights.T, halves, starts and starts[1])
-        )
+    def _solve(self, beta: float, starts: Vectors = (None, None)) -> tuple[float, float, Vectors]:
+        """A site's ln Z and mean energy, and the eigenvectors, sought from those of a nearby β.
+
+        The transfer matrix is T = D (K ⊗ … ⊗ K) D. K has the `weights` of the bonds from one row to
+        the next, and the diagonal D the `roots` of the rows' own weights. Both are scaled so that
+        their largest entry is 1.
+        """
+        logs, row_logs = -beta * self.bonds, -beta * self._row_energies
+        weights, roots = np.exp(logs - logs.max()), np.exp((row_logs - row_logs.max()) / 2)
+        left = right = self._leading(weights, roots, starts[0])
+        if (logs != logs.T).any():
+            left = self._leading(weights.T, roots, starts[1])
 
         # Hellmann-Feynman: the mean energy is that of T's entries, weighted by left · T · right.
-        plain, weighted = halves * right, np.zeros(len(right))
+        # `weighted` follows the product rule, to gather the energy of one more bond at each site.
+        plain, weighted = roots * right, np.zeros(len(right))
         for _ in range(self.width):
-            plain, weighted = (
-                _step(weights, plain),
-                _step(weights, weighted) + _step(weights * self.bonds, plain),
-            )
-        total = (left * halves * plain).sum()
-        energy = (left * halves * (weighted + self._rows * plain)).sum() / total
-        log_eigenvalue = (
-            np.log(total / (left * right).sum()) + row_logs.max() + self.width * logs.max()
-        )
+            weighted = _step(weights, weighted) + _step(weights * self.bonds, plain)
+            plain = _step(weights, plain)
+        total = (left * roots * plain).sum()
+        energy = (left * roots * (weighted + self._row_energies * plain)).sum() / total
+        scaled_eigenvalue = total / (left * right).sum()
+        log_eigenvalue = np.log(scaled_eigenvalue) + row_logs.max() + self.width * logs.max()
         return float(log_eigenvalue / self.width), float(energy / self.width), (right, left)
 
-    def _leading(self, weights: Floats, halves: Floats, start: Floats | None) -> Floats:
+    def _leading(self, weights: Floats, roots: Floats, start: Floats | None) -> Floats:
+        """The leading right eigenvector of T, which is applied without being built."""
+
         def times(vector: Floats) -> Floats:
-            vector = halves * vector
+            vector = roots * vector
             for _ in range(self.width):
                 vector = _step(weights, vector)
-            return halves * vector
+            return roots * vector
 
-        def advance(state: Floats, out: Floats, _: slice, __: int) -> None:
-            product = times(state[:, 0])
+        def advance(pair: Floats, out: Floats, _whole: slice, _one_step: int) -> None:
+            product = times(pair[:, 0])
             out[:, 0], out[:, 1] = product / product.sum(), 0
 
         # No probe: in an ordered phase a second start is never forgotten, and need not be. The
         # eigenvalue lies between the least and the greatest of Tv / v (Collatz and Wielandt).
-        state = np.zeros((len(halves), 2))
-        state[:, 0] = halves if start is None else start
+        pair = np.zeros((len(roots), 2))
+        pair[:, 0] = roots if start is None else start
         with np.errstate(all="ignore"), suppress(ConvergenceError):
-            if len(halves) <= _SMALL:
-                state[:, 0] = _by_squaring(np.array(list(map(times, np.eye(len(halves))))).T)
+            if len(roots) <= _SMALL:
+                pair[:, 0] = _by_squaring(np.array([times(unit) for unit in np.eye(len(roots))]).T)
             steps_left = MAX_ITERATIONS
             while steps_left > 0:  # the tiny entries of a minority phase settle last
-                vector, steps, _ = power_iteration(
-                    advance, state, len(state), Settings("power", steps_left, Workers(1))
-                )
+                settings = Settings("power", steps_left, Workers(1))
+                vector, steps, _ = power_iteration(advance, pair, len(pair), settings)
                 ratios = (times(vector) / vector)[vector > 1e-200]
                 if np.ptp(ratios) < 1e-8 * ratios.max():
                     return vector
-                state[:, 0], steps_left = vector, steps_left - steps
+                pair[:, 0] = vector
+                steps_left -= steps
         raise ConvergenceError(
             "Power iteration cannot separate the transfer matrix's two leading eigenvalues at this "
             "β: two phases are almost, but not exactly, as stable as each other."
@@ -161,7 +247,7 @@ def _step(weights: Floats, vector: Floats) -> Floats:
 
 
 def _by_squaring(matrix: Floats) -> Floats:
-    """Nothing is subtracted, so the smallest entries keep their digits."""
+    """The leading eigenvector, from a huge power. With no subtraction, tiny entries keep digits."""
     matrix = matrix + np.eye(len(matrix)) * np.abs(np.linalg.eigvals(matrix)).max()  # no period
     for _ in range(45):
         matrix /= matrix.max()
