@@ -1,15 +1,20 @@
-"""The exact partition function and marginals of a small pairwise model."""
+"""The exact partition function, marginals and samples of a small pairwise model.
 
-from typing import NamedTuple
+Here p ∝ exp(score), where a state's score is Σ fields[i, a] + Σ couplings[i, a, j, b] over i < j.
+The columns are cut in two halves, whose states are listed. Every whole state is a left and a right
+one, so the work for it does not grow with the number of columns.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from seqdice import _kernels
 from seqdice._kernels.gibbs.spins import score_rows
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.io.sequences.blocks import Codes
 from seqdice.numerics.em import posterior_of
 from seqdice.parallel import Workers, slices
 
@@ -17,7 +22,7 @@ MOST_STATES = 4**12
 
 
 class Marginals(NamedTuple):
-    """`pairs[i, a, j, b]` is P(a at i, b at j), for i ≤ j."""
+    """ln Z, and the probabilities of letters. `pairs[i, a, j, b]` is P(a at i, b at j), i ≤ j."""
 
     log_partition: float
     pairs: Floats
@@ -29,6 +34,7 @@ class Marginals(NamedTuple):
 
 
 def check_states(length: int, size: int, advice: str = "") -> None:
+    """Refuse a model with too many states to enumerate."""
     if size**length > MOST_STATES:
         raise InputError(
             f"{length} columns of {size} letters have {size}^{length} states, about "
@@ -36,71 +42,78 @@ def check_states(length: int, size: int, advice: str = "") -> None:
         )
 
 
-def _half(fields: Floats, couplings: Floats) -> tuple[Floats, Floats]:
-    """Every state of some columns: its letters as indicators, and its score."""
-    length, size = fields.shape
-    numbers = np.arange(size**length)[:, None] // size ** np.arange(length)[::-1]
-    states, scores = (numbers % size).astype(np.uint8), np.zeros(size**length)
-    if length:
-        score_rows(fields, np.ascontiguousarray(couplings), states, scores)
-    return np.eye(size)[states].reshape(len(states), length * size), scores
+def _letters_of(keys: Any, length: int, size: int) -> Codes:
+    """A row of codes for each key: its digits in base `size`, the highest first."""
+    return (keys[:, None] // size ** np.arange(length)[::-1] % size).astype(np.uint8)
 
 
-class _Halves(NamedTuple):
-    """A state is a left and a right half, which score left + right + Σ cross[left] · right."""
+class _Half:
+    """Every state of some columns: its score among those columns, and its letters.
 
-    left: Floats
-    left_scores: Floats
-    right: Floats
-    right_scores: Floats
-    cross: Floats  # [left state, right column, letter]
+    `indicators[state, column · size + letter]` is 1 for the letters that the state has.
+    """
 
-    @classmethod
-    def of(cls, fields: Floats, couplings: Floats) -> "_Halves":
-        cut, size = len(fields) // 2, fields.shape[1]
-        left, left_scores = _half(fields[:cut], couplings[:cut, :, :cut])
-        right, right_scores = _half(fields[cut:], couplings[cut:, :, cut:])
-        between = couplings[:cut, :, cut:].reshape(cut * size, right.shape[1])
-        cross = np.einsum("si,ij->sj", left, between, order="C").reshape(len(left), -1, size)
-        return cls(left, left_scores, right, right_scores, cross)
+    def __init__(self, fields: Floats, couplings: Floats, columns: slice) -> None:
+        length, size = fields[columns].shape
+        states = _letters_of(np.arange(size**length), length, size)
+        self.indicators = np.eye(size)[states].reshape(len(states), length * size)
+        self.scores = np.zeros(len(states))
+        if length:
+            within = np.ascontiguousarray(couplings[columns, :, columns])
+            score_rows(fields[columns], within, states, self.scores)
+
+
+def _halves(fields: Floats, couplings: Floats) -> tuple[_Half, _Half, Floats]:
+    """The left and right halves, and the couplings between: [left state, right column, letter]."""
+    cut, size = len(fields) // 2, fields.shape[1]
+    left, right = _Half(fields, couplings, slice(cut)), _Half(fields, couplings, slice(cut, None))
+    between = couplings[:cut, :, cut:].reshape(cut * size, right.indicators.shape[1])
+    cross = np.einsum("si,ij->sj", left.indicators, between, order="C")
+    return left, right, cross.reshape(len(cross), -1, size)
 
 
 def exact_states(
     fields: Floats, couplings: Floats, count: int, rng: np.random.Generator, workers: Workers
-) -> NDArray[np.uint8]:
+) -> Codes:
     """Independent draws: the left half from its marginal, and then the right half given that."""
-    halves, (length, size) = _Halves.of(fields, couplings), fields.shape
+    _, right, cross = _halves(fields, couplings)
     left_p = marginals_of(fields, couplings, workers).left_halves
     lefts, chances = rng.choice(len(left_p), count, p=left_p), rng.random(count)
     by_left = np.argsort(lefts, kind="stable")
     distinct, firsts = np.unique(lefts[by_left], return_index=True)
     rights = np.empty(count, np.intp)
     for left, rows in zip(distinct, np.split(by_left, firsts[1:]), strict=False):  # 4,096 at most
-        _, right_p = posterior_of(halves.right_scores + halves.right @ halves.cross[left].ravel())
+        _, right_p = posterior_of(right.scores + right.indicators @ cross[left].ravel())
         ends = right_p.cumsum()
         rights[rows] = ends.searchsorted(chances[rows] * ends[-1], "right")
-    numbers = lefts * len(halves.right) + rights
-    return (numbers[:, None] // size ** np.arange(length)[::-1] % size).astype(np.uint8)
+    return _letters_of(lefts * len(right.scores) + rights, *fields.shape)
 
 
 def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Marginals:
-    """Of p ∝ exp(Σ fields + Σ couplings). The work for a state does not grow with the columns."""
-    length, size = fields.shape
-    cut = length // 2
-    left, left_scores, right, right_scores, cross = _Halves.of(fields, couplings)
-    log_sums, conditionals = np.empty(len(left)), np.empty_like(cross)
+    """Sum over all states, a part of the left states at a time."""
+    left, right, cross = _halves(fields, couplings)
+    log_sums = np.empty(len(cross))  # over the right states, for each left one
+    conditionals = np.empty_like(cross)  # P(a letter in a right column | the left state)
 
     def add(part: slice) -> tuple[float, Floats]:
-        work, sums = np.zeros((2, len(right)))
-        outputs = log_sums[part], conditionals[part], sums
-        _kernels.pairwise.sum_states(left_scores[part], cross[part], right_scores, work, *outputs)
-        return float(logsumexp(log_sums[part])), sums / sums.sum()
+        """The log of the part's weight, and the distribution of the right states within it."""
+        scratch, right_sums = np.zeros((2, len(right.scores)))
+        inputs = left.scores[part], cross[part], right.scores
+        outputs = log_sums[part], conditionals[part], right_sums
+        _kernels.pairwise.sum_states(*inputs, scratch, *outputs)
+        return float(logsumexp(log_sums[part])), right_sums / right_sums.sum()
 
-    logs, sums = zip(*workers.map(add, slices(len(left), 1 + (1 << 20) // len(right))), strict=True)
+    parts = slices(len(cross), 1 + (1 << 20) // len(right.scores))
+    part_logs, right_by_part = map(np.array, zip(*workers.map(add, parts), strict=True))
     log_partition, left_p = posterior_of(log_sums)
-    right_p = np.einsum("p,ps->s", posterior_of(np.array(logs))[1], np.array(sums))
-    pairs, edge = np.zeros((length * size, length * size)), cut * size
-    partners = np.c_[left, conditionals.reshape(len(left), -1)]
-    pairs[:edge] = np.einsum("si,sj->ij", left * left_p[:, None], partners)
-    pairs[edge:, edge:] = np.einsum("si,sj->ij", right * right_p[:, None], right)
-    return Marginals(float(log_partition), pairs.reshape(length, size, length, size), left_p)
+    right_p = np.einsum("p,ps->s", posterior_of(part_logs)[1], right_by_part)
+
+    # `pairs` is in blocks:   left with left | left with right
+    #                                      0 | right with right
+    pairs = np.zeros((fields.size, fields.size))
+    edge = left.indicators.shape[1]
+    partners = np.c_[left.indicators, conditionals.reshape(len(cross), -1)]
+    pairs[:edge] = np.einsum("si,sj->ij", left.indicators * left_p[:, None], partners)
+    weighted_right = right.indicators * right_p[:, None]
+    pairs[edge:, edge:] = np.einsum("si,sj->ij", weighted_right, right.indicators)
+    return Marginals(float(log_partition), pairs.reshape(fields.shape * 2), left_p)

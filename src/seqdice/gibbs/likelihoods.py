@@ -1,6 +1,9 @@
 """Fitting fields and couplings to weighted rows, by their likelihood or their pseudolikelihood.
 
 Either loss is convex, and has the penalty λ_h Σh² + λ_J ΣJ², with each pair of columns once.
+
+While they are fitted, the couplings are *tables*: tables[p, a, b] is for the letter a in the first
+column of pair p and b in its second.
 """
 
 import threading
@@ -19,8 +22,10 @@ from seqdice.numerics.lbfgs import minimise
 from seqdice.parallel import Progress, Workers
 
 Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""The first column of each pair, and the second, which is to its right."""
+
 Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
-"""From the fields and a table for each pair: the loss, and its gradient in each."""
+"""From the fields and the tables: the loss, and its gradient in each."""
 
 FIELD_PENALTY = 0.01
 _ROWS_AT_ONCE = 1024
@@ -28,7 +33,22 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class PairwiseFit:
-    """`objective` is the loss with its penalty."""
+    """How a Potts model was fitted, and to how much.
+
+    Attributes
+    ----------
+    rows : int
+        The number of sequences.
+    effective_rows : float
+        The sum of their weights.
+    penalty : float
+        The factor on the sum of the couplings' squares.
+    objective : float
+        What was minimised: minus the weighted log likelihood or pseudolikelihood, in nats, plus
+        the penalties.
+    iterations : int
+        The steps of L-BFGS.
+    """
 
     rows: int
     effective_rows: float
@@ -39,70 +59,66 @@ class PairwiseFit:
 
 @dataclass(frozen=True)
 class Sample:
+    """Weighted rows of codes below `size`, and the pairs of their columns that are coupled."""
+
     rows: Codes
     weights: Floats
     size: int
     pairs: Pairs
 
     def singles(self) -> Floats:
-        return np.array([np.bincount(own, self.weights, self.size) for own in self.rows.T], float)
+        """The weight of each letter in each column."""
+        columns = self.rows.T
+        return np.array([np.bincount(codes, self.weights, self.size) for codes in columns], float)
 
     def all_couplings(self, tables: Floats) -> Floats:
-        """As [i, a, j, b], symmetric."""
-        (first, second), length = self.pairs, self.rows.shape[1]
-        couplings = np.zeros((length, self.size, length, self.size))
+        """The tables as one symmetric array [i, a, j, b], with 0 for the other pairs."""
+        first, second = self.pairs
+        couplings = np.zeros((self.rows.shape[1], self.size) * 2)
         couplings[first, :, second], couplings[second, :, first] = tables, tables.swapaxes(1, 2)
         return couplings
 
 
 def likelihood(sample: Sample, workers: Workers) -> Loss:
-    (first, second), size, total = sample.pairs, sample.size, sample.weights.sum()
-    columns, singles = sample.rows.T.astype(np.intp), sample.singles()
-    seen = [
-        np.bincount(columns[i] * size + columns[j], sample.weights, size**2)
-        for i, j in zip(first, second, strict=True)
-    ]
-    doubles = np.reshape(seen, (-1, size, size))
+    """Minus the log likelihood, with Z by enumeration. Its gradient is expected less seen."""
+    first, second = sample.pairs
+    size, total = sample.size, sample.weights.sum()
+    columns = sample.rows.T.astype(np.intp)
+    keys_by_pair = (columns[i] * size + columns[j] for i, j in zip(first, second, strict=True))
+    seen = [np.bincount(keys, sample.weights, size**2) for keys in keys_by_pair]
+    singles, doubles = sample.singles(), np.reshape(seen, (-1, size, size))
 
     def loss(fields: Floats, tables: Floats) -> tuple[float, Floats, Floats]:
         model = marginals_of(fields, sample.all_couplings(tables), workers)
         value = total * model.log_partition - (fields * singles).sum() - (tables * doubles).sum()
-        return (
-            value,
-            total * model.singles - singles,
-            total * model.pairs[first, :, second] - doubles,
-        )
+        pair_slopes = total * model.pairs[first, :, second] - doubles
+        return value, total * model.singles - singles, pair_slopes
 
     return loss
 
 
 def pseudolikelihood(sample: Sample, workers: Workers) -> Loss:
-    """Each letter given the rest of its row (Ekeberg and others, 2013). It needs all pairs."""
-    (first, second), size, length = sample.pairs, sample.size, sample.rows.shape[1]
-    pair_with = np.zeros((length, length), np.int64)
+    """−Σ ln P(each letter | the rest of its row) (Ekeberg and others, 2013). It needs all pairs."""
+    first, second = sample.pairs
+    rows, weights, size = sample.rows, sample.weights, sample.size
+    length = rows.shape[1]
+    pair_with = np.zeros((length, length), np.int64)  # the number of the pair of two columns
     pair_with[first, second] = pair_with[second, first] = np.arange(len(first))
-    halves, own = np.empty((2, len(first), size, size)), threading.local()
+    # A pair's gradient has a term from each of its columns, which different threads may write.
+    halves = np.empty((2, len(first), size, size))
+    per_thread = threading.local()
 
     def loss(fields: Floats, tables: Floats) -> tuple[float, Floats, Floats]:
         field_slopes = np.empty_like(fields)
 
         def of_column(column: int) -> float:
-            if not hasattr(own, "scratch"):
+            if not hasattr(per_thread, "scratch"):
                 shapes = (length, size), (length, size), (_ROWS_AT_ONCE,)
-                own.scratch = [_aligned_zeros((*shape, -(-size // 8) * 8)) for shape in shapes]
-            table, slopes, scores = own.scratch
-            model = fields, tables, pair_with[column]
-            return _kernels.pairwise.conditional_loss(
-                sample.rows,
-                sample.weights,
-                column,
-                *model,
-                table,
-                slopes,
-                scores,
-                field_slopes,
-                halves,
-            )
+                per_thread.scratch = [_aligned_zeros(shape, size) for shape in shapes]
+            inputs = rows, weights, column, fields, tables, pair_with[column]
+            table, slopes, scores = per_thread.scratch
+            conditional_loss = _kernels.pairwise.conditional_loss
+            return conditional_loss(*inputs, table, slopes, scores, field_slopes, halves)
 
         value = sum(workers.map(of_column, range(length)))
         return value, field_slopes, np.add(halves[0], halves[1], out=halves[0])
@@ -110,10 +126,12 @@ def pseudolikelihood(sample: Sample, workers: Workers) -> Loss:
     return loss
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Any:
-    """A vector that straddles two cache lines costs two loads."""
+def _aligned_zeros(shape: tuple[int, ...], row_length: int) -> Any:
+    """Rows padded to whole cache lines of 8 numbers: a vector across two lines costs two loads."""
+    shape = (*shape, (row_length + 7) // 8 * 8)
     memory = np.zeros(np.prod(shape) + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: np.prod(shape)].reshape(shape)
+    start = (-memory.ctypes.data % 64) // 8  # the first number at a multiple of 64 bytes
+    return memory[start : start + np.prod(shape)].reshape(shape)
 
 
 def learn(
@@ -124,23 +142,25 @@ def learn(
     max_iterations: int,
     progress: Progress | None = None,
 ) -> tuple[Floats, Floats, PairwiseFit]:
-    """The fields and couplings. `tolerance` is on what the objective could still lose, relatively.
+    """The fields, the couplings as [i, a, j, b] and the report of the fit that minimises `loss`.
+
+    `tolerance` is on what the objective could still lose, relatively. After each step, `progress`
+    gets the steps so far and `max_iterations`.
 
     The search measures couplings from the columns' mean letters, so that they do not pull on the
     fields, and scales each variable by its curvature. That takes several times fewer steps.
     """
-    (first, second), total = sample.pairs, sample.weights.sum()
-    field_penalty, means = (
-        min(FIELD_PENALTY, penalty),
-        (sample.singles() + 0.5) / (total + sample.size / 2),
-    )
+    first, second = sample.pairs
+    total = sample.weights.sum()
+    field_penalty = min(FIELD_PENALTY, penalty)
+    means = (sample.singles() + 0.5) / (total + sample.size / 2)
     field_scale = (total * means + 2 * field_penalty) ** -0.5
     pair_scale = (total * means[first, :, None] * means[second, None] + 2 * penalty) ** -0.5
 
     def split(point: Floats) -> tuple[Floats, Floats]:
-        return point[: means.size].reshape(means.shape), point[means.size :].reshape(
-            pair_scale.shape
-        )
+        """Views of a point of the search, in the shapes of the fields and of the tables."""
+        of_fields, of_tables = np.split(point, [means.size])
+        return of_fields.reshape(means.shape), of_tables.reshape(pair_scale.shape)
 
     def parameters(point: Floats) -> tuple[Floats, Floats]:
         fields, tables = map(np.multiply, split(point), (field_scale, pair_scale))
@@ -153,22 +173,19 @@ def learn(
         value, field_slopes, pair_slopes = loss(fields, tables)
         value += field_penalty * (fields**2).sum() + penalty * np.einsum("pab,pab", tables, tables)
         field_slopes += 2 * field_penalty * fields
-        pair_slopes += np.multiply(tables, 2 * penalty, out=tables)
+        pair_slopes += np.multiply(tables, 2 * penalty, out=tables)  # `tables` is now scratch
+        # The chain rule, back through `parameters`.
         pair_slopes -= np.einsum("pa,pb->pab", field_slopes[first], means[second], out=tables)
         pair_slopes -= np.einsum("pa,pb->pab", means[first], field_slopes[second], out=tables)
         gradient = np.empty_like(point)
-        for own, slopes, scale in zip(
-            split(gradient), (field_slopes, pair_slopes), (field_scale, pair_scale), strict=True
-        ):
-            np.multiply(slopes, scale, out=own)
+        of_fields, of_tables = split(gradient)
+        np.multiply(field_slopes, field_scale, out=of_fields)
+        np.multiply(pair_slopes, pair_scale, out=of_tables)
         return float(value), gradient
 
-    start = np.zeros(means.size + pair_scale.size)
-    split(start)[0][:] = np.log(means) / field_scale
+    start = np.zeros(means.size + pair_scale.size)  # independent columns
+    start[: means.size] = (np.log(means) / field_scale).ravel()
     point, value, iterations = minimise(objective, start, tolerance, max_iterations, progress)
     fields, tables = parameters(point)
-    return (
-        fields,
-        sample.all_couplings(tables),
-        PairwiseFit(len(sample.rows), float(total), penalty, value, iterations),
-    )
+    fitted = PairwiseFit(len(sample.rows), float(total), penalty, value, iterations)
+    return fields, sample.all_couplings(tables), fitted

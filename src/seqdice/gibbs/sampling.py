@@ -13,7 +13,7 @@ from seqdice.errors import ConvergenceError
 from seqdice.io.sequences.blocks import Codes
 from seqdice.parallel import Workers, slices
 
-_WORK_PER_TASK = 1 << 26
+_WORK_PER_PART = 1 << 26  # additions, roughly
 _MOST_SWEEPS = 1 << 17
 _TRIAL_CHAINS = 256
 _ORDERED_STARTS = 4
@@ -22,7 +22,17 @@ _ADVICE = 'A smaller beta mixes sooner, and method="mean_field" gives a lower bo
 
 
 class LogPartition(NamedTuple):
-    """ln Z. `stderr` is 0 if it is exact, and NaN for the mean-field lower bound."""
+    """The logarithm of a partition function, or an estimate of it. ``float()`` gives the value.
+
+    Attributes
+    ----------
+    value : float
+        ln Z.
+    stderr : float
+        Its standard error: 0 if it is exact, and NaN for the mean-field lower bound.
+    method : "exact", "annealed" or "mean_field"
+        How it was found.
+    """
 
     value: float
     stderr: float
@@ -34,7 +44,11 @@ class LogPartition(NamedTuple):
 
 @dataclass(frozen=True)
 class Chains:
-    """Gibbs chains on p ∝ exp(β · score), for a `beta` that they reach by annealing."""
+    """Gibbs chains on p ∝ exp(β · score), for a `beta` that they reach by annealing.
+
+    `couplings` is [i, a, j, b]. A *sweep* draws each column of a chain anew, given the others. A
+    *schedule* lists the fractions of β at which a chain starts and then takes each sweep.
+    """
 
     fields: Floats
     couplings: Floats
@@ -43,25 +57,25 @@ class Chains:
     workers: Workers
 
     def _uniform(self, count: int) -> Codes:
+        """So many random states, as at β = 0."""
         length, size = self.fields.shape
         return self.rng.integers(size, size=(count, length), dtype=np.uint8)
 
-    def _run(self, states: Codes, shares: Floats) -> Floats:
-        """Sweep in place at each of these shares of β but the first. Gives the log weights."""
-        fields, betas, chains = self.fields, self.beta * shares, len(states)
-        seeds = self.rng.integers(2**64, size=chains, dtype=np.uint64)
-        log_weights = np.zeros(chains)
+    def _run(self, states: Codes, schedule: Floats) -> Floats:
+        """Take the chains through the schedule, in place, and return their log weights."""
+        seeds = self.rng.integers(2**64, size=len(states), dtype=np.uint64)
+        log_weights = np.zeros(len(states))
 
         def advance(betas: Floats, part: slice) -> None:
-            scratch = np.empty_like(fields)
-            anneal(
-                fields, self.couplings, betas, states[part], seeds[part], log_weights[part], scratch
-            )
+            chains = states[part], seeds[part], log_weights[part]
+            anneal(self.fields, self.couplings, betas, *chains, np.empty_like(self.fields))
 
-        sweeps_per_task = 1 + _WORK_PER_TASK // (fields.size * (len(fields) + 20))
-        parts = slices(chains, 1 + sweeps_per_task // (4 * len(betas)))
-        for steps in slices(len(betas) - 1, sweeps_per_task):
-            self.workers.run(partial(advance, betas[steps.start : steps.stop + 1]), parts)
+        # A kernel call must be short, so it takes either a few chains or some of one's sweeps.
+        sweeps_at_once = 1 + _WORK_PER_PART // (self.fields.size * (len(self.fields) + 20))
+        parts = slices(len(states), 1 + sweeps_at_once // (4 * len(schedule)))
+        for sweeps in slices(len(schedule) - 1, sweeps_at_once):
+            betas = self.beta * schedule[sweeps.start : sweeps.stop + 1]
+            self.workers.run(partial(advance, betas), parts)
         return log_weights
 
     def sample(self, count: int, sweeps: int) -> Codes:
@@ -71,9 +85,10 @@ class Chains:
         chains stay in whichever phase annealing left them, and only their weights can say how
         probable each phase is.
         """
-        for length in (sweeps, 4 * sweeps, 16 * sweeps):
-            if self._forget_within(max(1, length // 4)):
-                self._run(states := self._uniform(count), np.linspace(0, 2, length + 1).clip(0, 1))
+        for tried in (sweeps, 4 * sweeps, 16 * sweeps):
+            if self._forget_within(max(1, tried // 4)):
+                states = self._uniform(count)
+                self._run(states, np.linspace(0, 2, tried + 1).clip(0, 1))
                 return states
         return self._by_weight(count)
 
@@ -90,7 +105,7 @@ class Chains:
         self._run(states, np.ones(sweeps + 1))
 
         def agreement(chains: Codes) -> Floats:
-            """In each column, and last in all of them."""
+            """The fraction of letters that match `states`: in each column, and last in all."""
             by_column = (chains == states).mean(axis=0)
             return np.append(by_column, by_column.mean())
 
@@ -117,6 +132,7 @@ class Chains:
         )
 
     def _estimate(self, logs: Floats) -> LogPartition:
+        """ln Z from the chains' log weights, whose mean weight estimates Z(β) / Z(0)."""
         mean = logsumexp(logs) - np.log(len(logs))
         stderr = np.exp(logs - mean).std(ddof=1) / np.sqrt(len(logs))
         log_states = len(self.fields) * np.log(self.fields.shape[1])
@@ -132,35 +148,41 @@ class Chains:
             )
 
     def log_partition(self, chains: int) -> LogPartition:
-        """By annealed importance sampling."""
-        return self._estimate(self._annealed(chains)[1])
+        """ln Z by annealed importance sampling."""
+        _, log_weights = self._annealed(chains)
+        return self._estimate(log_weights)
 
     def _by_weight(self, count: int) -> Codes:
         """Keep the end of each annealed chain with a chance in proportion to its weight."""
         sweeps, logs = self._annealed(_TRIAL_CHAINS)
-        ceiling, kept = logs.max(), [self._uniform(0)]
-        share = np.exp(logs - ceiling).mean()
+        ceiling = logs.max()
+        acceptance = np.exp(logs - ceiling).mean()
+        kept = [self._uniform(0)]
         while (missing := count - sum(map(len, kept))) > 0:
-            states = self._uniform(int(missing / share) + 16)
+            states = self._uniform(int(missing / acceptance) + 16)
             logs = self._run(states, np.linspace(0, 1, sweeps + 1))
             kept.append(states[self.rng.random(len(logs)) < np.exp(logs - ceiling)])
         return np.concatenate(kept)[:count]
 
     def mean_field(self) -> LogPartition:
-        """ln Z ≥ H(Q) − β⟨E⟩ for any Q. This climbs over those with independent columns.
+        """The best bound ln Z ≥ H(Q) − β⟨E⟩ that is found among Q with independent columns.
 
-        Every step gives a bound, so a climb that stops short is only less tight.
+        The climbs start from the fields alone, from random Q, and from deeply ordered states.
         """
-        fields, beta, (length, size) = self.fields, self.beta, self.fields.shape
-        self._run(ordered := self._uniform(_ORDERED_STARTS), np.linspace(0, _COLD, 100))
-        starts = [softmax(beta * fields, axis=1), *self.rng.dirichlet(np.ones(size), (3, length))]
-        table, bounds = self.couplings.reshape(length, size, -1), []
-        for q in (*starts, *np.eye(size)[ordered]):
-            for _ in range(500):
-                before = q.copy()
-                for column in range(length):
-                    q[column] = softmax(beta * (fields[column] + table[column] @ q.ravel()))
-                if np.abs(q - before).max() < 1e-8:
-                    break
-            bounds.append(entr(q).sum() + beta * (q * (fields + table @ q.ravel() / 2)).sum())
-        return LogPartition(float(max(bounds)), np.nan, "mean_field")
+        length, size = self.fields.shape
+        ordered = self._uniform(_ORDERED_STARTS)
+        self._run(ordered, np.linspace(0, _COLD, 100))
+        scattered = self.rng.dirichlet(np.ones(size), (3, length))
+        starts = [softmax(self.beta * self.fields, axis=1), *scattered, *np.eye(size)[ordered]]
+        return LogPartition(max(map(self._climb, starts)), np.nan, "mean_field")
+
+    def _climb(self, q: Floats) -> float:
+        """Improve q[column, state] in place, and return its bound, which holds at every step."""
+        table = self.couplings.reshape(*q.shape, -1)
+        for _ in range(500):
+            before = q.copy()
+            for column, field in enumerate(self.fields):
+                q[column] = softmax(self.beta * (field + table[column] @ q.ravel()))
+            if np.abs(q - before).max() < 1e-8:
+                break
+        return float(entr(q).sum() + self.beta * (q * (self.fields + table @ q.ravel() / 2)).sum())
