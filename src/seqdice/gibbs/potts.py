@@ -26,23 +26,46 @@ from seqdice.parallel import Workers, slices
 from seqdice.seeds import Rng, generator
 
 Rows = Source | Alignment | ArrayLike
-"""Aligned sequences, or an array of letter numbers."""
+"""Aligned sequences, or an array of codes."""
+
+_TOLERANCE = 1e-6
+_BYTES_PER_COUPLING = 8 * (2 * MEMORY + 11)  # the history of L-BFGS, and the fit's other vectors
 
 
 class Potts(Immutable, Saveable):
-    """E(x) = −Σᵢ fields[i, xᵢ] − Σᵢ<ⱼ couplings[i, j, xᵢ, xⱼ], and p ∝ exp(−βE).
+    """A distribution over aligned sequences, with a term for each column and each pair of columns.
 
-    `couplings` is symmetric, or given for i < j only. With one more state than the alphabet has
-    letters, the last is the gap. After `fit`, `columns` are its columns in the alignment, from 0.
+    p ∝ exp(−βE), where E(x) = −Σᵢ fields[i, xᵢ] − Σᵢ<ⱼ couplings[i, j, xᵢ, xⱼ].
 
+    Parameters
+    ----------
+    fields : array of shape (columns, states)
+        The states are the letters in alphabet order. If there is one more, it is the gap.
+    couplings : array of shape (columns, columns, states, states)
+        Symmetric, or given for i < j only and 0 elsewhere.
+    alphabet : str or Alphabet, optional
+        By default DNA for 4 or 5 states, and protein for 20 or 21.
+
+    Attributes
+    ----------
+    columns : array of shape (columns,)
+        After `fit`, the model's columns in the alignment, from 0.
+    fitted : PairwiseFit or None
+        The report of the fit; None for a model that was given.
+
+    Examples
+    --------
     >>> Potts.ising([0, 0], [[0, 1], [1, 0]]).energy([b"++", b"+-"])
     array([-1.,  1.])
     """
 
+    fitted: PairwiseFit | None
+
     def __init__(
         self, fields: ArrayLike, couplings: ArrayLike, alphabet: str | Alphabet | None = None
     ) -> None:
-        self.fields, given = as_finite(fields, "Fields"), as_finite(couplings, "Couplings")
+        self.fields = as_finite(fields, "Fields")
+        given = as_finite(couplings, "Couplings")
         length, size = len(self.fields), int(self.fields.shape[-1])
         if self.fields.ndim != 2 or given.shape != (length, length, size, size):
             raise InputError(
@@ -53,21 +76,34 @@ class Potts(Immutable, Saveable):
         if not given[np.tril_indices(length)].any():
             given = given + mirrored
         elif not np.allclose(given, mirrored, 1e-12, 0) or np.einsum("iiab->iab", given).any():
-            raise InputError(
-                "couplings[i, j, a, b] must equal couplings[j, i, b, a], and be 0 for i = j."
-            )
-        letters = {5: 4, 21: 20}.get(size, size) if alphabet is None else as_alphabet(alphabet).size
-        self.alphabet = alphabet_for(letters if size == letters + 1 else size, alphabet)
+            rule = "must equal couplings[j, i, b, a], and be 0 for i = j"
+            raise InputError(f"couplings[i, j, a, b] {rule}.")
+        has_gap = size in (5, 21) if alphabet is None else size == as_alphabet(alphabet).size + 1
+        self.alphabet = alphabet_for(size - 1 if has_gap else size, alphabet)
         states = list(self.alphabet.letters + "-")[:size]
         if (labels := names_of(fields)) and not same_labels(labels, states):
             raise InputError(f"Fields: the labels must be {states}, the order of the couplings.")
-        self._table: Floats = np.ascontiguousarray(given.swapaxes(1, 2))
-        self.columns, self._width = np.arange(length), length
-        self.fitted: PairwiseFit | None = None
+        self._table: Floats = np.ascontiguousarray(given.swapaxes(1, 2))  # [i, a, j, b]
+        self.columns = np.arange(length)
+        self._width = length  # of the alignment, with its other columns
+        self.fitted = None
 
     @classmethod
     def ising(cls, fields: ArrayLike, couplings: ArrayLike) -> Self:
-        """E = −Σ hᵢsᵢ − Σᵢ<ⱼ Jᵢⱼsᵢsⱼ, for spins of −1 and +1 that are written - and +."""
+        """The Ising model E = −Σ hᵢsᵢ − Σᵢ<ⱼ Jᵢⱼsᵢsⱼ, for spins of −1 and +1.
+
+        Parameters
+        ----------
+        fields : array of shape (spins,)
+            h.
+        couplings : array of shape (spins, spins)
+            J: symmetric with a diagonal of 0, or given for i < j only.
+
+        Returns
+        -------
+        Potts
+            Over the letters ``-`` and ``+``.
+        """
         spins = np.array([-1, 1])
         bonds, names = by_state(as_finite(couplings, "Couplings"), couplings, "Couplings")
         singles = as_finite(fields, "Fields")
@@ -88,79 +124,125 @@ class Potts(Immutable, Saveable):
         max_iterations: int = 1000,
         threads: int | None = None,
     ) -> "Potts":
-        """By weighted pseudolikelihood, on the match columns. Ambiguous letters count as gaps.
+        """Fit the match columns of an alignment by pseudolikelihood (Ekeberg and others, 2013).
 
-        `penalty` multiplies the couplings' squares: by default 0.01 · (states − 1) · (columns − 1).
+        It minimises −Σ weight · Σᵢ ln P(xᵢ | the rest of its row) + λ Σh² + penalty · ΣJ², where λ
+        is 0.01, or the penalty if that is less. Gaps, if there are any, are a state, and ambiguous
+        letters count as gaps.
+
+        Parameters
+        ----------
+        alignment : sequences or Alignment
+            Anything that `read_alignment` takes.
+        alphabet : str or Alphabet
+            "auto" tells DNA, RNA and protein apart by their letters.
+        penalty : float, optional
+            By default 0.01 · (states − 1) · (columns − 1).
+        weights : "identity", "position", "auto", "none" or array of shape (rows,)
+            How much each row counts, as in `Alignment.weights`.
+        identity : float
+            For the weights "identity": the fraction of columns in which two rows must agree to
+            share their weight.
+        occupancy : float, optional
+            Take the columns in which at least this fraction of the rows have a letter, and not
+            the file's match columns.
+        max_iterations : int
+            The most steps of L-BFGS.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        Potts
+
+        Raises
+        ------
+        ConvergenceError
+            If the steps run out.
         """
         aligned = matched(alignment, alphabet, occupancy)
-        rows, length = aligned.matches.clip(0, aligned.alphabet.size), len(aligned.columns)
-        size = max(aligned.alphabet.size, int(rows.max()) + 1)
+        rows = aligned.matches.clip(0, aligned.alphabet.size)  # ambiguous letters become gaps
+        length, size = rows.shape[1], max(aligned.alphabet.size, int(rows.max()) + 1)
         if length < 2:
             raise InputError("Couplings need at least 2 match columns; there is 1.")
-        parameters = length * (length - 1) // 2 * size**2
-        require_memory(
-            8 * (2 * MEMORY + 11) * parameters,
-            f"Fitting {parameters:,} couplings of {length:,} columns",
-        )
-        penalty = (
-            0.01 * (size - 1) * (length - 1)
-            if penalty is None
-            else non_negative(penalty, "penalty")
-        )
+        couplings = length * (length - 1) // 2 * size**2
+        job = f"Fitting {couplings:,} couplings of {length:,} columns"
+        require_memory(_BYTES_PER_COUPLING * couplings, job)
+        usual_penalty = 0.01 * (size - 1) * (length - 1)
+        penalty = usual_penalty if penalty is None else non_negative(penalty, "penalty")
         first, second = np.triu_indices(length, 1)
         sample = Sample(rows, aligned.weights(weights, identity, threads), size, (first, second))
         with Workers(threads) as workers:
-            fields, table, fitted = learn(
-                pseudolikelihood(sample, workers), sample, penalty, 1e-6, max_iterations
-            )
+            loss = pseudolikelihood(sample, workers)
+            fields, table, fitted = learn(loss, sample, penalty, _TOLERANCE, max_iterations)
         model = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
         return model._amend(columns=aligned.columns, fitted=fitted, _width=aligned.width)
 
     @property
     def couplings(self) -> Floats:
+        """The couplings, symmetric and of shape (columns, columns, states, states)."""
         return self._table.swapaxes(1, 2)
 
     def __len__(self) -> int:
         return len(self.fields)
 
     def __repr__(self) -> str:
-        gap = " and the gap" * (self.fields.shape[1] > self.alphabet.size)
+        gap = " and the gap" if self.fields.shape[1] > self.alphabet.size else ""
         return f"<Potts over {self.alphabet}{gap}, {len(self)} columns>"
 
     def _codes(self, rows: Any) -> Codes:
-        size = self.fields.shape[1]
+        """The state in each of the model's columns, for each of `rows`."""
+        length, size = self.fields.shape
         if is_numeric(rows):
-            codes = np.atleast_2d(as_finite(rows, "States"))
-            if codes.shape[1:] != (len(self),) or not np.isin(codes, np.arange(size)).all():
-                raise InputError(
-                    f"States need rows of {len(self)} whole numbers from 0 to {size - 1}."
-                )
-            return codes.astype(np.uint8)
-        letters = rows_for(rows, self.alphabet, self.columns, self._width).clip(
-            0, self.alphabet.size
-        )
-        if (letters >= size).any():
-            row, column = np.argwhere(letters >= size)[0] + 1
+            given = np.atleast_2d(as_finite(rows, "States"))
+            if given.shape[1:] != (length,) or not np.isin(given, np.arange(size)).all():
+                wanted = f"{length} whole numbers from 0 to {size - 1}"
+                raise InputError(f"States need rows of {wanted}.")
+            return given.astype(np.uint8)
+        codes = rows_for(rows, self.alphabet, self.columns, self._width).clip(0, self.alphabet.size)
+        if (codes >= size).any():
+            row, column = np.argwhere(codes >= size)[0] + 1
             raise InputError(
                 f"Sequence {row}, column {column}: a gap or an ambiguous letter, "
                 "and this model has no gap state."
             )
-        return letters
+        return codes
 
     def energy(self, rows: Rows) -> Floats:
-        """Of each aligned sequence, or of each row of letter numbers."""
+        """The energy E of each aligned sequence. Lower is more probable.
+
+        Parameters
+        ----------
+        rows : sequences, Alignment or array of shape (rows, columns)
+            Aligned sequences, as wide as the model or as its alignment; or the numbers of states.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         codes = self._codes(rows)
         scores = np.empty(len(codes))
-        for part in slices(len(codes), 1 + (1 << 26) // len(self) ** 2):
-            score_rows(self.fields, self._table, codes[part], scores[part])
+        for batch in slices(len(codes), 1 + (1 << 26) // len(self) ** 2):  # Ctrl-C gets a turn
+            score_rows(self.fields, self._table, codes[batch], scores[batch])
         return -scores
 
     def mutation_effects(self, sequence: Rows) -> Floats:
-        """E(mutant) − E(sequence), for each column and state. Above 0 is less probable."""
+        """The change in energy from each substitution in one sequence.
+
+        Parameters
+        ----------
+        sequence : sequences, Alignment or array of shape (columns,)
+            One row, in any form that `energy` takes.
+
+        Returns
+        -------
+        array of shape (columns, states)
+            E(mutant) − E(sequence). Above 0 is less probable, and its own letters have 0.
+        """
         if len(codes := self._codes(sequence)) != 1:
             raise InputError(f"Mutation effects are of one sequence; got {len(codes):,}.")
         places = np.arange(len(self))
-        local = self.fields + self._table[places, codes[0]].sum(axis=0)
+        local = self.fields + self._table[places, codes[0]].sum(axis=0)  # the score, given the rest
         return local[places, codes[0], None] - local
 
     def sample(
@@ -174,11 +256,33 @@ class Potts(Immutable, Saveable):
     ) -> list[str]:
         """Independent sequences from p ∝ exp(−βE): exact up to 4¹² states, and by chains beyond.
 
-        Each Gibbs chain takes at least `sweeps`, and more if trial chains show that it needs them.
-        Raises ConvergenceError where neither mixing nor annealing can be trusted.
+        Parameters
+        ----------
+        size : int
+            How many sequences.
+        rng : int or numpy.random.Generator, optional
+            A seed, or a generator to draw from.
+        beta : float
+            The inverse temperature β. A fitted model describes its alignment at 1.
+        sweeps : int
+            The least number of passes over the columns for each Gibbs chain. It is raised if
+            trial chains show that they need more.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        list of str
+            With ``-`` for a gap.
+
+        Raises
+        ------
+        ConvergenceError
+            If neither mixing nor annealing can be trusted.
         """
         beta, size = finite(beta, "beta"), whole_number(size, "size", 0)
-        sweeps, draw = whole_number(sweeps, "sweeps", 1), generator(rng)
+        sweeps = whole_number(sweeps, "sweeps", 1)
+        draw = generator(rng)
         with Workers(threads) as workers:
             if self.fields.shape[1] ** len(self) <= MOST_STATES:
                 states = exact_states(beta * self.fields, beta * self._table, size, draw, workers)
@@ -195,8 +299,33 @@ class Potts(Immutable, Saveable):
         rng: Rng = 0,
         threads: int | None = None,
     ) -> LogPartition:
-        """ln Z and its standard error. "auto" is exact up to 4¹² states, and annealed beyond."""
-        beta, (length, size) = finite(beta, "beta"), self.fields.shape
+        """ln Z = ln Σ exp(−βE) over all sequences, with its standard error.
+
+        Parameters
+        ----------
+        beta : float
+            The inverse temperature β.
+        method : "auto", "exact", "annealed" or "mean_field"
+            "exact" sums up to 4¹² states. "annealed" is annealed importance sampling (Neal, 2001).
+            "mean_field" is a lower bound. "auto" is exact where it can be, and otherwise annealed.
+        chains : int
+            How many chains to anneal; at least 16.
+        rng : int or numpy.random.Generator, optional
+            A seed, or a generator to draw from.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        LogPartition
+
+        Raises
+        ------
+        ConvergenceError
+            If annealing does not settle, or falls below the mean-field bound.
+        """
+        beta = finite(beta, "beta")
+        length, size = self.fields.shape
         if method == "auto":
             method = "exact" if size**length <= MOST_STATES else "annealed"
         with Workers(threads) as workers:
@@ -205,27 +334,34 @@ class Potts(Immutable, Saveable):
                 return annealer.mean_field()
             if method == "annealed":
                 return annealer.log_partition(whole_number(chains, "chains", 16))
-            if method != "exact":
-                raise InputError(
-                    f'method must be "exact", "annealed" or "mean_field"; got {method!r}.'
-                )
-            check_states(length, size, 'Use method="annealed".')
-            exact = marginals_of(beta * self.fields, beta * self._table, workers)
-        return LogPartition(exact.log_partition, 0.0, "exact")
+            if method == "exact":
+                check_states(length, size, 'Use method="annealed".')
+                exact = marginals_of(beta * self.fields, beta * self._table, workers)
+                return LogPartition(exact.log_partition, 0.0, "exact")
+        raise InputError(f'method must be "exact", "annealed" or "mean_field"; got {method!r}.')
 
     def contact_scores(self, corrected: bool = True) -> Floats:
-        """The norm of each pair's couplings between letters, with rows and columns centred.
+        """How strongly each pair of columns is coupled. High scores predict contacts.
 
-        The average-product correction (Dunn and others, 2008) takes off what its two columns would
-        have with any partner.
+        A score is the Frobenius norm of the pair's couplings between letters, without the gap,
+        after their rows and columns have been centred.
+
+        Parameters
+        ----------
+        corrected : bool
+            Take off what the two columns would have with any partner: the average-product
+            correction (Dunn and others, 2008).
+
+        Returns
+        -------
+        array of shape (columns, columns)
+            Symmetric, with 0 on the diagonal.
         """
-        size = self.alphabet.size
-        centred = self._table[:, :size, :, :size] - self._table[:, :size, :, :size].mean(
-            axis=1, keepdims=True
-        )
+        of_letters = self._table[:, : self.alphabet.size, :, : self.alphabet.size]
+        centred = of_letters - of_letters.mean(axis=1, keepdims=True)
         centred -= centred.mean(axis=3, keepdims=True)
         norms = np.sqrt(np.einsum("iajb,iajb->ij", centred, centred))
-        norms = (norms + norms.T) / 2
+        norms = (norms + norms.T) / 2  # the two differ by rounding
         if corrected and norms.any():
             means = norms.sum(axis=1) / (len(self) - 1)
             norms -= np.outer(means, means) / means.mean()
@@ -233,21 +369,18 @@ class Potts(Immutable, Saveable):
         return norms
 
     def _to_archive(self) -> Contents:
-        meta = {"width": self._width, "training": self.fitted and asdict(self.fitted)}
+        meta = {"width": self._width, "training": asdict(self.fitted) if self.fitted else None}
         pairs = self.couplings[np.triu_indices(len(self), 1)]
-        return meta | alphabet_meta(self.alphabet), {
-            "fields": self.fields,
-            "pairs": pairs,
-            "columns": self.columns,
-        }
+        arrays = {"fields": self.fields, "pairs": pairs, "columns": self.columns}
+        return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        fields, pairs, meta = archive.arrays["fields"], archive.arrays["pairs"], archive.meta
+        fields = archive.arrays["fields"]
         length, size = fields.shape
-        pairs = pairs.reshape(length * (length - 1) // 2, size, size)
+        pairs = archive.arrays["pairs"].reshape(length * (length - 1) // 2, size, size)
         couplings = np.zeros((length, length, size, size))
         couplings[np.triu_indices(length, 1)] = pairs
         model = cls(fields, couplings, archive.alphabet)
-        fitted = archive.record("training", PairwiseFit)
-        return model._amend(columns=archive.columns(length), fitted=fitted, _width=meta["width"])
+        model._amend(fitted=archive.record("training", PairwiseFit))
+        return model._amend(columns=archive.columns(length), _width=archive.meta["width"])
