@@ -272,3 +272,27 @@ def test_learning_reports_each_step():
     loss = likelihood(sample, Workers(1))
     *_, fitted = learn(loss, sample, 1.0, 1e-9, 100, lambda *call: calls.append(call))
     assert calls == [(step + 1, 100) for step in range(fitted.iterations)] != []
+
+
+def test_a_fit_takes_progress_and_max_memory():
+    rows, calls = [row.encode() for row in random_model(6, "ACGT").sample(100, rng=0)], []
+    model = sd.Potts.fit(rows, max_memory=10**5, progress=lambda *call: calls.append(call))
+    assert calls[-1] == (model.fitted.iterations, 1000)
+    with pytest.raises(sd.InputError, match=r"240 couplings .* 0\.01 MB may be used"):
+        sd.Potts.fit(rows, max_memory=10**4)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda model, **options: model.sample(5, rng=0, sweeps=20, **options),
+        lambda model, **options: model.log_partition(chains=16, **options).value,
+        lambda model, **options: model.log_partition(method="mean_field", **options).value,
+    ],
+)
+def test_chains_report_their_sweeps(job):
+    model, calls = random_model(13, "ACGT", scale=0.1), []
+    assert job(model, threads=2, progress=lambda *call: calls.append(call)) == job(model)
+    sweeps, totals = zip(*calls, strict=True)
+    assert (np.diff(sweeps) > 0).all()
+    assert set(totals) == {None}

@@ -22,7 +22,7 @@ from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
 from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.numerics.lbfgs import MEMORY
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import Progress, Workers, slices
 from seqdice.seeds import Rng, generator
 
 Rows = Source | Alignment | ArrayLike
@@ -123,6 +123,8 @@ class Potts(Immutable, Saveable):
         occupancy: float | None = None,
         max_iterations: int = 1000,
         threads: int | None = None,
+        max_memory: int | None = None,
+        progress: Progress | None = None,
     ) -> "Potts":
         """Fit the match columns of an alignment by pseudolikelihood (Ekeberg and others, 2013).
 
@@ -150,6 +152,11 @@ class Potts(Immutable, Saveable):
             The most steps of L-BFGS.
         threads
             As for `Sequences`.
+        max_memory : int, optional
+            In bytes. A fit takes about 90 × (columns × states)², and is refused at once if that is
+            more than this, or than the process may use.
+        progress : callable, optional
+            Called after each step with the steps so far, and `max_iterations`.
 
         Returns
         -------
@@ -167,14 +174,16 @@ class Potts(Immutable, Saveable):
             raise InputError("Couplings need at least 2 match columns; there is 1.")
         couplings = length * (length - 1) // 2 * size**2
         job = f"Fitting {couplings:,} couplings of {length:,} columns"
-        require_memory(_BYTES_PER_COUPLING * couplings, job)
+        require_memory(_BYTES_PER_COUPLING * couplings, job, max_memory)
         usual_penalty = 0.01 * (size - 1) * (length - 1)
         penalty = usual_penalty if penalty is None else non_negative(penalty, "penalty")
         first, second = np.triu_indices(length, 1)
         sample = Sample(rows, aligned.weights(weights, identity, threads), size, (first, second))
         with Workers(threads) as workers:
             loss = pseudolikelihood(sample, workers)
-            fields, table, fitted = learn(loss, sample, penalty, _TOLERANCE, max_iterations)
+            fields, table, fitted = learn(
+                loss, sample, penalty, _TOLERANCE, max_iterations, progress
+            )
         model = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
         return model._amend(columns=aligned.columns, fitted=fitted, _width=aligned.width)
 
@@ -253,6 +262,7 @@ class Potts(Immutable, Saveable):
         beta: float = 1.0,
         sweeps: int = 200,
         threads: int | None = None,
+        progress: Progress | None = None,
     ) -> list[str]:
         """Independent sequences from p ∝ exp(−βE): exact up to 4¹² states, and by chains beyond.
 
@@ -269,6 +279,9 @@ class Potts(Immutable, Saveable):
             trial chains show that they need more.
         threads
             As for `Sequences`.
+        progress : callable, optional
+            Called with the sweeps so far, of all chains together, and None, since the total is not
+            known. Exact sampling does not call it.
 
         Returns
         -------
@@ -287,7 +300,8 @@ class Potts(Immutable, Saveable):
             if self.fields.shape[1] ** len(self) <= MOST_STATES:
                 states = exact_states(beta * self.fields, beta * self._table, size, draw, workers)
             else:
-                states = Chains(self.fields, self._table, beta, draw, workers).sample(size, sweeps)
+                chains = Chains(self.fields, self._table, beta, draw, workers, progress)
+                states = chains.sample(size, sweeps)
         return spell_rows(states, self.alphabet)
 
     def log_partition(
@@ -298,6 +312,7 @@ class Potts(Immutable, Saveable):
         chains: int = 64,
         rng: Rng = 0,
         threads: int | None = None,
+        progress: Progress | None = None,
     ) -> LogPartition:
         """ln Z = ln Σ exp(−βE) over all sequences, with its standard error.
 
@@ -314,6 +329,8 @@ class Potts(Immutable, Saveable):
             A seed, or a generator to draw from.
         threads
             As for `Sequences`.
+        progress : callable, optional
+            As for `sample`. The exact sum does not call it.
 
         Returns
         -------
@@ -329,7 +346,7 @@ class Potts(Immutable, Saveable):
         if method == "auto":
             method = "exact" if size**length <= MOST_STATES else "annealed"
         with Workers(threads) as workers:
-            annealer = Chains(self.fields, self._table, beta, generator(rng), workers)
+            annealer = Chains(self.fields, self._table, beta, generator(rng), workers, progress)
             if method == "mean_field":
                 return annealer.mean_field()
             if method == "annealed":

@@ -11,7 +11,7 @@ from seqdice._kernels.gibbs.spins import anneal
 from seqdice.arrays import Floats
 from seqdice.errors import ConvergenceError
 from seqdice.io.sequences.blocks import Codes
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import Progress, Workers, slices
 
 _WORK_PER_PART = 1 << 26  # additions, roughly
 _MOST_SWEEPS = 1 << 17
@@ -42,7 +42,7 @@ class LogPartition(NamedTuple):
         return self.value
 
 
-@dataclass(frozen=True)
+@dataclass
 class Chains:
     """Gibbs chains on p ∝ exp(β · score), for a `beta` that they reach by annealing.
 
@@ -55,6 +55,13 @@ class Chains:
     beta: float
     rng: np.random.Generator
     workers: Workers
+    progress: Progress | None = None
+    _sweeps_done: int = 0
+
+    def _report(self, sweeps: int) -> None:
+        self._sweeps_done += sweeps
+        if self.progress:
+            self.progress(self._sweeps_done, None)
 
     def _uniform(self, count: int) -> Codes:
         """So many random states, as at β = 0."""
@@ -66,16 +73,18 @@ class Chains:
         seeds = self.rng.integers(2**64, size=len(states), dtype=np.uint64)
         log_weights = np.zeros(len(states))
 
-        def advance(betas: Floats, part: slice) -> None:
+        def advance(betas: Floats, part: slice) -> int:
             chains = states[part], seeds[part], log_weights[part]
             anneal(self.fields, self.couplings, betas, *chains, np.empty_like(self.fields))
+            return len(states[part]) * (len(betas) - 1)
 
         # A kernel call must be short, so it takes either a few chains or some of one's sweeps.
         sweeps_at_once = 1 + _WORK_PER_PART // (self.fields.size * (len(self.fields) + 20))
         parts = slices(len(states), 1 + sweeps_at_once // (4 * len(schedule)))
         for sweeps in slices(len(schedule) - 1, sweeps_at_once):
             betas = self.beta * schedule[sweeps.start : sweeps.stop + 1]
-            self.workers.run(partial(advance, betas), parts)
+            for done in self.workers.map(partial(advance, betas), parts):
+                self._report(done)
         return log_weights
 
     def sample(self, count: int, sweeps: int) -> Codes:
@@ -183,6 +192,7 @@ class Chains:
             before = q.copy()
             for column, field in enumerate(self.fields):
                 q[column] = softmax(self.beta * (field + table[column] @ q.ravel()))
+            self._report(1)
             if np.abs(q - before).max() < 1e-8:
                 break
         return float(entr(q).sum() + self.beta * (q * (self.fields + table @ q.ravel() / 2)).sum())

@@ -22,6 +22,7 @@ from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
 from seqdice.numerics.special import log_multisets, quiet_log, sum_of_others
+from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 
 
@@ -71,6 +72,7 @@ class DirichletMixture(ConjugatePrior):
         *,
         starts: int = 5,
         max_iterations: int = em.MAX_ITERATIONS,
+        progress: Progress | None = None,
     ) -> Self:
         """The mixture with the most evidence, if each row of counts comes from a die of its own.
 
@@ -88,6 +90,8 @@ class DirichletMixture(ConjugatePrior):
             How many random starts to try.
         max_iterations : int
             The most steps of EM from one start.
+        progress : callable, optional
+            Called after each step with the steps so far from that start, and `max_iterations`.
 
         Returns
         -------
@@ -129,7 +133,7 @@ class DirichletMixture(ConjugatePrior):
             return maximised(memberships, map(rows.first_guess, memberships.T))
 
         points = [start() for _ in range(whole_number(starts, "starts", 1))]
-        point, convergence = em.descend(step, points, max_iterations)
+        point, convergence = em.descend(step, points, max_iterations, progress)
         weights, alphas = unpacked(point)
         order = np.argsort(-weights, kind="stable")
         mixture = cls(weights[order], alphas[order])
