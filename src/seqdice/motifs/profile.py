@@ -1,8 +1,9 @@
 """Profiles: one die for each column."""
 
 import math
+import os
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,54 +11,59 @@ from scipy.special import rel_entr, xlogy
 
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats, frozen
-from seqdice.checks import (
-    alphabet_for,
-    as_counts,
-    as_floats,
-    as_probabilities,
-    non_negative,
-    whole_number,
-)
-from seqdice.dice.observed import (
-    Estimate,
-    Observed,
-    Prior,
-    check_choices,
-    default_estimate,
-    fitted,
-    fitting_faces,
-    observed_arrays,
-    read_observed,
-)
+from seqdice.checks import alphabet_for, as_counts, as_probabilities, non_negative, whole_number
+from seqdice.dice import observed
+from seqdice.dice.observed import Estimate, Prior, fitted
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta, is_archive, load
-from seqdice.io.formats.motifs import jaspar, meme, read_motif_file
+from seqdice.io.formats.motifs import FORMATS, WRITERS, read_motif_file
 from seqdice.io.formats.motifs.motif import Motif
 from seqdice.io.output import content_suffix, write_file
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
-from seqdice.labels import alphabet_named_by
+from seqdice.labels import alphabet_named_by, in_order
 from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
+from seqdice.numerics.special import quiet_log
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
+from seqdice.words import Strands
 
-MotifFormat = Literal["meme", "jaspar"]
-SUFFIXES: dict[str, MotifFormat] = {".meme": "meme", ".jaspar": "jaspar", ".pfm": "jaspar"}
+SUFFIXES = {suffix: name for name in WRITERS for suffix in FORMATS[name].SUFFIXES}
+"""The format that each ending of a file's name asks for."""
 
 _LOPSIDED = 0.4  # of the most information that a letter can have; 90% AT has 0.27
 _FAINT_BITS = 0.15  # peaks differ by less than this between their middle and their ends
 
 
 class Profile(Immutable, Saveable):
-    """`probabilities` has a row for each column. `sites` is how many sequences are behind them.
+    """A motif or a family of sequences, as one independent die for each column.
 
-    `strand` is "forward" for a motif that `scan` should look for on one strand only.
+    Parameters
+    ----------
+    probabilities : array or data frame of shape (columns, letters)
+        Each row sums to 1. The letters are in alphabet order, unless a frame labels them.
+    name : str
+        What motif files and scans call it.
+    alphabet : str or Alphabet, optional
+        By default that of a frame's labels; or else DNA for 4 letters, and protein for 20.
+    alt_name : str
+        A second name, such as the factor's beside an accession number.
+    sites : float, optional
+        How many sequences are behind the probabilities. After `fit` it is their total weight.
+    strand : "forward" or "both", optional
+        "forward" for a motif that `scan` should look for on one strand only.
 
-    After `fit`, `columns` are its columns in the alignment, from 0, and `gap_frequencies` the
-    weighted share of gaps in each.
+    Attributes
+    ----------
+    columns : array of shape (columns,)
+        After `fit`, the profile's columns in the alignment, from 0.
+    gap_frequencies : array of shape (columns,)
+        After `fit`, the weighted fraction of gaps in each column; otherwise 0.
 
+    Examples
+    --------
     >>> Profile.fit([b"TATA", b"TATT", b"TA-A"]).consensus
     'TATA'
     """
@@ -69,26 +75,27 @@ class Profile(Immutable, Saveable):
         alphabet: str | Alphabet | None = None,
         alt_name: str = "",
         sites: float | None = None,
-        strand: Literal["forward", "both"] | None = None,
+        strand: Strands | None = None,
     ) -> None:
-        if strand not in (None, "forward", "both"):
+        if strand not in (None, *get_args(Strands)):
             raise InputError(f'strand must be "forward" or "both"; got {strand!r}.')
         self.strand = strand
         self._from_motif_file = False  # and so, unlike a fitted one, with no prior in it
-        if len(shape := as_floats(probabilities, "Probabilities").shape) != 2:
-            raise InputError(f"A profile has the shape (columns, letters); got {shape}.")
         named = alphabet_named_by(probabilities)
         if not named and alphabet_named_by(getattr(probabilities, "T", None)):
-            raise InputError(
-                "The labels of the rows are letters. Transpose it: a row is a position."
-            )
-        self.alphabet = alphabet_for(shape[1], alphabet or named)
-        self.probabilities = as_probabilities(probabilities, labels=self.alphabet.letters)
+            advice = "Transpose it: a row is a position."
+            raise InputError(f"The labels of the rows are letters. {advice}")
+        table = as_probabilities(probabilities)
+        if table.ndim != 2:
+            raise InputError(f"A profile has the shape (columns, letters); got {table.shape}.")
+        self.alphabet = alphabet_for(table.shape[1], alphabet or named)
+        self.probabilities = in_order(table, probabilities, self.alphabet.letters, "Probabilities")
         self.name, self.alt_name = str(name), str(alt_name)
         self.sites = None if sites is None else non_negative(sites, "sites")
-        self.columns, self.gap_frequencies = np.arange(len(self)), np.zeros(len(self))
-        self._width = len(self)
-        self._observed: Observed | None = None
+        self.columns = np.arange(len(self))
+        self.gap_frequencies = np.zeros(len(self))
+        self._width = len(self)  # of the alignment, with its other columns
+        self._observed: observed.Observed | None = None
 
     @classmethod
     def fit(
@@ -104,27 +111,49 @@ class Profile(Immutable, Saveable):
         name: str = "motif",
         threads: int | None = None,
     ) -> Self:
-        """From an alignment, or from sites of one length.
+        """Fit a die to each match column of an alignment, or of sites of one length.
 
-        The default prior is the Dirichlet with the most evidence for the columns, and the default
-        estimate is the posterior mean (MAP for the entropic prior). "auto" weights go from equal to
-        those by position as more of the rows have gaps.
-        `occupancy` overrides the file's match columns.
+        Parameters
+        ----------
+        alignment : sequences or Alignment
+            Anything that `read_alignment` takes.
+        alphabet : str or Alphabet
+            "auto" tells DNA, RNA and protein apart by their letters.
+        prior : Dirichlet, DirichletMixture or EntropicPrior, optional
+            By default the Dirichlet with the most evidence for the columns, with each α between
+            0.2 / letters and 100.
+        estimate : "mean", "map" or "ml", optional
+            The posterior mean, its mode, or the plain frequencies. By default the mean, or "map"
+            for the entropic prior.
+        weights : "auto", "position", "identity", "none" or array of shape (rows,)
+            How much each row counts, as in `Alignment.weights`. "auto" goes from equal weights to
+            those by position as more of the rows have gaps.
+        identity : float
+            For the weights "identity": the fraction of columns in which two rows must agree to
+            share their weight.
+        occupancy : float, optional
+            Take the columns in which at least this fraction of the rows have a letter, and not
+            the file's match columns.
+        name : str
+            The profile's name.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        Profile
         """
-        estimate = estimate or default_estimate(prior)
-        check_choices(prior, estimate)
+        estimate = estimate or observed.default_estimate(prior)
+        observed.check_choices(prior, estimate)
         aligned = matched(alignment, alphabet, occupancy)
-        size, own_weights = aligned.alphabet.size, aligned.weights(weights, identity, threads)
-        counts, sites = frozen(aligned.counts(own_weights)), own_weights.sum()
-        prior = fitting_faces(prior, aligned.alphabet.letters) or _fitted_prior(counts[:, :size])
-        observed = Observed(counts[:, :size], prior)
-        profile = cls(observed.probabilities(estimate), name, aligned.alphabet, sites=sites)
-        return profile._amend(
-            columns=aligned.columns,
-            gap_frequencies=counts[:, size] / sites,
-            _observed=observed,
-            _width=aligned.width,
-        )
+        row_weights = aligned.weights(weights, identity, threads)
+        counts = frozen(aligned.counts(row_weights))
+        letters, gaps = counts[:, : aligned.alphabet.size], counts[:, aligned.alphabet.size]
+        prior = observed.fitting_faces(prior, aligned.alphabet.letters) or _fitted_prior(letters)
+        seen = observed.Observed(letters, prior)
+        profile = cls(seen.probabilities(estimate), name, aligned.alphabet, sites=row_weights.sum())
+        profile._amend(columns=aligned.columns, _width=aligned.width)
+        return profile._amend(gap_frequencies=gaps / row_weights.sum(), _observed=seen)
 
     def __len__(self) -> int:
         return len(self.probabilities)
@@ -140,11 +169,12 @@ class Profile(Immutable, Saveable):
 
     @property
     def counts(self) -> Floats:
-        """Of the letters, weighted."""
+        """The weighted counts that `fit` saw, of shape (columns, letters)."""
         return fitted(self._observed).counts
 
     @property
     def prior(self) -> Prior:
+        """The prior that `fit` was given, or chose."""
         return fitted(self._observed).prior
 
     @property
@@ -168,32 +198,87 @@ class Profile(Immutable, Saveable):
         return bool(gain > math.log(100) and strongest > _FAINT_BITS)
 
     def interval(self, level: float = 0.95) -> Floats:
-        """The central credible interval of each probability, of shape (columns, A, 2)."""
+        """The central credible interval of each probability of a fitted profile.
+
+        Parameters
+        ----------
+        level : float
+            The posterior probability inside each interval, between 0 and 1.
+
+        Returns
+        -------
+        array of shape (columns, letters, 2)
+            The low and the high end.
+        """
         return fitted(self._observed).posterior.interval(level)
 
     def information_bits(self, background: ArrayLike | None = None) -> Floats:
-        """Each column's relative entropy to the background's letter frequencies, or to uniform."""
+        """Each column's relative entropy to a background q, Σ p log₂(p / q).
+
+        Parameters
+        ----------
+        background : array of shape (letters,), optional
+            The probability of each letter; by default uniform.
+
+        Returns
+        -------
+        array of shape (columns,)
+            In bits.
+        """
         size = self.alphabet.size
         given = np.full(size, 1 / size) if background is None else background
         letters = as_probabilities(given, size, "The background", labels=self.alphabet.letters)
         return rel_entr(self.probabilities, letters).sum(axis=1) / math.log(2)
 
     def log_likelihood(self, rows: Source | Alignment) -> Floats:
-        """ln P of the letters of each aligned row. Gaps and ambiguous letters add nothing."""
+        """The log probability of each aligned row. Gaps and ambiguous letters add nothing.
+
+        Parameters
+        ----------
+        rows : sequences or Alignment
+            As wide as the profile, or as its alignment. They are not aligned to it.
+
+        Returns
+        -------
+        array of shape (rows,)
+            In nats.
+        """
         codes = rows_for(rows, self.alphabet, self.columns, self._width)
-        logs = np.pad(xlogy(1, self.probabilities), [(0, 0), (0, 2)])
+        logs = np.pad(quiet_log(self.probabilities), [(0, 0), (0, 2)])  # 0 for those two codes
         return np.asarray(sum(map(np.take, logs, codes.T)))
 
     def sample(self, size: int, rng: Rng = None, gaps: bool = False) -> list[str]:
-        """Random sequences; with `gaps`, these occur at each column's frequency."""
-        draw, size = generator(rng), whole_number(size, "size", 0)
-        missing = self.gap_frequencies[:, None] * gaps
-        states = np.c_[self.probabilities * (1 - missing), missing]
+        """Draw random sequences from the profile.
+
+        Parameters
+        ----------
+        size : int
+            How many sequences.
+        rng : int or numpy.random.Generator, optional
+            A seed, or a generator to draw from.
+        gaps : bool
+            Put ``-`` in each column as often as `gap_frequencies` says.
+
+        Returns
+        -------
+        list of str
+        """
+        draw = generator(rng)
+        size = whole_number(size, "size", 0)
+        of_gap = self.gap_frequencies if gaps else np.zeros(len(self))
+        states = np.c_[self.probabilities * (1 - of_gap[:, None]), of_gap]
         codes = np.array([draw.choice(len(p), size, p=p) for p in states], np.uint8)
         return spell_rows(codes.T, self.alphabet)
 
     def table(self) -> Table:
-        """A row for each column."""
+        """The profile as a table, with a row for each of its columns.
+
+        Returns
+        -------
+        Table
+            With column, consensus, gaps (their frequency), bits (the information against a uniform
+            background), and each letter's probability under its name.
+        """
         letters = dict(zip(self.alphabet.letters, self.probabilities.T, strict=True))
         facts = {"gaps": self.gap_frequencies, "bits": self.information_bits()}
         return Table(column=self.columns, consensus=list(self.consensus), **facts, **letters)
@@ -207,65 +292,75 @@ class Profile(Immutable, Saveable):
             "strand": self.strand,
             "from_motif_file": self._from_motif_file,
         }
-        arrays = {
-            name: getattr(self, name) for name in ("probabilities", "columns", "gap_frequencies")
-        }
-        return (
-            meta | alphabet_meta(self.alphabet),
-            arrays | observed_arrays(self._observed),
-        )
+        arrays = {key: vars(self)[key] for key in ("probabilities", "columns", "gap_frequencies")}
+        arrays |= observed.observed_arrays(self._observed)
+        return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         meta, arrays = archive.meta, archive.arrays
-        profile = cls(
-            arrays["probabilities"],
-            meta["name"],
-            archive.alphabet,
-            meta["alt_name"],
-            meta["sites"],
-            meta.get("strand"),
-        )
+        given = {key: meta[key] for key in ("name", "alt_name", "sites")}
+        given["strand"] = meta.get("strand")  # older archives have none
+        profile = cls(arrays["probabilities"], alphabet=archive.alphabet, **given)
         return profile._amend(
             columns=archive.columns(len(profile)),
             gap_frequencies=as_counts(arrays["gap_frequencies"]).reshape(len(profile)),
             _width=meta["width"],
             _from_motif_file=bool(meta.get("from_motif_file")),
-            _observed=read_observed(archive, profile.probabilities.shape),
+            _observed=observed.read_observed(archive, profile.probabilities.shape),
         )
 
 
 def _fitted_prior(counts: Floats) -> Dirichlet:
-    """Bounded, or a few identical rows would rule out every other letter."""
-    from seqdice.dice.priors.max_evidence import CountRows
+    """The prior of most evidence, bounded so that a few identical rows rule no letter out."""
+    from seqdice.dice.priors.max_evidence import CountRows  # SciPy's optimisers load slowly
 
     return Dirichlet(CountRows(counts).fitted_alpha(bounds=(0.2 / counts.shape[1], 100)))
 
 
 def read_motifs(path: FilePath) -> list[Profile]:
-    """The profiles in a motif file, with no pseudocounts added; or a saved one.
+    """Read the profiles in a motif file, with no pseudocounts added.
 
-    The formats are those of MEME, JASPAR, HOMER, TRANSFAC, CIS-BP and HOCOMOCO.
+    Parameters
+    ----------
+    path : str or Path
+        A file in the format of MEME, JASPAR, HOMER, TRANSFAC, CIS-BP or HOCOMOCO, which is told
+        from its content; or a saved `Profile`.
+
+    Returns
+    -------
+    list of Profile
+        In the order of the file.
     """
     if is_archive(path):
         return [load(path, Profile)]
-    return [Profile(*motif)._amend(_from_motif_file=True) for motif in read_motif_file(path)]
+    motifs = read_motif_file(path)
+    return [Profile(**motif._asdict())._amend(_from_motif_file=True) for motif in motifs]
 
 
-def motif_text(profiles: Iterable[Profile], format: MotifFormat) -> bytes:
-    motifs = [
-        Motif(p.probabilities, p.name, p.alphabet, p.alt_name, p.sites, p.strand) for p in profiles
-    ]
-    writers: dict[str, Any] = {"meme": meme.text, "jaspar": jaspar.text}
-    if format not in writers or not motifs:
-        raise InputError('A motif file needs a profile or more, and the format "meme" or "jaspar".')
-    return writers[format](motifs).encode(errors="surrogateescape")
+def motif_text(profiles: Iterable[Profile], format: str) -> bytes:
+    """The content of the file that `write_motifs` writes."""
+    motifs = [Motif._make(getattr(each, field) for field in Motif._fields) for each in profiles]
+    if format not in WRITERS or not motifs:
+        formats = " or ".join(f'"{name}"' for name in WRITERS)
+        raise InputError(f"A motif file needs a profile or more, and the format {formats}.")
+    return WRITERS[format](motifs).encode(errors="surrogateescape")
 
 
 def write_motifs(
-    profiles: Profile | Iterable[Profile], path: FilePath, format: MotifFormat | None = None
+    profiles: Profile | Iterable[Profile], path: FilePath, format: str | None = None
 ) -> None:
-    """With 15 digits. The format is JASPAR for a name in .jaspar or .pfm, and otherwise MEME."""
-    format = format or SUFFIXES.get(content_suffix(path), "meme")
-    text = motif_text([profiles] if isinstance(profiles, Profile) else profiles, format)
-    write_file([text], path)
+    """Write profiles as a motif file, with 15 digits.
+
+    Parameters
+    ----------
+    profiles : Profile or iterable of Profile
+        For MEME's format they must share an alphabet.
+    path : str, Path or binary file
+        Where to write. A name such as ``x.meme.gz`` asks for compression.
+    format : "meme" or "jaspar", optional
+        By default JASPAR's for a name in .jaspar or .pfm, and otherwise MEME's.
+    """
+    suffix = content_suffix(path) if isinstance(path, str | os.PathLike) else ""
+    listed = [profiles] if isinstance(profiles, Profile) else profiles
+    write_file([motif_text(listed, format or SUFFIXES.get(suffix, "meme"))], path)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, takewhile
-from typing import Literal
 
 import numpy as np
 
@@ -20,11 +19,17 @@ from seqdice.io.formats.motifs.motif import (
 )
 from seqdice.io.numbers import is_number, numbers
 from seqdice.io.text import fields
+from seqdice.words import Strands
 
+NAMES = ("MEME",)
+SUFFIXES = (".meme",)
+
+# How the headings of the two kinds of matrix begin.
 _PROBABILITIES, _LOG_ODDS = "letter-probability", "log-odds matrix"
 
 
 def _places(lines: Lines, opening: str) -> list[int]:
+    """Where in `lines` those are that begin with this pattern, in either case."""
     return [at for at, (_, line) in enumerate(lines) if re.match(opening, line, re.I)]
 
 
@@ -32,41 +37,40 @@ def recognises(lines: Lines) -> bool:
     return bool(_places(lines, f"MEME version|{_PROBABILITIES}|{_LOG_ODDS}"))
 
 
-def read(lines: Lines, unnamed: str) -> Iterator[Motif]:
-    def is_ruled(at: int) -> bool:
-        """The titles inside a full report also start with "Motif", between two rules."""
-        beside = lines[max(0, at - 1) : at + 2 : 2]
-        return not lines[at][1].startswith("MOTIF") and all(
-            line[:4] == "----" for _, line in beside
-        )
-
-    starts = [at for at in _places(lines, r"MOTIF\s") if not is_ruled(at)]
+def read(lines: Lines, _default_name: str) -> Iterator[Motif]:
+    starts = [at for at in _places(lines, r"MOTIF\s") if not _is_subtitle(lines, at)]
     preamble = lines[: starts[0]] if starts else lines
-    declared, strand = _declared_alphabet(preamble), _strand(preamble)
+    declared = _declared_alphabet(preamble)
     for (start, header), *body in sections(lines, starts):
-        name, alt_name = [*re.split(r"\swidth\s*=", header)[0].split()[1:], "", ""][:2]
+        words = re.split(r"\swidth\s*=", header)[0].split()  # a full report adds "width = 8 ..."
+        name, alt_name = [*words[1:], "", ""][:2]  # either may be missing
         matrices = _places(body, _PROBABILITIES) or _places(body, _LOG_ODDS)
         if len(matrices) != 1:
             raise InputError(f"line {start}: motif {name!r} needs one letter-probability matrix.")
         matrix = body[matrices[0] :]
-        rows, sites = _matrix(matrix, declared and declared[0].size)
-        if declared is None and rows.shape[1] not in ALPHABET_BY_SIZE:
-            raise InputError(
-                f"line {start}: for {rows.shape[1]} letters, add a line 'ALPHABET= ...'."
-            )
-        alphabet, order = declared or (ALPHABET_BY_SIZE[rows.shape[1]], slice(None))
+        rows, sites = _matrix(matrix, declared[0].size if declared else None)
+        size = rows.shape[1]
+        if declared is None and size not in ALPHABET_BY_SIZE:
+            raise InputError(f"line {start}: for {size} letters, add a line 'ALPHABET= ...'.")
+        alphabet, order = declared or (ALPHABET_BY_SIZE[size], slice(None))
         table: Floats | None = rows[:, order]
-        if not _places(matrix[:1], _PROBABILITIES):
+        if _places(matrix[:1], _LOG_ODDS):
             table = from_log_odds(rows[:, order], _background(preamble, alphabet))
         if table is None:
             raise InputError(f"line {matrix[0][0]}: these are not log-odds against the background.")
-        table = table / table.sum(axis=1, keepdims=True)
-        yield Motif(
-            table, name, alphabet, alt_name, sites, strand if alphabet.has_strands else None
-        )
+        probabilities = table / table.sum(axis=1, keepdims=True)
+        strand = _strand(preamble) if alphabet.has_strands else None
+        yield Motif(probabilities, name, alphabet, alt_name, sites, strand)
+
+
+def _is_subtitle(lines: Lines, at: int) -> bool:
+    """Whether this is a title inside a full report: those start with "Motif", between two rules."""
+    beside = lines[max(0, at - 1) : at + 2 : 2]
+    return not lines[at][1].startswith("MOTIF") and all(line[:4] == "----" for _, line in beside)
 
 
 def _declared_alphabet(preamble: Lines) -> tuple[Alphabet, list[int]] | None:
+    """What `alphabet_of` gives for a line "ALPHABET= ACGT", or else for a definition."""
     declared = None
     for at in _places(preamble, "ALPHABET"):
         number, line = preamble[at]
@@ -85,20 +89,21 @@ def _in_meme_order(letters: Iterable[str]) -> list[str]:
 def _defined_letters(lines: Iterable[str]) -> str:
     """The core letters of an alphabet's definition, which a full report puts between rules."""
     lines = dropwhile(lambda line: line.startswith("****"), lines)
-    own = takewhile(lambda line: not re.match(r"END ALPHABET|\*{4}", line), lines)
-    core = (re.sub(r'"[^"]*"', "", line) for line in own)
+    lines = takewhile(lambda line: not re.match(r"END ALPHABET|\*{4}", line), lines)
+    # A line is 'A "Adenine" ~ T "Thymine"' for a pair of complements, or 'R = AG' for an ambiguity.
+    core = (re.sub(r'"[^"]*"', "", line) for line in lines)
     letters = (side.strip()[:1] for line in core if "=" not in line for side in line.split("~"))
     return "".join(_in_meme_order(letters))
 
 
-def _strand(preamble: Lines) -> Literal["forward", "both"] | None:
+def _strand(preamble: Lines) -> Strands | None:
     for at in _places(preamble, r"strands\s*:"):
         return "both" if "-" in preamble[at][1] else "forward"
     return None
 
 
 def _background(preamble: Lines, alphabet: Alphabet) -> Floats:
-    """Letters and their frequencies in turn, on as many lines as they need; uniform if absent."""
+    """The background, given as "A 0.3 C 0.2 ..." on one or more lines; uniform if absent."""
     for at in _places(preamble, "Background letter"):
         cells = [cell for _, line in preamble[at + 1 :] for cell in line.split()]
         given = dict(zip(cells[: 2 * alphabet.size : 2], cells[1::2], strict=False))
@@ -113,21 +118,21 @@ def _matrix(lines: Lines, size: int | None) -> tuple[Floats, float | None]:
     (start, header), *body = lines
     stated = dict(re.findall(r"\b(alength|w|nsites)\s*=\s*(\S+)", header.lower()))
     values = dict(zip(stated, numbers(list(stated.values()), f"line {start}"), strict=True))
-    is_odds, rows = header.lower().startswith(_LOG_ODDS), list[list[float]]()
-    for number, line in takewhile(lambda own: any(map(is_number, fields(own[1])[:2])), body):
+    is_odds = header.lower().startswith(_LOG_ODDS)
+    rows = []
+    for number, line in takewhile(lambda row: any(map(is_number, fields(row[1])[:2])), body):
         size = size or int(values.get("alength", 0)) or len(fields(line))
         rows.append(numbers(fields(line), f"line {number}", size, signed=is_odds))
         if not is_odds and abs(sum(rows[-1]) - 1) > 0.05:
             raise InputError(f"line {number}: the probabilities sum to {sum(rows[-1]):.4g}, not 1.")
     if not rows or len(rows) != values.get("w", len(rows)):
-        raise InputError(
-            f"line {start}: the matrix has {len(rows)} rows, not w= {stated.get('w', '1 or more')}."
-        )
+        wanted = stated.get("w", "1 or more")
+        raise InputError(f"line {start}: the matrix has {len(rows)} rows, not w= {wanted}.")
     return np.array(rows), values.get("nsites") or None
 
 
 def text(motifs: list[Motif]) -> str:
-    """In the minimal format. The number of sites is rounded, since readers take only whole ones."""
+    """A file in the minimal format. Sites are rounded, since readers take only whole numbers."""
     alphabet = motifs[0].alphabet
     if any(motif.alphabet != alphabet for motif in motifs):
         raise InputError("The motifs in a MEME file must share an alphabet.")
