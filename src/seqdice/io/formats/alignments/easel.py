@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.errors import InputError, import_extra
-from seqdice.io.formats.alignments.grid import GAPS, Grid, as_ascii, grid_of, with_ditto_dots
+from seqdice.io.formats.alignments.grid import GAPS, Grid, as_ascii, grid_of_rows, with_ditto_dots
 from seqdice.io.sequences.blocks import Coding
 from seqdice.notes import note
 
@@ -35,11 +35,13 @@ def read(text: str, name: str, _: Coding) -> Grid:
 
 
 def _parsed(body: str, kind: str, name: str, first_line: int) -> Grid:
+    """The grid of what follows the opening line, whose number is `first_line`."""
     easel = import_extra("pyhmmer.easel", "alignments")
     header = "# STOCKHOLM 1.0" if kind == "stockholm" else "CLUSTAL multiple sequence alignment"
     data = as_ascii(f"{header}\n{body}\n\n").encode()
 
     def parse(size: int) -> Any:
+        """The alignments in the first `size` bytes, or else the error as a string."""
         try:
             with easel.MSAFile(io.BytesIO(data[:size]), kind) as file:
                 return list(file)
@@ -54,7 +56,6 @@ def _parsed(body: str, kind: str, name: str, first_line: int) -> Grid:
         raise InputError(f"{place}: {found}.")
     if len(found) != 1:
         raise InputError(f"{name} holds {len(found)} alignments; put each in a file of its own.")
-    rows, reference = found[0].alignment, found[0].reference
-    text = np.frombuffer("".join(rows).encode(), np.uint8)
-    grid = grid_of(list(found[0].names), text, np.full(len(rows), len(found[0])), name)
-    return grid._replace(match=reference and ~np.isin(list(reference), list(GAPS)))
+    grid = grid_of_rows(list(found[0].names), found[0].alignment, name)
+    reference = found[0].reference  # the line "#=GC RF", which has a gap at each insert column
+    return grid._replace(match=~np.isin(list(reference), list(GAPS))) if reference else grid

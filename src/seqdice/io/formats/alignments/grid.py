@@ -1,6 +1,7 @@
 """An alignment as it is written: a grid of characters."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,22 @@ Characters = NDArray[np.uint8]
 GAPS = "-.~_"
 DOT = ord(".")
 _FEW_REPEATED = 0.1  # of the letters; related sequences share more
-_UPPER_CASE = 0xDF  # a mask
+_UPPER_CASE = 0xDF  # a mask that clears the bit of lower case
 
 
 class Grid(NamedTuple):
-    """`match` marks the match columns, if the file does.
+    """An alignment's characters, before it has an alphabet.
 
-    A2M without dots does not align its inserts, so `inserts` only counts those before each column.
+    Attributes
+    ----------
+    names : list of str
+    rows : array of shape (rows, columns)
+        In ASCII.
+    match : array of shape (columns,), optional
+        Which are the match columns, if the file says.
+    inserts : array of shape (rows, columns + 1), optional
+        For A2M without dots, which does not align its inserts: how many letters come before each
+        column, and after the last.
     """
 
     names: list[str]
@@ -30,12 +40,12 @@ class Grid(NamedTuple):
 
 
 def as_ascii(text: str) -> str:
-    """A byte for each character. What is not ASCII becomes one that no alphabet has."""
+    """The text with a byte for each character. Others become DEL, which no alphabet has."""
     return re.sub(r"[^\x01-\x7f]", "\x7f", text.replace("\xa0", " "))
 
 
 def grid_of(names: list[str], text: Characters, lengths: Any, name: str) -> Grid:
-    """From the rows end to end, with these `lengths`. `name` is the file's."""
+    """The grid of rows that lie end to end in `text`, with these `lengths`. `name` is the file."""
     if not len(text):
         raise InputError(f"{name}: there are no sequences.")
     usual = np.bincount(lengths).argmax() if len(lengths) > 2 else lengths[0]
@@ -48,18 +58,25 @@ def grid_of(names: list[str], text: Characters, lengths: Any, name: str) -> Grid
     return Grid(names, text.reshape(len(names), -1))
 
 
-def with_ditto_dots(grid: Grid, name: str) -> Grid | None:
-    """With each dot made the first row's letter, if that is what the dots mean.
+def grid_of_rows(names: list[str], rows: Sequence[str], name: str) -> Grid:
+    """`grid_of`, for rows as ASCII strings."""
+    lengths = np.fromiter(map(len, rows), np.intp, len(rows))
+    return grid_of(names, np.frombuffer("".join(rows).encode(), np.uint8), lengths, name)
 
-    Where it is, the rows with dots spell out only what differs from the first.
+
+def with_ditto_dots(grid: Grid, name: str) -> Grid | None:
+    """The grid with each dot made the first row's letter; or None, if the dots are gaps.
+
+    With ditto dots, a row is mostly dots and never repeats a letter of the first. With gaps,
+    related rows repeat many. A file between the two is refused.
     """
-    first, others = grid.rows[0], grid.rows[(grid.rows == DOT).any(axis=1)]
-    if DOT in first or not len(others):
+    first, dotted = grid.rows[0], grid.rows[(grid.rows == DOT).any(axis=1)]
+    if DOT in first or not len(dotted):
         return None
-    is_letter = ~np.isin(others, list(f"{GAPS}NnXx?".encode()))
-    repeated = np.count_nonzero(is_letter & (others & _UPPER_CASE == first & _UPPER_CASE))
-    mostly_dots = 2 * (others == DOT).sum() >= (others != ord("-")).sum()
-    if repeated > _FEW_REPEATED * is_letter.sum() * mostly_dots:
+    is_letter = ~np.isin(dotted, list(f"{GAPS}NnXx?".encode()))
+    repeated = np.count_nonzero(is_letter & ((dotted & _UPPER_CASE) == (first & _UPPER_CASE)))
+    mostly_dots = 2 * (dotted == DOT).sum() >= (dotted != ord("-")).sum()
+    if repeated > (_FEW_REPEATED * is_letter.sum() if mostly_dots else 0):
         return None
     if repeated or not mostly_dots:
         raise InputError(
