@@ -7,7 +7,7 @@ import numpy as np
 from seqdice.counts.kmers import KmerCounts
 from seqdice.dice.evidence import CountSpectrum, best_pseudocount
 from seqdice.markov.run_ends import absorbing_letters
-from seqdice.markov.transitions import Counts, Pseudocount, centred_orders, rows_of, share_of
+from seqdice.markov.transitions import Counts, Pseudocount, centred_orders, rows_of, strand_factor
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
@@ -16,12 +16,12 @@ from seqdice.table import Table
 DECISIVE = math.log(100)
 
 # Copies of a sequence make every order look better than the one below, until the model recites the
-# sequence. But they add no new context, so the share of contexts that occur shows what is covered.
+# sequence. But they add no new context, so the fraction that occur shows what is covered.
 LEAST_COVERAGE = 0.5
 
 # So many contexts earn their keep only where whole stretches recur.
 _CONTEXTS_OF_REPEATS = 100_000
-_GAIN_OF_REPEATS = 0.005  # as a share of the log evidence; one poly-A tail gains less
+_GAIN_OF_REPEATS = 0.005  # as a fraction of the log evidence; one poly-A tail gains less
 
 
 def compare_orders(
@@ -32,15 +32,17 @@ def compare_orders(
     The top order is the highest that leaves at least half of the letters. An interpolated model
     also gets `log_gain`: what each covered order gains over the one below, taken as it is.
     """
-    size, share = counts.alphabet.size, share_of(counts.strand)
+    size = counts.alphabet.size
+    factor = strand_factor(counts.strand)
     letters = counts.shorter(1).total
     top = next(m for m in reversed(range(counts.k)) if 2 * counts.shorter(m + 1).total >= letters)
     top = max(top, _lowest_order(counts))
-    tables = [rows_of(counts, top)]
+    tables = [rows_of(counts, top)]  # from the top order down
     for _ in range(top):
         tables.append(tables[-1].reshape(size, -1, size).sum(axis=0))  # forget the oldest letter
 
     def score(rows: Counts) -> tuple[float, float, float]:
+        """The pseudocount, the log evidence and the BIC of one order."""
         spectrum = CountSpectrum(rows)
         alpha = best_pseudocount(spectrum.log_evidence) if pseudocount == "auto" else pseudocount
         return alpha, spectrum.log_evidence(alpha) if alpha else math.nan, spectrum.bic()
@@ -49,8 +51,8 @@ def compare_orders(
     orders = Table(
         order=np.arange(top + 1),
         pseudocount=pseudocounts,
-        log_evidence=share * evidence,
-        bic=share * bic,
+        log_evidence=factor * evidence,
+        bic=factor * bic,
         coverage=[_coverage(counts, order) for order in range(top + 1)],
     )
     if not interpolated:
@@ -59,17 +61,17 @@ def compare_orders(
     covered = counts.shorter(highest_covered(orders) + 1)
     for order, fitted in enumerate(centred_orders(covered, pseudocount, workers)):
         evidence_of_order = fitted.counts.log_evidence(fitted.weight, workers)
-        gains[order] = share * (evidence_of_order - fitted.counts.log_likelihood_of_means())
+        gains[order] = factor * (evidence_of_order - fitted.counts.log_likelihood_of_means())
     return Table(**orders.to_dict(), log_gain=gains)
 
 
 def _coverage(counts: KmerCounts, order: int) -> float:
-    """The share of the contexts that occur, among those made of letters that do."""
+    """The fraction of the contexts that occur, among those made of letters that do."""
     return counts.shorter(order).distinct / counts.shorter(1).distinct ** order if order else 1.0
 
 
 def _lowest_order(counts: KmerCounts) -> int:
-    """Order 0 has one row for all letters, so none can be absorbing."""
+    """The lowest order that will do. An absorbing letter needs a row, which order 0 lacks."""
     return 1 if absorbing_letters(counts) else 0
 
 
@@ -99,9 +101,8 @@ def is_redundant(orders: Table, size: int) -> bool:
     """Whether much is gained by an order that only repeated stretches can explain."""
     if "coverage" not in orders.columns:  # from an archive of version 1
         return False
-    plain = (orders["coverage"] >= LEAST_COVERAGE) & (
-        size ** orders["order"] < _CONTEXTS_OF_REPEATS
-    )
+    contexts = size ** orders["order"]
+    plain = (orders["coverage"] >= LEAST_COVERAGE) & (contexts < _CONTEXTS_OF_REPEATS)
     scores = orders["log_evidence"]
     if np.isnan(scores).any():
         scores = -orders["bic"] / 2

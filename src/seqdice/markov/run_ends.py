@@ -23,7 +23,7 @@ _FEW_STATES = 256  # contexts; so few are solved by elimination, however slowly 
 
 
 def _letters_and_runs(counts: KmerCounts) -> tuple[int, int]:
-    """A run has one pair of neighbours fewer than it has letters."""
+    """The numbers of letters and of runs. A run has one pair of neighbours fewer than letters."""
     letters = counts.shorter(1).total
     return letters, letters - counts.shorter(2).total
 
@@ -34,7 +34,7 @@ def endings(counts: KmerCounts) -> NDArray[np.uint64]:
     if counts.k < 2:
         return np.zeros(size, np.uint64)
     pairs = counts.shorter(2).to_numpy().reshape(size, size)
-    return pairs.sum(axis=0) * ~pairs.any(axis=1)
+    return np.where(pairs.any(axis=1), 0, pairs.sum(axis=0))
 
 
 def absorbing_letters(counts: KmerCounts) -> list[int]:
@@ -55,15 +55,18 @@ def make_absorbing(transitions: Floats, letters: list[int]) -> None:
     """Let each context that ends in one of `letters` be followed by that letter alone, in place."""
     size = transitions.shape[1]
     for letter in letters:
-        transitions[letter::size] = np.arange(size) == letter
+        transitions[letter::size] = np.arange(size) == letter  # a key's last letter is key % size
 
 
-def may_be_histories(counts: KmerCounts) -> bool:
-    """Whether these look like short records of a few states, and not pieces of a longer text.
+def ends_are_real(counts: KmerCounts) -> bool:
+    """Whether the runs end for a reason, and are not fragments of a longer text.
 
-    Histories start as they do for a reason. Joining one's end to another's start would invent
-    transitions, such as recoveries from a disease.
+    They do if a letter is absorbing, or if they look like histories: short records of a few states.
+    Joining one's end to another's start would invent transitions, such as recoveries from a
+    disease.
     """
+    if absorbing_letters(counts):
+        return True
     if counts.k < 2 or counts.alphabet.is_named:
         return False
     letters, runs = _letters_and_runs(counts)
@@ -83,13 +86,15 @@ def join_ends(rows: NDArray[np.uint64], table: Floats) -> None:
     table : array of the same shape
         The words are added to it. With `rows`, they leave every context as often as they enter it.
     """
-    size, signed = rows.shape[1], rows.view(np.int64)
+    size = rows.shape[1]
+    signed = rows.view(np.int64)
     surplus = signed.reshape(size, -1).sum(axis=0) - row_totals(signed)  # entered, less left
     ends, starts = np.maximum(surplus, 0.0), np.maximum(-surplus, 0.0)
-    loose = float(ends.sum())
-    if loose == 0:
+    if (loose := float(ends.sum())) == 0:
         return
-    # A word across a join is the last j letters of an end, then the first letters of a start.
+    # A word across a join is the last j letters of an end, then the first letters of a start. So
+    # `prefixes` has the chance of each beginning of a start, from the longest to a single letter,
+    # and `suffixes` the number of ends that finish with each word, a letter shorter every time.
     prefixes = [starts / loose]
     while len(prefixes[-1]) > size:
         prefixes.append(row_totals(prefixes[-1].reshape(-1, size)))
