@@ -13,8 +13,8 @@ from seqdice.errors import InputError
 from seqdice.io.grids.rows import SPREADSHEET_ERRORS
 from seqdice.io.numbers import MARKS, number_pattern, parse_number, respellings, thousands_pattern
 from seqdice.io.tables import times
-from seqdice.io.tables.base import Options, Reader, RowNumbers, bytes_of, matches, pa, pc, plain
 from seqdice.io.tables.quantities import DATE, is_quantity
+from seqdice.io.tables.reader import Options, Reader, RowNumbers, bytes_of, matches, pa, pc, plain
 
 TRUTH = "1 for true and 0 for false"
 

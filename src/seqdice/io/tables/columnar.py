@@ -17,8 +17,8 @@ from seqdice.io.grids.rows import Row
 from seqdice.io.grids.workbook import cell_text
 from seqdice.io.replay import Replayable
 from seqdice.io.streams import FilePath, file_size
-from seqdice.io.tables.base import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader, is_text, pa
 from seqdice.io.tables.in_memory import MOST_ROWS_WITH_NAMES, unordered_columns
+from seqdice.io.tables.reader import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader, is_text, pa
 from seqdice.parallel import slices
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from seqdice.errors import InputError, import_extra
 from seqdice.io.grids.text import LONGEST_ROW, lines_of, single_spaced
 from seqdice.io.replay import Replayable
-from seqdice.io.tables.base import Batch, Options, Reader, RowNumbers, matches, pa, plain
-from seqdice.io.tables.filler import COMMENTS, data_rows
+from seqdice.io.tables.blank_rows import COMMENTS, data_rows
 from seqdice.io.tables.header import Header
 from seqdice.io.tables.ragged import evened
+from seqdice.io.tables.reader import Batch, Options, Reader, RowNumbers, matches, pa, plain
 from seqdice.io.text import decoded
 
 CHUNK_SIZE = 1 << 22  # characters

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.errors import InputError, import_extra
-from seqdice.io.tables.base import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader, is_text, pa
+from seqdice.io.tables.reader import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader, is_text, pa
 from seqdice.parallel import slices
 
 # A column that the formula does not use is searched for the names of totals only in a table so

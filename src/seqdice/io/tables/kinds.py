@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqdice.io.tables import times
-from seqdice.io.tables.base import Options, Reader, find_column, pa
 from seqdice.io.tables.cells import Cells, is_typed_number
 from seqdice.io.tables.quantities import are_quantities, is_quantity
+from seqdice.io.tables.reader import Options, Reader, find_column, pa
 
 _SAMPLE_CELLS = 1000
 

@@ -8,10 +8,10 @@ from seqdice.io.grids.opening import COLUMNAR_MAGIC, read_grids
 from seqdice.io.grids.workbook import Sheet
 from seqdice.io.replay import Replayable
 from seqdice.io.streams import FilePath
-from seqdice.io.tables.base import Options, Reader
 from seqdice.io.tables.columnar import Columnar
 from seqdice.io.tables.delimited import Delimited
 from seqdice.io.tables.header import TOP_ROWS, find_header
+from seqdice.io.tables.reader import Options, Reader
 from seqdice.io.tables.workbook import Workbook
 
 

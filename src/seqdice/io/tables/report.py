@@ -2,7 +2,7 @@
 
 from seqdice.errors import InputError
 from seqdice.io.grids.rows import listed
-from seqdice.io.tables.base import RowNumbers
+from seqdice.io.tables.reader import RowNumbers
 
 
 class Report:

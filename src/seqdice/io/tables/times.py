@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.io.tables.base import matches, pa, pc
+from seqdice.io.tables.reader import matches, pa, pc
 
 DAYS = "days since 1970-01-01"
 SECONDS = "seconds"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from seqdice.io.grids.workbook import Sheet, cell_text
-from seqdice.io.tables.base import BATCH_ROWS, Batch, Options, Reader, matches, pa
-from seqdice.io.tables.filler import COMMENTS, data_rows
+from seqdice.io.tables.blank_rows import COMMENTS, data_rows
 from seqdice.io.tables.header import Header
+from seqdice.io.tables.reader import BATCH_ROWS, Batch, Options, Reader, matches, pa
 from seqdice.parallel import slices
 
 

@@ -16,7 +16,7 @@ from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.factors import Factor
 from seqdice.linear.formula.levels import CONDITION_LEVELS, level_places
 from seqdice.linear.formula.observations import Needs, Observations
-from seqdice.linear.formula.parts import Part
+from seqdice.linear.formula.products import Part
 
 _SAVED_FIELDS = 5  # of a factor
 

@@ -11,16 +11,16 @@ from seqdice.checks import whole_number
 from seqdice.errors import InputError
 from seqdice.io.spellings import folded
 from seqdice.io.streams import shared_path
-from seqdice.io.tables.base import Options, Reader, find_column
 from seqdice.io.tables.opening import open_table
+from seqdice.io.tables.reader import Options, Reader, find_column
 from seqdice.io.tables.report import Report, add_units
 from seqdice.io.tables.workbook import Workbook
 from seqdice.linear.basis import Polynomial
+from seqdice.linear.formula.accumulation import Reading
 from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.observations import Needs
-from seqdice.linear.formula.one_table import Reading
 from seqdice.linear.formula.parsing import parse
-from seqdice.linear.formula.passes import Passes
+from seqdice.linear.formula.survey import Passes
 from seqdice.linear.formula.syntax import quoted, with_pi_as_number
 from seqdice.linear.formula.table_fit import Origin, PlottedRows, TableFit, as_frame
 

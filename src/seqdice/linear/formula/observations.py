@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.tables.base import Batch, Options, Reader, find_column
 from seqdice.io.tables.cells import Cells, Labels
+from seqdice.io.tables.reader import Batch, Options, Reader, find_column
 from seqdice.io.tables.report import Report, add_units
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.levels import level_places
-from seqdice.linear.formula.totals import TotalsFilter
+from seqdice.linear.formula.totals_filter import TotalsFilter
 from seqdice.parallel import Workers
 
 

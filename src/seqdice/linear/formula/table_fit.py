@@ -11,9 +11,9 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents
 from seqdice.io.spellings import folded
-from seqdice.io.tables.base import Options
 from seqdice.io.tables.cells import TRUTH
 from seqdice.io.tables.in_memory import Frame
+from seqdice.io.tables.reader import Options
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.linear.fit import LinearFit
 from seqdice.linear.formula.encoding import Encoding

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.io.tables.base import Options, Reader
+from seqdice.io.tables.reader import Options, Reader
 from seqdice.io.tables.report import Report
 from seqdice.linear.accumulator import LeastSquares
 from seqdice.linear.formula.encoding import Encoding

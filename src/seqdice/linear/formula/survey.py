@@ -14,11 +14,12 @@ from typing import NamedTuple
 
 from seqdice.errors import InputError
 from seqdice.io.spellings import label_key, sorted_labels
-from seqdice.io.tables.base import Reader
 from seqdice.io.tables.cells import not_a_number
 from seqdice.io.tables.kinds import Kind, column_kinds
 from seqdice.io.tables.quantities import are_quantities
+from seqdice.io.tables.reader import Reader
 from seqdice.linear.basis import Polynomial
+from seqdice.linear.formula.accumulation import Reading, Totals
 from seqdice.linear.formula.encoding import Encoding
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.factors import Factor, column_factor
@@ -30,9 +31,8 @@ from seqdice.linear.formula.levels import (
     ordered_levels,
 )
 from seqdice.linear.formula.observations import Needs
-from seqdice.linear.formula.one_table import Reading, Totals
 from seqdice.linear.formula.parsing import Formula
-from seqdice.linear.formula.parts import (
+from seqdice.linear.formula.products import (
     check_poly,
     independent_parts,
     powers_by_group,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.io.tables.base import MOST_NAME_COLUMNS, Batch, RowNumbers, bytes_of, matches, pc
+from seqdice.io.tables.reader import MOST_NAME_COLUMNS, Batch, RowNumbers, bytes_of, matches, pc
 
 COMMENTS = "Left out as comments"
 
