@@ -49,10 +49,12 @@ def respellings(mark: str | None) -> list[tuple[str, str]]:
 
 @cache
 def _rules(mark: str | None) -> tuple[re.Pattern[str], dict[int, str]]:
+    """The compiled pattern of a number, and the table that translates it for `float`."""
     return re.compile(number_pattern(mark)), {ord(old): new for old, new in respellings(mark)}
 
 
 def _plain(cell: str, mark: str | None) -> str | None:
+    """The cell as `float` would read it, or None if it is not a number."""
     pattern, replacements = _rules(mark)
     return cell.translate(replacements) if pattern.fullmatch(cell) else None
 
@@ -76,15 +78,15 @@ def parse_number(cell: str, mark: str | None = None) -> float | None:
 
 
 def exact_number(cell: str) -> Decimal | None:
-    """As `parse_number` with no mark, but with every digit, so that long codes stay apart."""
+    """A cell's value with every digit, so that long identifiers stay apart; or None."""
     try:
         return None if (plain := _plain(cell, None)) is None else Decimal(plain)
     except InvalidOperation:  # an exponent of twenty digits
         return None
 
 
-def parse_share(cell: str, mark: str) -> float | None:
-    """As `parse_number`, for a count or probability that may also be written as 90% or 9/10."""
+def parse_amount(cell: str, mark: str) -> float | None:
+    """The value of a count or probability, which may be written as 90% or 9/10; or None."""
     if cell.endswith("%"):
         percent = parse_number(cell[:-1].rstrip(), mark)
         return None if percent is None else percent / 100
@@ -94,32 +96,34 @@ def parse_share(cell: str, mark: str) -> float | None:
     return None if numerator is None or not denominator else numerator / denominator
 
 
-def parse_shares(cells: Sequence[str], mark: str) -> Floats | None:
-    """`parse_share` of each cell, or None if one of them is not a number."""
+def parse_amounts(cells: Sequence[str], mark: str) -> Floats | None:
+    """`parse_amount` of each cell, or None if one of them is not a number."""
     joined = "".join(cells)
+    # Among these characters NumPy's grammar is ours, and it reads them all in one call.
     if _PLAIN_CHARACTERS.fullmatch(joined) and (mark == "." or "." not in joined):
         try:
             return np.array(cells, float)
         except ValueError:
             return None
-    parsed = (parse_share(cell, mark) for cell in cells)
+    parsed = (parse_amount(cell, mark) for cell in cells)  # lazily, to stop at the first word
     values = list(takewhile(lambda value: value is not None, parsed))
     return np.array(values, float) if len(values) == len(cells) else None
 
 
-def is_share(cell: str) -> bool:
-    """Whether `parse_share` reads the cell with one mark or the other."""
-    return any(parse_share(cell, mark) is not None for mark in MARKS)
+def is_amount(cell: str) -> bool:
+    """Whether `parse_amount` reads the cell with one mark or the other."""
+    return any(parse_amount(cell, mark) is not None for mark in MARKS)
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark, and no groups of thousands."""
     return parse_number(cell) is not None
 
 
 def numbers(
     cells: list[str], place: str, expected: int | None = None, signed: bool = False
 ) -> list[float]:
-    """Counts or probabilities, from one line of a small file.
+    """Read counts or probabilities from one line of a small file, or refuse the line.
 
     Parameters
     ----------

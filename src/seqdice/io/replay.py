@@ -12,7 +12,11 @@ from seqdice.io.streams import FilePath, InputStream, display_name, file_size, o
 
 
 class Replayable:
-    """A file is opened anew each time. What is read from a pipe goes to a temporary file too."""
+    """An input that can be read from its start again and again.
+
+    A file is opened anew each time. What is read from a pipe goes to a temporary file too, which
+    lasts as long as `stack`.
+    """
 
     def __init__(self, path: FilePath, stack: ExitStack) -> None:
         self.path, self.name = path, display_name(path)
@@ -24,7 +28,7 @@ class Replayable:
             self._version = self._current_version()
 
     def _current_version(self) -> tuple[int, int]:
-        """Without the inode, which a cluster's machines may number differently."""
+        """The file's size and time, without the inode, which differs across a cluster."""
         status = os.stat(self.path)
         return status.st_size, status.st_mtime_ns
 
@@ -35,6 +39,7 @@ class Replayable:
 
     @contextmanager
     def open(self, last_pass: bool = False) -> Iterator[InputStream]:
+        """The plain bytes from the start. After a `last_pass`, a pipe cannot be opened again."""
         if self._pipe is None:
             with open_input(self.path) as stream:
                 if self._current_version() != self._version:
@@ -47,6 +52,8 @@ class Replayable:
 
 
 class _Replay(io.RawIOBase):
+    """What has been kept of a pipe, and then the rest of it."""
+
     def __init__(self, kept: Any, pipe: InputStream, keep: bool) -> None:
         self._kept, self._pipe, self._keep = kept, pipe, keep
 

@@ -10,12 +10,12 @@ _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?")
 
 
 def folded(name: str) -> str:
-    """Without differences of case, spacing or Unicode composition."""
+    """The name without differences of case, spacing or Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def label_key(label: str) -> str:
-    """Equal for the spellings that different programs give to one label.
+    """A text that is equal for the spellings that different programs give to one label.
 
     >>> [label_key(label) for label in ("1.0", "TRUE", "01", "Wt")]
     ['1', 'true', '01', 'Wt']
@@ -28,14 +28,14 @@ def label_key(label: str) -> str:
 
 
 def value_key(label: str) -> object:
-    """As `label_key`, but also equal for any two spellings of one number, such as 0.5 and 0,50."""
+    """A `label_key` that is also equal for two spellings of a number, as 0.5 and 0,50."""
     if re.fullmatch(thousands_pattern(","), label) or (value := exact_number(label)) is None:
         return label_key(label)
     return value
 
 
 def sorted_labels(labels: list[str]) -> list[str]:
-    """Numbers in their order, then other labels in theirs."""
+    """The labels that are numbers in numerical order, and then the others by their text."""
 
     def order(label: str) -> tuple[object, ...]:
         value = exact_number(label)

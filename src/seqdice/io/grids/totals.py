@@ -9,6 +9,7 @@ _SUMS = (
 )
 _OTHERS = "all|alle|overall|margins?|combined|means?|averages?|avg|mittelwert|moyenne"
 
+# Patterns to search a cell for. They mean the same to `re` and to Arrow.
 SUM_NAME = f"(?i)(?:^|[^a-z])(?:{_SUMS})(?:$|[^a-z0-9])"
 TOTAL_NAME = f"(?i)(?:^|[^a-z])(?:{_SUMS}|{_OTHERS})(?:$|[^a-z0-9])"
 STATISTIC_NAME = (
@@ -18,6 +19,7 @@ STATISTIC_NAME = (
 
 
 def is_total_name(label: str) -> bool:
+    """Whether a label has a word for a sum or a mean, such as Subtotal or All."""
     return re.search(TOTAL_NAME, label) is not None
 
 
@@ -37,5 +39,6 @@ def agrees(written: float, computed: float, rounded_terms: float = 0) -> bool:
     decimals = len(f"{written:.9f}".rstrip("0").partition(".")[2])
     if not decimals and abs(computed - round(computed)) < 1e-9:
         return False  # counts add up exactly
+    # Half a unit in the last decimal, for the number itself and for a random walk of its terms.
     slack = 0.5 * 10**-decimals * (1 + math.sqrt(rounded_terms))
     return error <= min(slack, (0.05 if decimals else 0.01) * abs(written))

@@ -23,6 +23,7 @@ def cell_text(value: Any, mark: str = ".") -> str:
 
 @contextmanager
 def _calamine(name: str) -> Iterator[Any]:
+    """The library that reads workbooks, with its errors turned into ours."""
     calamine = import_extra("python_calamine", "tables")
     try:
         yield calamine
@@ -33,12 +34,15 @@ def _calamine(name: str) -> Iterator[Any]:
 
 
 class Sheet:
+    """The `Grid` of one sheet, which is loaded when first used. `others` name the rest."""
+
     separator = "\t"
 
     def __init__(self, file_name: str, book: Any, title: str, others: list[str]) -> None:
         self.name = f"{file_name}, sheet {title!r}"
         self._book, self._title = book, title
-        self.notes = [f"Read the sheet {title!r}, and left out {', '.join(others)}."] * bool(others)
+        choice = f"Read the sheet {title!r}, and left out {', '.join(others)}."
+        self.notes = [choice] if others else []
 
     @cached_property
     def values(self) -> list[list[Any]]:
@@ -57,9 +61,8 @@ class Sheet:
             if top < len(values) and left < len(values[top]):
                 value = values[top][left]
                 # Words across several columns are a heading or a remark, not a value of each.
-                stop = (
-                    min(right + 1, len(values[top])) if isinstance(value, int | float) else left + 1
-                )
+                is_number = isinstance(value, int | float)
+                stop = min(right + 1, len(values[top])) if is_number else left + 1
                 for row in values[top : bottom + 1]:
                     row[left:stop] = [value] * (stop - left)
         return values
@@ -81,11 +84,9 @@ def sheets_of(name: str, data: bytes, chosen: str | None) -> list[Sheet]:
         }
     if chosen is not None and chosen not in is_visible:
         raise InputError(f"{name} has the sheets {list(is_visible)}, and no {chosen!r}.")
-    titles = [chosen] if chosen is not None else [t for t in is_visible if is_visible[t]]
+    titles = [title for title in is_visible if is_visible[title]] if chosen is None else [chosen]
     if not titles:
         raise InputError(f"{name} has no visible sheet.")
-    shown = {title: repr(title) + " (hidden)" * (not is_visible[title]) for title in is_visible}
-    return [
-        Sheet(name, book, title, [shown[other] for other in shown if other != title])
-        for title in titles
-    ]
+    shown = {title: f"{title!r}{'' if is_visible[title] else ' (hidden)'}" for title in is_visible}
+    others = ([shown[other] for other in shown if other != title] for title in titles)
+    return [Sheet(name, book, title, rest) for title, rest in zip(titles, others, strict=True)]

@@ -16,15 +16,14 @@ from seqdice.errors import InputError
 from seqdice.io.formats.transitions.cells import MatrixCells
 from seqdice.io.formats.transitions.edges import read_edges
 from seqdice.io.formats.transitions.square import read_square
+from seqdice.io.formats.transitions.states import Labels
 from seqdice.io.grids.opening import COLUMNAR_MAGIC, read_grids
 from seqdice.io.grids.rows import Grid, Row, comment_pattern, left_out
 from seqdice.io.grids.text import TextGrid
-from seqdice.io.numbers import is_share
+from seqdice.io.numbers import is_amount
 from seqdice.io.replay import Replayable
 from seqdice.io.streams import FilePath
 from seqdice.notes import note
-
-Labels = list[str] | None
 
 _SAMPLE_ROWS = 100
 _RULE = re.compile(r"(?=\W*$).*(?:[-=:*~─-╿]{3}|--\|).*")  # such as -----; but + and - are states
@@ -92,9 +91,9 @@ def _numeric_rows(grid: Grid) -> int:
 
     def is_numeric(row: Row) -> bool:
         cells = [cell[:100] for cell in islice(filter(None, row.cells), 10)]
-        numbers = [is_share(cell) for cell in cells]
-        words = [cell for cell in cells if re.search(r"[^\W\d]", cell) and not is_share(cell)]
-        is_edge = len(cells) in (3, 4) and sum(numbers) + len(words) == len(cells)
+        numbers = [is_amount(cell) for cell in cells]
+        are_legible = (is_amount(cell) or re.search(r"[^\W\d]", cell) for cell in cells)
+        is_edge = len(cells) in (3, 4) and all(are_legible)  # each is a number or has a letter
         return len(row.cells) > 1 and any(numbers) and (is_edge or all(numbers[1:]))
 
     rows = (row for row in grid.rows() if not row.text.startswith("# "))
@@ -102,19 +101,20 @@ def _numeric_rows(grid: Grid) -> int:
 
 
 def _best_separated(grids: Sequence[Grid]) -> Grid:
-    """Commas and spaces also occur inside cells, so they lose to any other separator that works."""
+    """The grid whose separator gives rows of numbers.
+
+    Commas and spaces also occur inside cells, so they lose to any other separator that works.
+    """
     grids = sorted(grids, key=lambda grid: "\t;|, ".index(grid.separator))
     counts = [_numeric_rows(grid) for grid in grids]
     if not any(counts):
         return max(grids, key=lambda grid: sum(len(row.cells) for row in islice(grid.rows(), 9)))
-    return next(
-        grid
-        for grid, n in zip(grids, counts, strict=True)
-        if n >= min(2, max(counts)) and 3 * n >= max(counts)
-    )
+    enough = max(min(2, max(counts)), max(counts) / 3)
+    return next(grid for grid, count in zip(grids, counts, strict=True) if count >= enough)
 
 
 def _from_grid(grid: Grid) -> tuple[Any, Labels]:
+    """The matrix and its labels from a list of edges or a square, with notes on the rest."""
     cells = MatrixCells(grid)
     rows = [row for row in grid.rows() if not _RULE.fullmatch(row.text)]
     is_comment = re.compile(comment_pattern(rows[:_SAMPLE_ROWS], grid.separator)).match

@@ -1,4 +1,12 @@
-"""A transition matrix laid out in rows and columns: its numbers, its labels and its title."""
+"""A transition matrix laid out in rows and columns: its numbers, its labels and its title.
+
+    Table 1                 others: titles and remarks
+    from/to  sun  rain      header: its cells are the names, of which the first may be a corner
+    sun      0.9  0.1       body: it is labelled if each row starts with its state
+    rain     0.5  0.5
+
+All but the numbers may be absent, and the states may be numbers themselves.
+"""
 
 import re
 from collections import Counter
@@ -7,11 +15,11 @@ from itertools import islice
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.formats.transitions.cells import BLANKS, MatrixCells
+from seqdice.io.formats.transitions.cells import BLANKS, MatrixCells, counts_up
 from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.grids.rows import Row, left_out
 from seqdice.io.grids.totals import is_total_name
-from seqdice.io.numbers import is_share
+from seqdice.io.numbers import is_amount
 from seqdice.io.spellings import value_key
 
 
@@ -24,15 +32,17 @@ def read_square(rows: Sequence[Row], cells: MatrixCells) -> tuple[Floats, list[s
     header, body, others = _divided(rows)
     if not body:
         raise InputError(f"{cells.name} has no row of numbers, so it is not a matrix.")
-    indent = min(_first_filled(row) for row in [*body, *([header] if header else [])])
+    indent = min(_first_filled(row) for row in [header, *body] if row)
     body = [row._replace(cells=row.cells[indent:]) for row in body]
     names = header.cells[indent:] if header else []
+    # What was taken for the header may be a title, above a header that numbers the states.
     has_names = len(names) > 1 and all(names) and len(names) == len(body)
     is_state = body[0].cells[0] in filter(None, names[1:])  # even if it is -, like a blank
     may_be_title = not is_state and not (has_names and cells.separator != " ")
     if may_be_title and _starts_with_numbered_header(body, cells):
         others += [header] if header else []
-        header, names, body = body[0], body[0].cells, body[1:]
+        header = body.pop(0)
+        names = header.cells
 
     while names and not names[-1]:
         names = names[:-1]
@@ -54,67 +64,82 @@ def _first_filled(row: Row) -> int:
 
 
 def _used_width(row: Row) -> int:
+    """How many cells a row has, up to its last filled one."""
     return len(row.cells) - next(at for at, cell in enumerate(reversed(row.cells)) if cell)
 
 
 def _numbers_in(row: Row) -> int:
     """How many of a row's first cells are numbers; 0 if words outnumber them after the label."""
     first = islice((cell for cell in row.cells if cell not in BLANKS), 9)
-    numbers = [is_share(cell) for cell in first]
+    numbers = [is_amount(cell) for cell in first]
     return sum(numbers) if 2 * sum(numbers[1:]) >= len(numbers) - 1 else 0
 
 
 def _with_whole_percentages(row: Row) -> Row:
-    """Between spaces, 90 % is still one cell."""
+    """The row with 90 % as one cell, after it was split at spaces."""
     if "%" not in row.cells:
         return row
     return row._replace(cells="\n".join(row.cells).replace("\n%", "%").split("\n"))
 
 
 def _without_axis_name(row: Row) -> Row:
-    """People write From in a column of its own, to the left of the rows' labels."""
+    """The row without a From that stands in a column of its own, left of the rows' labels."""
     at = _first_filled(row)
-    name, label, number = [*row.cells[at : at + 3], "", ""][:3]
-    if name.lower() != "from" or not label or is_share(label) or not is_share(number):
+    name, label, number = map(row.cell, range(at, at + 3))
+    if name.lower() != "from" or not label or is_amount(label) or not is_amount(number):
         return row
     return row._replace(cells=[""] * (at + 1) + row.cells[at + 1 :])
 
 
 def _unwrapped(rows: list[Row]) -> list[Row]:
-    """R prints a wide matrix as blocks of columns, each with a header and all the rows' labels."""
+    """The rows joined up, if they are a wide matrix that R has printed in panels of columns.
+
+          a  b
+        a 1  2            a  b  c
+        b 3  4     ->   a 1  2  7
+        c 5  6          b 3  4  8
+          c             c 5  6  9
+        a 7
+        b 8
+        c 9
+
+    A strip is one row of the matrix, as it appears in each of the panels.
+    """
     labels = [row.cells[0] for row in rows]
-    ends = [at for at, label in enumerate(labels) if label == labels[-1]]
+    ends = [at for at, label in enumerate(labels) if label == labels[-1]]  # of the panels
     if len(ends) < 2:
         return rows
-    height = 1
+    height = 1  # of a panel under its header: as far up as all the panels have the same labels
     while height < ends[1] - ends[0] - 1 and len({labels[end - height] for end in ends}) == 1:
         height += 1
-    blocks = [rows[end - height : end + 1] for end in ends if end >= height]
-    names = [name for block in blocks for name in block[0].cells]
-    if len(blocks) < len(ends) or len(set(names)) < len(names) or height < 2:
+    title_count = ends[0] - height
+    if title_count < 0 or height < 2:
         return rows
-    if len(names) != height or any(
-        len(r.cells) != len(b[0].cells) + 1 for b in blocks for r in b[1:]
-    ):
+    headers, *strips = ([rows[end - height + at] for end in ends] for at in range(height + 1))
+    names = [name for header in headers for name in header.cells]
+    widths = [len(header.cells) + 1 for header in headers]
+    are_even = all([len(row.cells) for row in strip] == widths for strip in strips)
+    if not (are_even and len(set(names)) == len(names) == height):
         return rows
     joined = [
-        parts[0]._replace(cells=[parts[0].cells[0], *(c for part in parts for c in part.cells[1:])])
-        for parts in zip(*(block[1:] for block in blocks), strict=True)
+        first._replace(cells=first.cells + [cell for row in rest for cell in row.cells[1:]])
+        for first, *rest in strips
     ]
-    return [*rows[: ends[0] - height], blocks[0][0]._replace(cells=names), *joined]
+    return [*rows[:title_count], headers[0]._replace(cells=names), *joined]
 
 
 def _divided(rows: Sequence[Row]) -> tuple[Row | None, list[Row], list[Row]]:
     """The row of words above the numbers, the rows of numbers, and all the other rows."""
     # A lone word is a title, the name of an axis, or a state that nothing leaves. The last is
     # refused later, as a column without a row.
-    others = [row for row in rows if len(row.filled) == 1 and not is_share(row.filled[0])]
+    others = [row for row in rows if len(row.filled) == 1 and not is_amount(row.filled[0])]
     lone = {row.number for row in others}
     rows = [row for row in rows if row.number not in lone]
     counts = [_numbers_in(row) for row in rows]
     if not any(counts):
         return None, [], others
     stop = max(at for at, count in enumerate(counts) if count) + 1
+    # The body starts at the first row with several numbers, or at rows with one just above it.
     start = next((at for at, count in enumerate(counts) if count > 1), stop - 1)
     while start and counts[start - 1] and not _is_numbered_title(rows[:start], rows[start]):
         start -= 1
@@ -128,16 +153,18 @@ def _is_numbered_title(above: Sequence[Row], below: Row) -> bool:
     label = above[-1].filled[0]
     if any(label in row.cells for row in above[:-1]):
         return False
-    if len(above) == 1 and not all(map(is_share, above[-1].filled[1:])) and " " in above[-1].text:
+    if len(above) == 1 and not all(map(is_amount, above[-1].filled[1:])) and " " in above[-1].text:
         return True
     is_narrower = len(above[-1].cells) < len(below.cells)
-    return is_narrower or (not is_share(label) and (not below.cells[0] or is_share(below.cells[0])))
+    return is_narrower or (
+        not is_amount(label) and (not below.cells[0] or is_amount(below.cells[0]))
+    )
 
 
 def _are_labelled(body: Sequence[Row]) -> bool:
     """Whether the rows start with words, as opposed to numbers among which one word is a slip."""
     starts = [row.cells[0] for row in body if row.cells[0] not in BLANKS]
-    words = [start for start in starts if not is_share(start)]
+    words = [start for start in starts if not is_amount(start)]
     return bool(words) and (2 * len(words) > len(starts) or is_total_name(starts[-1]))
 
 
@@ -151,12 +178,13 @@ def _are_numbered(body: Sequence[Row], names: list[str]) -> bool:
     has_corner = len(names) == len(body) + 1 and not ends_in_totals
     if not names[0] or has_corner or width == len(names) + 1 == len(body) + 1:
         return True
-    if is_share(names[0]):
+    if is_amount(names[0]):
         return width > len(names) and _states(names) == _states(starts)
     return _are_nested(_states(names[1:]), _states(starts))
 
 
 def _states(labels: Sequence[str]) -> Counter[object]:
+    """How often each state occurs among these labels, leaving out the names of totals."""
     return Counter(value_key(label) for label in labels if not is_total_name(label))
 
 
@@ -168,46 +196,36 @@ def _are_nested(columns: Counter[object], rows: Counter[object]) -> bool:
 
 def _starts_with_numbered_header(body: Sequence[Row], cells: MatrixCells) -> bool:
     """Whether the first row numbers the states: from 0, from 1, or as the rows below do."""
-    first, below = body[0].cells[: _used_width(body[0])], body[1:]
+    top, *below = body
     if not below:
         return False
-    rows, width = _states([row.cells[0] for row in below]), max(map(_used_width, body))
-    if first[0] in BLANKS:
-        if _are_labelled(below):
+    first = top.cells[: _used_width(top)]
+    starts = [row.cells[0] for row in below]
+    rows = _states(starts)
+    width = max(map(_used_width, body))
+    has_totals = any(map(is_total_name, first))
+    if first[0] in BLANKS and _are_labelled(below):
+        return True
+    if first[0] in BLANKS and width == len(body):  # or else a matrix whose first cell is 0
+        are_distinct = len(set(starts)) == len(set(first[1:])) == len(below) > 1
+        if all(first[1:]) and (has_totals or (are_distinct and _states(first[1:]) == rows)):
             return True
-        if width == len(body):  # it could also be a matrix whose first cell is 0
-            starts = [row.cells[0] for row in below]
-            are_distinct = len(set(starts)) == len(set(first[1:])) == len(below) > 1
-            if all(first[1:]) and (
-                _has_totals(first) or (are_distinct and _states(first[1:]) == rows)
-            ):
-                return True
-            if (
-                are_distinct
-                and not first[0]
-                and sum(row.cells[:width].count("") for row in body) == 1
-            ):
-                raise InputError(
-                    f"{cells.place(body[0])}: this could be the states' numbers, or a row that "
-                    "starts with a blank. Give the rows and the columns the same states; or in a "
-                    "row, write the 0."
-                )
-            return False
-    if not is_share(first[0]):
+        if are_distinct and not first[0] and sum(row.cells[:width].count("") for row in body) == 1:
+            raise InputError(
+                f"{cells.place(top)}: this could be the states' numbers, or a row that starts with "
+                "a blank. Give the rows and the columns the same states; or in a row, write the 0."
+            )
+        return False
+    if not is_amount(first[0]):
         return "" not in rows and all(first[1:]) and _are_nested(_states(first[1:]), rows)
     if len(first) < width and _are_nested(rows, rows) and _states(first) == rows:
-        if len(body[0].cells) == width == len(body) and not _has_totals(first):
+        if len(top.cells) == width == len(body) and not has_totals:
             raise InputError(
-                f"{cells.place(body[0])}: this could be the states' numbers, or a row that ends "
+                f"{cells.place(top)}: this could be the states' numbers, or a row that ends "
                 "in a blank. Start a header with an empty cell; in a row, write the 0."
             )
         return True
-    counted = ([str(base + at) for at in range(width)] for base in (0, 1))
-    return len(below) == width and first in counted
-
-
-def _has_totals(header: Sequence[str]) -> bool:
-    return any(map(is_total_name, header))
+    return len(below) == len(first) == width and counts_up(first)
 
 
 def _column_labels(
@@ -225,15 +243,15 @@ def _column_labels(
     if has_long_corner and set(map(value_key, names[-width:])) == starts:
         return names[-width:]
     has_corner = not names[0] or (len(names) > width and value_key(names[0]) not in starts)
-    columns = names[has_corner or len(names) == width + 1 == len(body) + 1 :]
+    columns = names[1:] if has_corner or len(names) == width + 1 == len(body) + 1 else names
     is_header = len(columns) == width or bool(starts & set(map(value_key, columns)))
     return columns if is_header or not names[0] else None
 
 
 def _check_orientation(corner: str, header: Row, others: list[Row], cells: MatrixCells) -> None:
+    """Refuse a matrix whose rows are headed as the states that transitions go to."""
     # pandas prints the name of the columns in the corner, and that of the rows on the next line.
-    if any(row.number == header.number + 1 for row in others):
-        corner = next(row.filled[0] for row in others if row.number == header.number + 1)
+    corner = next((row.filled[0] for row in others if row.number == header.number + 1), corner)
     if re.fullmatch(r"(?i)to([ _]state)?(\s*[\\/]\s*from.*)?", corner):
         raise InputError(
             f"{cells.place(header)}: the rows are headed {corner!r}, and each must be the state "
@@ -256,7 +274,7 @@ def _evened(
     may_be_short = columns and cells.separator != " "
     for row in body:
         if _used_width(row) > width or (len(row.cells) < width and not may_be_short):
-            advice = " Write 0 in each blank cell." * (len(row.cells) < width)
+            advice = " Write 0 in each blank cell." if len(row.cells) < width else ""
             raise InputError(
                 f"{cells.place(row)}: there are {len(row.cells)} cells, and there should be "
                 f"{width}.{advice}"
