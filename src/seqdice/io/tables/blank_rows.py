@@ -6,59 +6,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.io.tables.reader import MOST_NAME_COLUMNS, Batch, RowNumbers, bytes_of, matches, pc
+from seqdice.io.tables.arrow import as_mask, bytes_of, matches, pc
+from seqdice.io.tables.reader import Batch
 
 COMMENTS = "Left out as comments"
 
-_REMARK = r"^\s*(#\s|[*†(]\D|\(\d+ \pL|\pL.*[\s:]\s*\S)"
+# Such as "# from Lee", "*estimated", "(12 rows)", or several words.
+_FOOTNOTE = r"^\s*(#\s|[*†(]\D|\(\d+ \pL|\pL.*[\s:]\s*\S)"
 
 
 def _is_blank(column: Any, has_types: bool) -> NDArray[np.bool_]:
+    """Which cells are empty, or hold only spaces."""
     if has_types and column.type != "string":
-        return np.asarray(column.is_null(), bool)
+        return as_mask(column.is_null())
     is_blank = pc.equal(pc.binary_length(column), 0)
     if b" " in (content := bytes_of(column)) or b"\t" in content or not content.isascii():
         is_blank = pc.or_(is_blank, pc.utf8_is_space(column))
-    return np.asarray(is_blank.fill_null(has_types), bool)
+    return as_mask(is_blank.fill_null(has_types))
 
 
-def data_rows(
-    columns: Sequence[Any],
-    numbers: RowNumbers,
-    chosen: Sequence[int],
-    name_columns: Sequence[int],
-    remarks: dict[str, RowNumbers],
-    has_types: bool,
-) -> Batch:
-    """A batch of the rows that hold data.
+def data_rows(whole: Batch, chosen: Sequence[int], has_types: bool) -> Batch:
+    """The batch without its blank rows and footnotes, and with only some of its columns.
 
     Parameters
     ----------
-    columns : sequence of Arrow arrays
-        All of the table's.
-    numbers : array
-        Of the rows.
-    chosen, name_columns : sequence of int
-        The places of the batch's `columns` and of its `names`.
-    remarks : dict
-        The batch's, so far.
+    whole : Batch
+        Rows with all the table's columns.
+    chosen : sequence of int
+        The places of the columns to keep.
     has_types : bool
         Whether a null is an empty cell, and not a word such as NA.
     """
-    filler = np.ones(len(numbers), bool)
-    for column in reversed(columns[1:]):
-        if not (filler := filler & _is_blank(column, has_types)).any():
+    first, *rest = whole.columns
+    is_dropped = np.ones(len(whole.numbers), bool)
+    for column in reversed(rest):
+        if not (is_dropped := is_dropped & _is_blank(column, has_types)).any():
             break
-    if filler.any():  # only the first cell of these rows can be filled
-        is_remark = np.zeros_like(filler)
-        if len(columns) > 1 and columns[0].type == "string":
-            is_remark = filler & matches(columns[0], _REMARK)
-        remarks["Left out as remarks"] = numbers[is_remark]
-        filler &= is_remark | _is_blank(columns[0], has_types)
+    is_footnote = np.zeros_like(is_dropped)
+    if is_dropped.any():  # only the first cell of these rows can be filled
+        if rest and first.type == "string":
+            is_footnote = is_dropped & matches(first, _FOOTNOTE)
+        is_dropped &= is_footnote | _is_blank(first, has_types)
 
-    has_filler = filler.any()
+    def kept(columns: Sequence[Any]) -> list[Any]:
+        return [column.filter(~is_dropped) if is_dropped.any() else column for column in columns]
 
-    def kept(places: Sequence[int]) -> list[Any]:
-        return [columns[at].filter(~filler) if has_filler else columns[at] for at in places]
-
-    return Batch(kept(chosen), numbers[~filler], kept(name_columns[:MOST_NAME_COLUMNS]), remarks)
+    columns = kept([whole.columns[at] for at in chosen])
+    remarks = {**whole.remarks, "Left out as remarks": whole.numbers[is_footnote]}
+    return Batch(columns, whole.numbers[~is_dropped], kept(whole.names), remarks)

@@ -13,8 +13,9 @@ from seqdice.errors import InputError
 from seqdice.io.grids.rows import SPREADSHEET_ERRORS
 from seqdice.io.numbers import MARKS, number_pattern, parse_number, respellings, thousands_pattern
 from seqdice.io.tables import times
+from seqdice.io.tables.arrow import as_mask, bytes_of, floats_of, matches, pa, pc, plain
 from seqdice.io.tables.quantities import DATE, is_quantity
-from seqdice.io.tables.reader import Options, Reader, RowNumbers, bytes_of, matches, pa, pc, plain
+from seqdice.io.tables.reader import Options, Reader, RowNumbers
 
 TRUTH = "1 for true and 0 for false"
 
@@ -25,29 +26,21 @@ _SAY_MARK = "Give the decimal mark, as --decimal . or --decimal , (decimal= in P
 
 
 class Labels(NamedTuple):
-    codes: NDArray[np.int32]  # places in `names`, or −1 where the cell is missing
+    """A column of labels."""
+
+    places: NDArray[np.int32]  # of each row's label in `names`, or −1 where the cell is missing
     names: list[str]
 
 
 def is_typed_number(column: Any) -> bool:
+    """Whether a column's type is one of numbers, or the type of a column with no values."""
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
     return any(is_kind(column.type) for is_kind in kinds)
 
 
 def _without(text: Any, missing: Any) -> Any:
+    """The text with nulls where `missing` is true."""
     return pc.if_else(missing, pa.scalar(None, text.type), text)
-
-
-def _floats(column: Any) -> Floats:
-    return pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-
-
-def _plain_numbers(text: Any) -> Floats | None:
-    try:
-        _floats(text[:100])  # Arrow is slow to fail, so let it fail on a few
-        return _floats(text)
-    except pa.ArrowInvalid:
-        return None
 
 
 class Cells:
@@ -73,32 +66,29 @@ class Cells:
         words = options.missing or ()
         self._no_number = pa.array([*_NO_NUMBER, *map(str.lower, words)])
         self._no_label = pa.array(["", *words, *SPREADSHEET_ERRORS])
-        self._no_value = [
-            v for word in words if (v := parse_number(word, options.decimal)) is not None
-        ]
+        values = (parse_number(word, options.decimal) for word in words)
+        self._no_value = [value for value in values if value is not None]  # such as −999
         self._marked: dict[str, str] = {}  # a cell that has each mark
         self._proven: set[str] = set()  # the marks seen where they cannot separate thousands
 
     def place(self, row: int, name: str) -> str:
+        """Where a cell is, for a message."""
         return f"{self._reader.name}, row {row}, column {name!r}"
 
     def text(self, column: Any, name: str) -> Any:
+        """A column of any type as text."""
         column = plain(column)
-        if getattr(column.type, "extension_name", "").startswith(
-            "pandas."
-        ):  # stored as a bare count
+        place = f"{self._reader.name}, column {name!r}"
+        if getattr(column.type, "extension_name", "").startswith("pandas."):  # a bare count
             raise InputError(
-                f"{self._reader.name}, column {name!r}: cannot use periods or intervals. Convert "
-                "them to text or to timestamps."
+                f"{place}: cannot use periods or intervals. Convert them to text or to timestamps."
             )
         if pa.types.is_duration(column.type):
             column = pa.array(times.typed_times(column)[0], from_pandas=True)
         try:
             return pc.cast(column, pa.string())
         except pa.ArrowException:
-            raise InputError(
-                f"{self._reader.name}, column {name!r}: cannot use {column.type}."
-            ) from None
+            raise InputError(f"{place}: cannot use {column.type}.") from None
 
     def filled_text(self, column: Any, name: str) -> Any:
         """The trimmed text, with a null for each word that stands for a missing number."""
@@ -106,12 +96,13 @@ class Cells:
         return _without(text, pc.is_in(pc.utf8_lower(text), self._no_number))
 
     def labels(self, column: Any, rows: RowNumbers, name: str) -> Labels:
+        """A column as labels. `rows` are the numbers of its rows, for an error."""
         column = plain(column)
         text = self.text(column, name)
         if pa.types.is_floating(column.type):
             text = _without(text, pc.is_nan(column))
         encoded = pc.dictionary_encode(text)
-        codes = np.asarray(encoded.indices.fill_null(-1))
+        places = np.asarray(encoded.indices.fill_null(-1))
         names = pc.utf8_trim_whitespace(encoded.dictionary)
         is_missing = pc.is_in(names, self._no_label)
         if not self._reader.has_types:  # the parser knew these words only without spaces around
@@ -120,21 +111,22 @@ class Cells:
             is_missing = pc.or_(is_missing, pc.and_(is_padded, pc.is_in(names, words)))
         if (damaged := np.flatnonzero(matches(names, "\ufffd"))).size:
             raise InputError(
-                f"{self.place(rows[(codes == damaged[0]).argmax()], name)}: "
+                f"{self.place(rows[(places == damaged[0]).argmax()], name)}: "
                 f"{names[damaged[0]].as_py()!r} cannot be read, since the file changes its "
                 "encoding. Save the whole file as UTF-8."
             )
-        codes = np.where(np.append(np.asarray(is_missing, bool), True)[codes], -1, codes)
+        # A null's place is −1, which picks the True at the end.
+        places = np.where(np.append(as_mask(is_missing), True)[places], -1, places)
         # Arrow leaves the quotation marks on a cell that has a space before them.
-        return Labels(codes, pc.replace_substring_regex(names, '^"(.*)"$', r"\1").to_pylist())
+        return Labels(places, pc.replace_substring_regex(names, '^"(.*)"$', r"\1").to_pylist())
 
     def numbers(self, column: Any, rows: RowNumbers, name: str) -> tuple[Floats, str]:
         """The values, with NaN where the cell is missing; and their unit, if they are not plain."""
-        column, unit = plain(column), ""
+        column = plain(column)
         if is_typed_number(column):
-            values = _floats(column)
+            values, unit = floats_of(column), ""
         elif pa.types.is_boolean(column.type):
-            values, unit = _floats(column), TRUTH
+            values, unit = floats_of(column), TRUTH
         elif times.is_time(column):
             values, unit = times.typed_times(column)
         else:
@@ -147,27 +139,26 @@ class Cells:
         return values, unit
 
     def _from_text(self, text: Any, rows: RowNumbers, name: str) -> tuple[Floats, str]:
+        """The values and unit of text: numbers, dates, durations or truth values."""
         if (values := self._ungrouped(text, rows, name)) is not None:
             return values, ""
         text = self.filled_text(text, name)
         if (values := self._ungrouped(text, rows, name)) is not None:
             return values, ""
-        is_filled = np.asarray(text.is_valid(), bool)
+        # The first cell shows what the column holds, and all the others must be like it.
         first = text.drop_null()[:1]
         mark = self._options.decimal
-        patterns = (times.ISO_DATE, times.DURATION, _TRUTH_VALUE)
-        pattern = next(
-            (pattern for pattern in patterns if matches(first, pattern).any()),
-            f"^({number_pattern(mark)}|(?i:[-+]?inf(inity)?))$",
-        )
-        if (bad := is_filled & ~matches(text, pattern)).any():
-            at = int(bad.argmax())
+        number = f"^({number_pattern(mark)}|(?i:[-+]?inf(inity)?))$"
+        others = (times.ISO_DATE, times.DURATION, _TRUTH_VALUE)
+        pattern = next((other for other in others if matches(first, other).any()), number)
+        if (is_unlike := as_mask(text.is_valid()) & ~matches(text, pattern)).any():
+            at = int(is_unlike.argmax())
             raise self._not_a_number(text[at].as_py(), rows[at], name, first[0].as_py())
         if pattern == times.ISO_DATE:
             try:
                 return times.dates_in_days(text), times.DAYS
             except pa.ArrowInvalid as error:
-                cell = "".join(str(error).split("'")[1:2])
+                cell = "".join(str(error).split("'")[1:2])  # Arrow quotes it
                 row = rows[max(pc.index(pc.replace_substring(text, "/", "-"), cell).as_py(), 0)]
                 raise InputError(
                     f"{self.place(row, name)}: {cell!r} is not a date, or differs from the others "
@@ -176,43 +167,52 @@ class Cells:
         if pattern == times.DURATION:
             return times.durations_in_seconds(text), times.SECONDS
         if pattern == _TRUTH_VALUE:
-            return _floats(pc.equal(pc.utf8_lower(text), "true")), TRUTH
+            return floats_of(pc.equal(pc.utf8_lower(text), "true")), TRUTH
         self._note_marks(text, rows, name)
-        return _floats(_respelled(text, respellings(mark))), ""
+        content = bytes_of(text)
+        for old, new in respellings(mark):
+            if old.encode() in content:
+                text = pc.replace_substring(text, old, new)
+        return floats_of(text), ""
 
     def _ungrouped(self, text: Any, rows: RowNumbers, name: str) -> Floats | None:
-        """The quick way, for cells that are all plain numbers with one mark or the other."""
-        content, mark = bytes_of(text), self._options.decimal
-        if mark and any(other != mark and other.encode() in content for other in MARKS):
+        """The values, the quick way, if all the cells are plain numbers; and otherwise None."""
+        content = bytes_of(text)
+        if (mark := self._options.decimal) and (b"," if mark == "." else b".") in content:
             return None
-        values = _plain_numbers(pc.replace_substring(text, ",", ".") if b"," in content else text)
-        if values is not None:
-            self._note_marks(text, rows, name)
+        with_points = pc.replace_substring(text, ",", ".") if b"," in content else text
+        try:
+            floats_of(with_points[:100])  # Arrow is slow to fail, so let it fail on a few
+            values = floats_of(with_points)
+        except pa.ArrowInvalid:
+            return None
+        self._note_marks(text, rows, name)
         return values
 
     def _not_a_number(self, cell: str, row: int, name: str, first: str) -> InputError:
+        """The error for a cell that is not like the `first` of its column."""
         start = f"{self.place(row, name)}: {cell!r}"
-        if any(parse_number(cell, mark) is not None for mark in MARKS):
-            if not any(parse_number(first, mark) is not None for mark in MARKS):
-                return InputError(f"{start} is a plain number, unlike {first!r} above it.")
-            if mark := self._options.decimal:
-                return InputError(f"{start} is not a number with a decimal {MARKS[mark]}.")
-            right = next(mark for mark in MARKS if parse_number(cell, mark) is not None)
-            return InputError(
-                f"{start} is not a plain number. Give the decimal mark, as --decimal {right} "
-                f"(decimal= in Python), and thousands may be separated."
-            )
-        return not_a_number(start, cell, name if name in self._could_be_labels else None)
+        marks = [mark for mark in MARKS if parse_number(cell, mark) is not None]  # that would do
+        if not marks:
+            return not_a_number(start, cell, name if name in self._could_be_labels else None)
+        if all(parse_number(first, mark) is None for mark in MARKS):
+            return InputError(f"{start} is a plain number, unlike {first!r} above it.")
+        if given := self._options.decimal:
+            return InputError(f"{start} is not a number with a decimal {MARKS[given]}.")
+        return InputError(
+            f"{start} is not a plain number. Give the decimal mark, as --decimal {marks[0]} "
+            "(decimal= in Python), and thousands may be separated."
+        )
 
     def _note_marks(self, text: Any, rows: RowNumbers, name: str) -> None:
+        """Remember the decimal marks in these numbers, for `check_marks`."""
         if self._options.decimal:
             return
         content = bytes_of(text)
         for mark in sorted(MARKS.keys() - self._proven):
             if mark.encode() not in content:
                 continue
-            marked = np.asarray(pc.match_substring(text, mark).fill_null(False), bool)
-            if marked.any():
+            if (marked := as_mask(pc.match_substring(text, mark))).any():
                 at = int(marked.argmax())
                 self._marked.setdefault(mark, f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
                 thousands = f"^{thousands_pattern(mark)}$"
@@ -231,14 +231,6 @@ class Cells:
                 )
 
 
-def _respelled(text: Any, replacements: list[tuple[str, str]]) -> Any:
-    content = bytes_of(text)
-    for old, new in replacements:
-        if old.encode() in content:
-            text = pc.replace_substring(text, old, new)
-    return text
-
-
 def not_a_number(start: str, cell: str, predictor: str | None) -> InputError:
     """The error for a cell that is no number, with each remedy that would work.
 
@@ -247,7 +239,7 @@ def not_a_number(start: str, cell: str, predictor: str | None) -> InputError:
     start : str
         The cell's place, and the cell.
     cell : str
-        Its text.
+        The cell's text.
     predictor : str or None
         The column's name, if the formula could take it as labels.
     """

@@ -18,39 +18,35 @@ TOP_ROWS = 2 * HEADER_ROWS  # with the data that show what it means
 _UNIT_CELL = re.compile(
     rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|.*[%°‰].*|(?!n/a)\w+/\w+.*", re.IGNORECASE
 )
+# What may stand in a first row of data in place of a number, such as n.d.
 _NO_READING = re.compile(r"(?i)\W*n\W*[ad]\W*|nan|null|none|[-.?]*|#.*")
 
 
 class Header(NamedTuple):
+    """What the top of a grid shows about its table."""
+
     grid: Grid
     names: list[str]
     last_row: Row  # the data start after this
-    sample: list[Row]  # the first rows of data
     comment: str  # the pattern of what starts a comment
     notes: list[str]
     width: int  # up to an empty column, beyond which a sheet may have a box of statistics
-
-    @property
-    def name_columns(self) -> list[int]:
-        """Where a row may have a name: in the columns that do not start with numbers."""
-        numeric = {at for row in self.sample[:1] for at, c in enumerate(row.cells) if is_number(c)}
-        return [at for at in range(self.width) if at == 0 or at not in numeric]
+    numeric: set[int]  # the columns that start with a number
 
 
 def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
-    """The header is the first row with the most of the `wanted` names. That also picks the grid."""
+    """The header: the first row with the most of the `wanted` names, in the grid that has most."""
     keys = set(map(folded, wanted))
     candidates = []
     for grid in grids:
         rows = list(islice(grid.rows(), TOP_ROWS))
         if rows:
             at, found = _header_row(rows, keys, grid.separator)
-            is_spaced, is_comment = grid.separator == " ", rows[at].text.startswith("#")
             width = len(rows[at].filled)
             # A title can have the wanted words between spaces, so spaces come last.
-            rank: tuple[int, ...] = (found, not is_spaced, 0 if found else width)
+            rank: tuple[int, ...] = (found, grid.separator != " ", 0 if found else width)
             if isinstance(grid, TextGrid):
-                rank += (not is_comment, width > 1, -rows[at].number, width)
+                rank += (not rows[at].text.startswith("#"), width > 1, -rows[at].number, width)
             candidates.append((rank, grid, rows, at))
             if found == len(keys) and not isinstance(grid, TextGrid):
                 break  # the later sheets need not be loaded
@@ -58,7 +54,8 @@ def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
         raise InputError(f"{grids[0].name} is empty.")
     _, grid, rows, at = max(candidates, key=lambda candidate: candidate[0])
 
-    names, below = _names(rows[at], keys, grid.separator), rows[at + 1 :]
+    names = _names(rows[at], keys, grid.separator)
+    below = rows[at + 1 :]
     notes = [*grid.notes, *left_out(rows[:at], "above the header")]
     comment = comment_pattern(below, grid.separator)
     sample = [row for row in below if not re.match(comment, row.text)]
@@ -72,16 +69,20 @@ def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header:
     if _has_row_names(sample, names, rows[at], grid):
         names = ["", *names]
         notes.append("The header is one name short, so the first column holds the rows' names.")
-    return Header(grid, names, last_row, sample, comment, notes, _width(names, keys, sample))
+    width = _width(names, keys, sample)
+    return Header(grid, names, last_row, comment, notes, width, _numeric_columns(sample[:1]))
+
+
+def _numeric_columns(rows: Sequence[Row]) -> set[int]:
+    """The places of the columns in which any of these rows has a number."""
+    return {at for row in rows for at, cell in enumerate(row.cells) if is_number(cell)}
 
 
 def _width(names: list[str], wanted: set[str], sample: Sequence[Row]) -> int:
     """The place of the first empty column after the wanted ones."""
     last = max((at for at, name in enumerate(names) if folded(name) in wanted), default=len(names))
-    for at in range(last, len(names)):
-        if not names[at] and not any(any(row.cells[at : at + 1]) for row in sample):
-            return at
-    return len(names)
+    unnamed = (at for at in range(last, len(names)) if not names[at])
+    return next((at for at in unnamed if not any(row.cell(at) for row in sample)), len(names))
 
 
 def _names(row: Row, wanted: set[str], separator: str) -> list[str]:
@@ -95,14 +96,15 @@ def _names(row: Row, wanted: set[str], separator: str) -> list[str]:
 
 
 def _header_row(rows: Sequence[Row], wanted: set[str], separator: str) -> tuple[int, int]:
-    """Its place, and how many of the names it has. Failing any, it is the widest row."""
+    """The header's place, and how many of the names it has. Failing any, it is the widest row."""
     top = rows[:HEADER_ROWS]
     found = [len(wanted & set(map(folded, _names(row, wanted, separator)))) for row in top]
     most = max(found)
     if not most:
         return max(range(len(top)), key=lambda at: len(top[at].filled)), 0
     # A title or a comment may have the same words, with no data between it and the header.
-    contenders, data_width = [found.index(most)], 0
+    contenders = [found.index(most)]
+    data_width = 0
     for at in range(contenders[0] + 1, len(top)):
         if found[at] == most:
             contenders.append(at)
@@ -119,6 +121,7 @@ def _header_row(rows: Sequence[Row], wanted: set[str], separator: str) -> tuple[
 
 
 def _is_data(row: Row, header: Row, separator: str) -> bool:
+    """Whether a row under a possible header is data, and not more of a title."""
     numbers = sum(map(is_quantity, row.cells[:50]))
     if row.text.startswith("#") or not numbers:
         return False
@@ -126,24 +129,26 @@ def _is_data(row: Row, header: Row, separator: str) -> bool:
 
 
 def _is_units(row: Row, names: list[str], below: Sequence[Row]) -> bool:
-    """Whether a row has no number, and has units where the rows below have numbers."""
+    """Whether a row has no number, and has units where the rows below have numbers.
+
+    A different word above each of several such columns is taken for units too.
+    """
     if any(map(is_quantity, row.cells)):
         return False
-    numeric = {at for data in below[:5] for at, cell in enumerate(data.cells) if is_number(cell)}
-    cells = [cell * (cell != name) for cell, name in zip(row.cells, names, strict=False)]
+    numeric = _numeric_columns(below[:5])
+    cells = ["" if cell == name else cell for cell, name in zip(row.cells, names, strict=False)]
     if set(cells) - {""} == {"-"} and cells.count("-") > 1:  # no column has a unit
         return True
-    above_numbers = [
-        cell for at, cell in enumerate(cells) if at in numeric and not _NO_READING.fullmatch(cell)
-    ]
-    each_has_its_own = len(set(above_numbers)) == len(numeric) > 1
-    return each_has_its_own or any(map(_UNIT_CELL.fullmatch, above_numbers))
+    above_numbers = [cell for at, cell in enumerate(cells) if at in numeric]
+    words = [cell for cell in above_numbers if not _NO_READING.fullmatch(cell)]
+    return len(set(words)) == len(numeric) > 1 or any(map(_UNIT_CELL.fullmatch, words))
 
 
 def _has_row_names(sample: Sequence[Row], names: list[str], header: Row, grid: Grid) -> bool:
-    """R's write.table gives the rows' names no heading, and nor does a printed data frame.
+    """Whether the first column holds the rows' names, and has no heading.
 
-    A last column without a heading looks the same, so the first cells must be like names.
+    R's write.table leaves it out, and so does a printed data frame. A last column without a
+    heading looks the same, so the first cells must be like names.
     """
     if not sample or any(len(row.cells) != len(names) + 1 for row in sample):
         return False
@@ -163,9 +168,7 @@ def _has_row_names(sample: Sequence[Row], names: list[str], header: Row, grid: G
         return False
     if are_quoted or not any(map(is_quantity, starts)):
         return True
-    if grid.separator not in "\t " or not all(
-        start.isascii() and start.isdecimal() for start in starts
-    ):
+    if grid.separator not in "\t " or not all(re.fullmatch("[0-9]+", start) for start in starts):
         return False
     is_ascending = all(int(a) < int(b) for a, b in pairwise(starts))
     return header.text.startswith(" ") or (is_ascending and starts[0] != "0")

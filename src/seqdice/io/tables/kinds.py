@@ -4,37 +4,42 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqdice.io.tables import times
+from seqdice.io.tables.arrow import as_mask, pa
 from seqdice.io.tables.cells import Cells, is_typed_number
 from seqdice.io.tables.quantities import are_quantities, is_quantity
-from seqdice.io.tables.reader import Options, Reader, find_column, pa
+from seqdice.io.tables.reader import Options, Reader
 
 _SAMPLE_CELLS = 1000
 
 
 class Kind(NamedTuple):
+    """What a column holds."""
+
     is_labels: bool
-    declared_levels: Sequence[str] = ()
+    declared_levels: Sequence[str] = ()  # in their order, if its type is categorical
     # If only its words say that the column holds labels: the place of the first, and the word.
     first_word: tuple[str, str] | None = None
 
 
 def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict[str, Kind]:
-    """Of those of the columns that have a filled cell, from their types or their first cells."""
+    """The kind of each column, from its type or first cells. One with no filled cell is absent."""
     if not names:
         return {}
-    cells, kinds = Cells(reader, options), dict[str, Kind]()
-    samples: dict[str, list[tuple[str, int]]] = {name: [] for name in names}
-    places = [find_column(reader, name) for name in names]
+    cells = Cells(reader, options)
+    kinds: dict[str, Kind] = {}
+    samples: dict[str, list[tuple[str, int]]] = {name: [] for name in names}  # cells and rows
+    places = [reader.find_column(name) for name in names]
     for batch in reader.batches(places, last_pass=False):
         for name, place, column in zip(names, places, batch.columns, strict=True):
             if pa.types.is_dictionary(column.type):
                 is_ordered = reader.header[place] not in reader.unordered
-                kinds[name] = Kind(True, _declared_levels(column, cells, name) * is_ordered)
+                levels = _declared_levels(column, cells, name)
+                kinds[name] = Kind(True, levels if is_ordered else ())
             elif is_typed_number(column) or times.is_time(column):
                 kinds[name] = Kind(False)
             elif room := _SAMPLE_CELLS - len(samples[name]):
                 text = cells.filled_text(column, name)
-                rows = batch.numbers[text.is_valid().to_numpy(zero_copy_only=False)][:room]
+                rows = batch.numbers[as_mask(text.is_valid())][:room]
                 samples[name] += zip(text.drop_null()[:room].to_pylist(), rows, strict=True)
         if all(name in kinds or len(samples[name]) == _SAMPLE_CELLS for name in names):
             break
@@ -48,5 +53,6 @@ def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict
 
 
 def _declared_levels(column: Any, cells: Cells, name: str) -> list[str]:
+    """The labels that a categorical column's type lists, whether or not they occur."""
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     return [level.strip() for level in cells.text(whole.dictionary, name).drop_null().to_pylist()]

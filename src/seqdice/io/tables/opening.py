@@ -1,8 +1,8 @@
 """Opening a table of any kind, which its content decides."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 from seqdice.io.grids.opening import COLUMNAR_MAGIC, read_grids
 from seqdice.io.grids.workbook import Sheet
@@ -15,19 +15,17 @@ from seqdice.io.tables.reader import Options, Reader
 from seqdice.io.tables.workbook import Workbook
 
 
-@contextmanager
-def open_table(path: FilePath, wanted: Sequence[str], options: Options) -> Iterator[Reader]:
-    """`wanted` are names that the header must have, which is how it is told from a title."""
+def open_table(path: FilePath, wanted: Sequence[str], options: Options, stack: ExitStack) -> Reader:
+    """A reader of a file or a folder, which lasts as long as `stack`.
+
+    `wanted` are names that the header must have, which is how it is told from a title.
+    """
     if os.path.isdir(path):
-        yield Columnar.of_folder(path)
-        return
-    with ExitStack() as stack:
-        source = Replayable(path, stack)
-        if source.head().startswith(COLUMNAR_MAGIC):
-            yield Columnar.of_file(source, stack)
-            return
-        header = find_header(read_grids(source, options.sheet, TOP_ROWS), wanted)
-        if isinstance(header.grid, Sheet):
-            yield Workbook(header.grid, header, options)
-        else:
-            yield Delimited(source, header, options)
+        return Columnar.of_folder(path)
+    source = Replayable(path, stack)
+    if source.head().startswith(COLUMNAR_MAGIC):
+        return Columnar.of_file(source, stack)
+    header = find_header(read_grids(source, options.sheet, TOP_ROWS), wanted)
+    if isinstance(header.grid, Sheet):
+        return Workbook(header.grid, header, options)
+    return Delimited(source, header, options)

@@ -24,7 +24,7 @@ _TIME = r"(?:-?\d+ days?,? \+?)?\d+(?::\d\d){1,2}(?:\.\d+)?(?: [AP]M)?"
 _QUANTITY = re.compile(
     rf"\(?[-+−~≈$€£ ]*{_DIGITS} ?(?:{_SUFFIX})?\)?|(?i:[-+]?inf(?:inity)?)|{_TIME}|{DATE.pattern}"
 )
-_CODE = re.compile(r"\d+[A-Za-z]+")
+_IDENTIFIER = re.compile(r"\d+[A-Za-z]+")
 
 
 def is_quantity(cell: str) -> bool:
@@ -38,6 +38,7 @@ def are_quantities(distinct_cells: Collection[str]) -> bool:
     A single number among several words, as in 4, f and r, could only be a constant.
     """
     quantities = {cell for cell in distinct_cells if is_quantity(cell)}
-    if any(_CODE.fullmatch(cell) for cell in distinct_cells if cell not in quantities):
-        quantities = {cell for cell in quantities if not _CODE.fullmatch(cell)}  # 2L, beside 2R
+    identifiers = set(filter(_IDENTIFIER.fullmatch, distinct_cells))
+    if not identifiers <= quantities:  # beside 2R, 2L is an arm of a chromosome and not a volume
+        quantities -= identifiers
     return len(quantities) > 1 or (len(quantities) == 1 and len(distinct_cells) < 3)

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 
 
-def _is_quoted(codes: NDArray[np.uint8], separator: str) -> NDArray[np.bool_]:
+def _is_quoted(text: NDArray[np.uint8], separator: str) -> NDArray[np.bool_]:
     """Which bytes lie between quotation marks. A mark inside a word, as in 5" pipe, is a letter."""
-    is_quote = codes == _QUOTE
-    quotes, edges = np.flatnonzero(is_quote), [_QUOTE, _NEWLINE, ord(separator)]
-    is_quote[quotes] = np.isin(codes[quotes - 1], edges) | np.isin(codes[quotes + 1], edges)
+    is_quote = text == _QUOTE
+    quotes = np.flatnonzero(is_quote)
+    edges = [_QUOTE, _NEWLINE, ord(separator)]
+    is_quote[quotes] = np.isin(text[quotes - 1], edges) | np.isin(text[quotes + 1], edges)
     return np.logical_xor.accumulate(is_quote)
 
 
@@ -26,30 +27,35 @@ def evened(data: bytes, separator: str, width: int) -> tuple[bytes, NDArray[np.i
     width : int
         The number of cells in the header.
     """
-    codes = np.frombuffer(data, np.uint8)
-    is_quoted = _is_quoted(codes, separator)
-    is_separator = codes == ord(separator)
-    ends = np.flatnonzero((codes == _NEWLINE) & ~is_quoted)
+    text = np.frombuffer(data, np.uint8)
+    is_quoted = _is_quoted(text, separator)
+    is_separator = text == ord(separator)
+    ends = np.flatnonzero((text == _NEWLINE) & ~is_quoted)
     separators = np.flatnonzero(is_separator & ~is_quoted)
-    up_to_end = np.searchsorted(separators, ends)
-    surplus = np.diff(up_to_end, prepend=0) + 1 - width
+    up_to_end = np.searchsorted(separators, ends)  # the separators before each row's end
+    surplus = np.diff(up_to_end, prepend=0) + 1 - width  # of cells, in each row
 
     # Two stray quotation marks in one row also make it short, by joining the cells between them.
     joined = np.flatnonzero(is_separator & is_quoted)
     if separator != "\t":
-        joined = joined[codes[joined - 1] == _QUOTE]
+        joined = joined[text[joined - 1] == _QUOTE]
     is_short = (surplus < 0) & (np.diff(ends, prepend=-1) > 1)
     is_short &= np.diff(np.searchsorted(joined, ends), prepend=0) == 0
     short = np.flatnonzero(is_short)
 
+    # A wide row loses its surplus cells if they are blank. With a width of 2:
+    #
+    #     text      a , b , , \n
+    #     changes   0 0 0 1 0 -1     1 at the first spare separator, and −1 at the row's end
+    #     is_kept   y y y n n y      where the changes so far sum to 0
     wide = np.flatnonzero(surplus > 0)
     first_spare = separators[up_to_end[wide] - surplus[wide]]
-    is_content = ~is_separator & (codes != ord(" ")) & (codes != _QUOTE)
+    is_content = ~is_separator & (text != ord(" ")) & (text != _QUOTE)
     content_so_far = is_content.cumsum(dtype=np.int32)
     is_spare = content_so_far[ends[wide] - 1] == content_so_far[first_spare]
-    changes = np.zeros(len(codes), np.int8)
+    changes = np.zeros(len(text), np.int8)
     changes[first_spare[is_spare]], changes[ends[wide[is_spare]]] = 1, -1
     is_kept = changes.cumsum(dtype=np.int8) == 0
 
-    gaps = np.repeat(ends[short], -surplus[short])
-    return np.insert(codes, gaps, ord(separator))[np.insert(is_kept, gaps, True)].tobytes(), short
+    gaps = np.repeat(ends[short], -surplus[short])  # a short row gains separators before its end
+    return np.insert(text, gaps, ord(separator))[np.insert(is_kept, gaps, True)].tobytes(), short

@@ -6,12 +6,14 @@ from seqdice.io.tables.reader import RowNumbers
 
 
 class Report:
+    """The remarks on a table's rows, and the units of its columns, from one pass."""
+
     def __init__(self) -> None:
         self.units: dict[str, str] = {}  # of each column of numbers; "" for plain ones
         self._remarks: dict[str, tuple[list[int], int]] = {}  # the first rows, and their count
 
     def add(self, remark: str, rows: RowNumbers | list[int]) -> None:
-        """`remark` is a sentence without its rows, such as "Left out as comments"."""
+        """Note some rows under a sentence without its end, such as "Left out as comments"."""
         if len(rows):
             first, count = self._remarks.get(remark, ([], 0))
             self._remarks[remark] = [*first, *map(int, rows[:5])][:5], count + len(rows)
@@ -21,14 +23,15 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
+        """A sentence for each remark, with its first rows."""
         return [f"{remark}: {listed(*rows)}." for remark, rows in sorted(self._remarks.items())]
 
 
-def add_units(known: dict[str, str], more: dict[str, str], source: str) -> None:
-    """A column must have one unit in all its rows and files, and in the rows that are predicted."""
+def add_units(known: dict[str, str], more: dict[str, str], table: str) -> None:
+    """Add to the `known` units. A column must have one unit in all its rows and files."""
     for name, unit in more.items():
         if known.setdefault(name, unit) != unit:
             here, before = (text or "plain numbers" for text in (unit, known[name]))
             raise InputError(
-                f"{source}: the column {name!r} is read as {here} here, and as {before} elsewhere."
+                f"{table}: the column {name!r} is read as {here} here, and as {before} elsewhere."
             )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from seqdice.arrays import Floats
-from seqdice.io.tables.reader import matches, pa, pc
+from seqdice.io.tables.arrow import floats_of, matches, pa, pc
 
 DAYS = "days since 1970-01-01"
 SECONDS = "seconds"
@@ -21,6 +21,7 @@ _SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def is_time(column: Any) -> bool:
+    """Whether a column's type is a date, a timestamp, a duration or a time of day."""
     kinds = (pa.types.is_date, pa.types.is_timestamp, pa.types.is_duration, pa.types.is_time)
     return any(is_kind(column.type) for is_kind in kinds)
 
@@ -29,17 +30,16 @@ def typed_times(column: Any) -> tuple[Floats, str]:
     """The values of a column for which `is_time`, with NaN where it is null; and their unit."""
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
-    stored = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
-    ticks = stored.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    ticks = floats_of(column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64()))
     if pa.types.is_timestamp(column.type):
         return ticks / (_PER_SECOND[column.type.unit] * _SECONDS_IN["days"]), DAYS
     return ticks / _PER_SECOND[column.type.unit], SECONDS
 
 
 def dates_in_days(text: Any) -> Floats:
-    """Of cells that match `ISO_DATE`. A time with no zone is taken for UTC."""
+    """Days since 1970, from cells that match `ISO_DATE`. A time with no zone is in UTC."""
     text = pc.replace_substring(text, "/", "-")
-    if matches(text, r":\d\d.*[-+ZC]").any():
+    if matches(text, r":\d\d.*[-+ZC]").any():  # a zone follows the time
         text = pc.replace_substring_regex(text, " ?(Z|UTC)$", "Z")
         text = pc.replace_substring_regex(text, " ([-+])", r"\1")
         return typed_times(text.cast(pa.timestamp("ns", "UTC")))[0]
@@ -48,9 +48,7 @@ def dates_in_days(text: Any) -> Floats:
 
 
 def durations_in_seconds(text: Any) -> Floats:
-    """Of cells that match `DURATION`."""
-    parts, total = pc.extract_regex(text, DURATION), np.zeros(len(text))
-    for name, seconds in _SECONDS_IN.items():
-        digits = pc.utf8_lpad(pc.struct_field(parts, name), 1, "0")
-        total += seconds * digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return total
+    """Seconds, from cells that match `DURATION`."""
+    fields = pc.extract_regex(text, DURATION)
+    digits = {unit: pc.utf8_lpad(pc.struct_field(fields, unit), 1, "0") for unit in _SECONDS_IN}
+    return np.sum([floats_of(digits[unit]) * _SECONDS_IN[unit] for unit in digits], axis=0)

@@ -9,48 +9,44 @@ from typing import Any
 import numpy as np
 
 from seqdice.io.grids.workbook import Sheet, cell_text
+from seqdice.io.tables.arrow import is_text, matches, pa
 from seqdice.io.tables.blank_rows import COMMENTS, data_rows
 from seqdice.io.tables.header import Header
-from seqdice.io.tables.reader import BATCH_ROWS, Batch, Options, Reader, matches, pa
+from seqdice.io.tables.reader import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Options, Reader
 from seqdice.parallel import slices
 
 
 class Workbook(Reader):
+    """The table on a sheet, as Arrow arrays. Its rows have the sheet's numbers."""
+
     def __init__(self, sheet: Sheet, header: Header, options: Options) -> None:
         self.name, self.notes = sheet.name, header.notes
+        self.advice = "".join(f" {note} Pass --sheet for another." for note in sheet.notes)
         self._first_row = header.last_row.number + 1
         by_column = list(zip(*sheet.values[header.last_row.number :], strict=True))
         columns = [_as_arrow(cells, options.decimal or ".") for cells in by_column]
         columns = columns or [pa.nulls(0) for _ in header.names]
         # The table need not start in column A.
-        indent = next(
-            at
-            for at, (name, column) in enumerate(zip(header.names, columns, strict=True))
-            if name or column.null_count < len(column)
-        )
+        indent = next(at for at, name in enumerate(header.names) if name or columns[at].drop_null())
         self.header, self._columns = header.names[indent:], columns[indent:]
-        self._width = max(header.width - indent, 0)
-        self._is_comment = np.zeros(len(first := self._columns[0]), bool)
-        if first.type == "string":
-            for at in np.flatnonzero(matches(first, "^#")):
-                self._is_comment[at] = (
-                    re.match(header.comment, f"{first[at].as_py()}\t") is not None
-                )
+        self._names = [column for column in columns[indent : header.width] if is_text(column)]
+        first = self._columns[0]
+        self._is_comment = matches(first, "^#") if is_text(first) else np.zeros(len(first), bool)
+        for at in np.flatnonzero(self._is_comment):  # Arrow cannot run the whole pattern
+            self._is_comment[at] = bool(re.match(header.comment, f"{first[at].as_py()}\t"))
 
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
-        names = [
-            at for at, column in enumerate(self._columns[: self._width]) if column.type == "string"
-        ]
-        for part in slices(len(self._is_comment), BATCH_ROWS):
-            numbers, is_comment = np.arange(part.start, part.stop), self._is_comment[part]
-            numbers += self._first_row
-            cells = [column[part].filter(~is_comment) for column in self._columns]
-            remarks = {COMMENTS: numbers[is_comment]}
-            yield data_rows(cells, numbers[~is_comment], columns, names, remarks, has_types=True)
+        for rows in slices(len(self._is_comment), BATCH_ROWS):
+            numbers = self._first_row + np.arange(rows.start, rows.stop)
+            is_data = ~self._is_comment[rows]
+            cells = [column[rows].filter(is_data) for column in self._columns]
+            names = [column[rows].filter(is_data) for column in self._names[:MOST_NAME_COLUMNS]]
+            whole = Batch(cells, numbers[is_data], names, {COMMENTS: numbers[~is_data]})
+            yield data_rows(whole, columns, self.has_types)
 
 
 def _as_arrow(cells: Sequence[Any], mark: str) -> Any:
-    """A column of one type keeps it. One of several is read as a text file's would be."""
+    """A sheet's column as numbers if it holds nothing else, and otherwise as text."""
     types = set(map(type, cells)) - {NoneType}
     if types <= {int, float}:
         return pa.array(cells, pa.float64())

@@ -12,7 +12,7 @@ from seqdice.errors import InputError
 from seqdice.io.spellings import folded
 from seqdice.io.streams import shared_path
 from seqdice.io.tables.opening import open_table
-from seqdice.io.tables.reader import Options, Reader, find_column
+from seqdice.io.tables.reader import Options, Reader
 from seqdice.io.tables.report import Report, add_units
 from seqdice.io.tables.workbook import Workbook
 from seqdice.linear.basis import Polynomial
@@ -92,9 +92,9 @@ def fit_table(
         weighting = None if weights is None else _weighting(weights, header)
         response = Expression(parse(formula, pi_is_column="pi" in header).response.expression)
         taken = Needs.of([response, weighting] if weighting else [response]).columns
-        places = {find_column(readers[0], name) for name in taken}
+        places = {readers[0].find_column(name) for name in taken}
         for name in named.mentioned:
-            find_column(readers[0], name)
+            readers[0].find_column(name)
         others = [name for at, name in enumerate(header) if name and at not in places]
         parsed = parse(formula, others, pi_is_column="pi" in header)
         reading = Reading(
@@ -155,7 +155,7 @@ def _open_all(
         readers: list[Reader] = []
         for source in sources:
             if isinstance(source, str | os.PathLike):
-                readers.append(stack.enter_context(open_table(source, wanted, options)))
+                readers.append(open_table(source, wanted, options, stack))
             elif frame := as_frame(source):
                 readers.append(frame)
             else:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.tables.cells import Cells, Labels
-from seqdice.io.tables.reader import Batch, Options, Reader, find_column
+from seqdice.io.tables.reader import Batch, Options, Reader
 from seqdice.io.tables.report import Report, add_units
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.levels import level_places
@@ -47,7 +47,7 @@ class Observations:
 
     def complete(self) -> NDArray[np.bool_]:
         present = [~np.isnan(column) for column in self.numbers.values()]
-        present += [column.codes >= 0 for column in self.labels.values()]
+        present += [column.places >= 0 for column in self.labels.values()]
         return np.logical_and.reduce([np.ones(len(self.rows), bool), *present])
 
     def where(self, chosen: NDArray[np.bool_]) -> "Observations":
@@ -85,7 +85,7 @@ class Observations:
 
 
 def _places(reader: Reader, needs: Needs) -> list[int]:
-    return [find_column(reader, name) for name in (*needs.numbers, *needs.labels)]
+    return [reader.find_column(name) for name in (*needs.numbers, *needs.labels)]
 
 
 def _converted(batch: Batch, needs: Needs, cells: Cells, source: str) -> Observations:

@@ -12,7 +12,7 @@ from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents
 from seqdice.io.spellings import folded
 from seqdice.io.tables.cells import TRUTH
-from seqdice.io.tables.in_memory import Frame
+from seqdice.io.tables.in_memory import Frame, indexes_differ
 from seqdice.io.tables.reader import Options
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.linear.fit import LinearFit
@@ -117,11 +117,7 @@ class TableFit(LinearFit):
             `X`, the prediction interval is NaN.
         """
         frame = self._frame(X)
-        if (
-            hasattr(weights, "iloc")
-            and frame.index is not None
-            and not weights.index.equals(frame.index)
-        ):
+        if indexes_differ([frame.series, weights]):
             raise InputError("X and weights have different indexes. Pass weights.loc[X.index].")
         chunks = list(every_row(frame, self._encoding.needs, self._options))
         length = sum(len(data.rows) for data in chunks)

@@ -13,8 +13,9 @@ import numpy as np
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.grids.totals import STATISTIC_NAME, TOTAL_NAME, agrees, is_total_name
+from seqdice.io.tables.arrow import is_text, matches, pa, plain
 from seqdice.io.tables.blank_rows import COMMENTS
-from seqdice.io.tables.reader import Batch, is_text, matches, pa, plain
+from seqdice.io.tables.reader import Batch
 from seqdice.io.tables.report import Report
 from seqdice.linear.formula.summary_rows import NamedRow, summary_rows
 
