@@ -17,25 +17,27 @@ Moments = Mapping[str, tuple[float, float]]
 
 
 class _Inputs(NamedTuple):
+    """What an expression is computed from."""
+
     numbers: Mapping[str, Any]
     moments: Moments
-    labels: Mapping[str, Any]  # for each column, its rows' codes and the names of the codes
+    labels: Mapping[str, Any]  # for each column, its `Labels`
 
 
 _Compute = Callable[[_Inputs], Any]
 
 
 def _decided(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A comparison with NaN, as from log(−1), is neither true nor false."""
-    return lambda *values: np.where(
-        np.isnan(values[0]) | np.isnan(values[-1]), np.nan, function(*values)
-    )
+    """The test, made to give NaN for NaN, as from log(−1), which is neither true nor false."""
+    return lambda *args: np.where(np.isnan(args[0]) | np.isnan(args[-1]), np.nan, function(*args))
 
 
-_FROM_NUMPY = (
-    "abs ceil floor round sign sqrt square exp expm1 log log10 log1p log2 "
-    "cos cosh sin sinh tan tanh"
-)
+def _if_else(test: Floats, yes: Floats, no: Floats) -> Floats:
+    return np.where(np.isnan(test), np.nan, np.where(test, yes, no))
+
+
+_ARITHMETIC = "abs ceil floor round sign sqrt square exp expm1 log log10 log1p log2"
+_FROM_NUMPY = f"{_ARITHMETIC} cos cosh sin sinh tan tanh"
 _INVERSES = ("sin", "cos", "tan", "sinh", "tanh")
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {  # by name and number of arguments
     **{(name, 1): getattr(np, name) for name in _FROM_NUMPY.split()},
@@ -49,10 +51,7 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {  # by name and number 
     ("power", 2): np.power,
     **{(name, 2): np.minimum for name in ("pmin", "minimum")},
     **{(name, 2): np.maximum for name in ("pmax", "maximum")},
-    **{
-        (name, 3): lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test, yes, no))
-        for name in ("ifelse", "where")
-    },
+    **{(name, 3): _if_else for name in ("ifelse", "where")},
 }
 _WHOLE_TABLE: dict[str, Callable[[Floats, float, float], Any]] = {
     "center": lambda x, mean, deviation: x - mean,
@@ -82,7 +81,7 @@ LABELLING = ("C", "factor", "as.factor", "as.character", "relevel")
 
 
 class Expression:
-    """A number for each row. A condition is 1 or 0.
+    """Arithmetic on columns, compiled to nested calls of NumPy. A condition is 1 or 0.
 
     >>> Expression("log2(`cell count`)^2").evaluate({"cell count": np.array([8.0])}, {})
     array([9.])
@@ -92,22 +91,24 @@ class Expression:
         self.text = text
         self.columns: list[str] = []  # of numbers
         self.label_tests: list[tuple[str, str]] = []  # the column and label of each g == "a"
-        self._whole_table: list[Expression] = []
+        self._whole_table: list[Expression] = []  # the arguments of center() and the like
         self._compute = self._compile(syntax_tree(text))
 
     def evaluate(
         self, columns: Mapping[str, Any], moments: Moments, labels: Mapping[str, Any] | None = None
     ) -> Floats:
+        """The value in each row, from columns of numbers and of labels."""
         with np.errstate(all="ignore"):  # what is not finite is reported with its row
             return np.asarray(self._compute(_Inputs(columns, moments, labels or {})), float)
 
-    def unknown_moments(self, moments: Moments) -> Iterator["Expression"]:
-        """What is centred or scaled here, and can be measured in the next pass."""
+    def unknown_moments(self, moments: Moments) -> Iterator[str]:
+        """The expressions that are centred or scaled here, and that the next pass can measure."""
         for inner in self._whole_table:
             if inner.text not in moments:
-                yield from list(inner.unknown_moments(moments)) or [inner]
+                yield from list(inner.unknown_moments(moments)) or [inner.text]
 
     def _compile(self, node: ast.expr) -> _Compute:
+        """The function that computes a node. The columns that it uses are noted on the way."""
         if (column := column_of(node)) is not None:
             self.columns.append(column)
             return lambda inputs: inputs.numbers[column]
@@ -116,14 +117,11 @@ class Expression:
                 return lambda _: float(value)
             case ast.Attribute(ast.Name(), "pi" | "e" as constant):
                 return lambda _: getattr(math, constant)
-            case ast.Compare(a, [ast.Eq() | ast.NotEq() as test], [b]) if _is_text(a) or _is_text(
-                b
-            ):
-                is_equal = self._has_label(*((b, a) if _is_text(a) else (a, b)))
+            case ast.Compare(a, [ast.Eq() | ast.NotEq() as test], [b]) if _has_text(a, b):
+                is_equal = self._has_label(b, a) if _has_text(a) else self._has_label(a, b)
                 return is_equal if isinstance(test, ast.Eq) else lambda inputs: 1 - is_equal(inputs)
-            case ast.BinOp(
-                a, ast.MatMult(), ast.Call(ast.Name("c"), [_, *_] as choices, [])
-            ):  # %in%
+            case ast.BinOp(a, ast.MatMult(), ast.Call(ast.Name("c"), choices, [])) if choices:
+                # a %in% c(1, 2) is a == 1 or a == 2
                 tests: list[ast.expr] = [ast.Compare(a, [ast.Eq()], [b]) for b in choices]
                 return self._compile(ast.BoolOp(ast.Or(), tests))
             case ast.BoolOp(connective, [*first, last]):
@@ -131,27 +129,25 @@ class Expression:
                 return self._apply(_OPERATORS[type(connective)], rest, last)
             case ast.UnaryOp(operator, a) if type(operator) in _OPERATORS:
                 return self._apply(_OPERATORS[type(operator)], a)
-            case ast.BinOp(a, operator, b) | ast.Compare(a, [operator], [b]) if (
-                type(operator) in _OPERATORS
-            ):
-                return self._apply(_OPERATORS[type(operator)], a, b)
+            case ast.BinOp(a, operator, b) | ast.Compare(a, [operator], [b]):
+                if type(operator) in _OPERATORS:
+                    return self._apply(_OPERATORS[type(operator)], a, b)
             case ast.Call():
                 return self._call(node)
         raise InputError(f"{ast.unparse(node)} is not allowed in a formula.")
 
     def _call(self, call: ast.Call) -> _Compute:
-        name, arguments = function_of(call), call.args
+        name = function_of(call)
+        arguments = call.args
         options = {keyword.arg: keyword.value for keyword in call.keywords}
         if name == "log" and "base" in options:
             arguments = [*arguments, options.pop("base")]
         if name == "scale":  # R's scale(x, center=TRUE, scale=FALSE) only centres
-            options = {
-                key: value
-                for key, value in options.items()
-                if key not in ("center", "scale") or not truth_of(value)
-            }
-            if "scale" in options and truth_of(options["scale"]) is False:
-                name, _ = "center", options.pop("scale")
+            flags = {key: truth_of(options[key]) for key in options if key in ("center", "scale")}
+            options = {key: options[key] for key in options if not flags.get(key)}
+            if flags.get("scale") is False:
+                name = "center"
+                del options["scale"]
         if name in _WHOLE_TABLE and len(arguments) == 1 and not options:
             return self._with_moments(Expression(ast.unparse(arguments[0])), _WHOLE_TABLE[name])
         if (name, len(arguments)) in _FUNCTIONS and not options:
@@ -159,45 +155,46 @@ class Expression:
         raise InputError(_refusal(name))
 
     def _apply(self, function: Callable[..., Any], *nodes: ast.expr) -> _Compute:
+        """Compile a function of some nodes."""
         operands = [self._compile(node) for node in nodes]
-        return lambda inputs: np.asarray(
-            function(*(operand(inputs) for operand in operands)), float
-        )
+        return lambda inputs: np.asarray(function(*(each(inputs) for each in operands)), float)
 
     def _has_label(self, name: ast.expr, text: ast.expr) -> _Compute:
+        """Compile a test such as g == "a"."""
         if (column := column_of(name)) is None:
             raise InputError(f"Only a column can be compared with {ast.unparse(text)}.")
         self.label_tests.append((column, label := ast.literal_eval(text)))
 
         def compute(inputs: _Inputs) -> Floats:
-            codes, names = inputs.labels[column]
+            places, names = inputs.labels[column]
             is_label = [label_key(name) == label_key(label) for name in names]
-            return np.array([*is_label, np.nan], float)[codes]
+            return np.array([*is_label, np.nan], float)[places]  # the place −1 gives NaN
 
         return compute
 
     def _with_moments(self, inner: "Expression", function: Callable[..., Any]) -> _Compute:
+        """Compile a function of an expression, its mean and its standard deviation."""
         self._whole_table.append(inner)
         self.columns += inner.columns
         self.label_tests += inner.label_tests
-        return lambda inputs: function(inner.evaluate(*inputs), *inputs.moments[inner.text])
+        return lambda inputs: function(inner._compute(inputs), *inputs.moments[inner.text])
 
 
-def _is_text(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+def _has_text(*nodes: ast.expr) -> bool:
+    return any(isinstance(node, ast.Constant) and isinstance(node.value, str) for node in nodes)
 
 
 def _refusal(name: str) -> str:
+    """Why a call of this function cannot be used."""
     if name in LABELLING:
         return f"{name}() makes labels, which cannot be used in arithmetic or as the response."
     if name in ("poly", "offset"):
         return f"{name}() must be a term by itself, and not inside another function."
-    counts = [count for known, count in _FUNCTIONS if known == name] or [1] * (name in _WHOLE_TABLE)
-    if counts:
+    signatures = [*_FUNCTIONS, *((known, 1) for known in _WHOLE_TABLE)]
+    if counts := [count for known, count in signatures if known == name]:
         words = " or ".join(("one", "two", "three")[count - 1] for count in counts)
-        return (
-            f"{name}() takes {words} argument{'s' * (counts != [1])} in a formula, and no options."
-        )
-    names = {*(known for known, _ in _FUNCTIONS), *_WHOLE_TABLE, *LABELLING, "poly", "offset"}
+        noun = "argument" if counts == [1] else "arguments"
+        return f"{name}() takes {words} {noun} in a formula, and no options."
+    names = {*(known for known, _ in signatures), *LABELLING, "poly", "offset"}
     allowed = ", ".join(sorted(names, key=str.lower))
     return f"The function {name}() is not allowed in a formula; these are: {allowed}."

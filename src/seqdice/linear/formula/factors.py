@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from seqdice.errors import InputError
+from seqdice.linear.basis import HIGHEST_DEGREE
 from seqdice.linear.formula.expression import LABELLING, Expression
 from seqdice.linear.formula.syntax import (
     column_of,
@@ -16,15 +17,16 @@ from seqdice.linear.formula.syntax import (
     with_pi_as_number,
 )
 
-_HIGHEST_POWER = 30
 _TREATMENT = ("contr.treatment", "Treatment", "treatment")
 _SUM = ("contr.sum", "Sum", "sum")
 
 
 class Factor(NamedTuple):
+    """One of the things that a term multiplies, such as x, log(x) or C(g)."""
+
     label: str  # as written
     expression: str  # for C(g), that of g
-    declared_labels: bool = False
+    declared_labels: bool = False  # whether the formula makes it categorical, whatever the column
     reference: str | None = None
     sums_to_zero: bool = False  # or else each level is compared with the reference
     # The rest is used up in building the design, and is not saved.
@@ -38,11 +40,18 @@ class Factor(NamedTuple):
         """The column, if the factor is no more than that."""
         return column_of(syntax_tree(self.expression))
 
+    @property
+    def is_name(self) -> bool:
+        """Whether the formula has only a column's name here, and no call."""
+        return self == column_factor(self.label)
+
     def raised(self, power: int, label: str) -> "Factor":
+        """A power of this numeric factor, under a name of its own."""
         return Factor(label, self.expression if power == 1 else f"({self.expression})**{power}")
 
 
 def column_factor(name: str) -> Factor:
+    """The factor for a column's name."""
     return Factor(name, quoted(name))
 
 
@@ -68,42 +77,40 @@ def call_factor(text: str, pi_is_column: bool) -> Factor:
 
 
 def _polynomial(call: ast.Call, label: str) -> Factor:
+    """The factor for poly(x, 2), which may also say degree=2 and raw=TRUE."""
     options = {keyword.arg: keyword.value for keyword in call.keywords}
     says_raw = "raw" in options
-    is_raw = truth_of(options.pop("raw")) if says_raw else True
-    match [*call.args, *([options.pop("degree")] if "degree" in options else [])]:
-        case [x, ast.Constant(int(degree))] if (
-            is_raw and not options and 0 < degree <= _HIGHEST_POWER
-        ):
-            return Factor(label, ast.unparse(x), powers=degree, is_raw=says_raw)
+    if not says_raw or truth_of(options.pop("raw")):
+        match [*call.args, *options.values()], list(options):
+            case [x, ast.Constant(int(degree))], [] | ["degree"] if 0 < degree <= HIGHEST_DEGREE:
+                return Factor(label, ast.unparse(x), powers=degree, is_raw=says_raw)
     raise InputError(
-        f"Cannot use {label}: write poly(x, 2), with a degree from 1 to {_HIGHEST_POWER}. It gives "
+        f"Cannot use {label}: write poly(x, 2), with a degree from 1 to {HIGHEST_DEGREE}. It gives "
         "raw powers. For a polynomial in several columns, pass --degree (degree= in Python)."
     )
 
 
 def _labels(call: ast.Call, label: str) -> Factor:
+    """The factor for C(g), factor(g) or relevel(g), with its order, reference or contrasts."""
     refusal = InputError(
         f'Cannot use {label}: write C(g), C(g, contr.treatment("level")) or C(g, contr.sum), with '
         "a column or a comparison for g."
     )
     if not call.args:
         raise refusal
-    name, (inner, *arguments) = function_of(call), call.args
+    inner, *arguments = call.args
     if isinstance(inner, ast.Call) and function_of(inner) in LABELLING:
         factor = _labels(inner, label)
     elif (column := column_of(inner)) is not None:
-        factor = Factor(label, quoted(column), True)
+        factor = Factor(label, quoted(column), declared_labels=True)
     elif is_condition(inner):
-        factor = Factor(label, ast.unparse(inner), True)
+        factor = Factor(label, ast.unparse(inner), declared_labels=True)
     else:
         raise refusal
 
-    implied = {"C": "contr", "relevel": "ref"}.get(name, "levels")
-    for key, value in [
-        *((implied, a) for a in arguments),
-        *((k.arg, k.value) for k in call.keywords),
-    ]:
+    implied = {"C": "contr", "relevel": "ref"}.get(function_of(call), "levels")  # with no keyword
+    named = [(keyword.arg, keyword.value) for keyword in call.keywords]
+    for key, value in [*((implied, argument) for argument in arguments), *named]:
         match key, value:
             case "ref", ast.Constant(str(level)):  # a number there is a place in R, not a level
                 factor = factor._replace(reference=level)
@@ -117,9 +124,11 @@ def _labels(call: ast.Call, label: str) -> Factor:
 
 
 def _with_coding(factor: Factor, coding: ast.expr, refusal: InputError) -> Factor:
-    name, given = ast.unparse(coding).strip("'"), []
+    """The factor with contrasts such as contr.sum or Treatment("b")."""
+    name = function_of(coding) if isinstance(coding, ast.Call) else ast.unparse(coding).strip("'")
+    given = []
     if isinstance(coding, ast.Call):
-        name, given = function_of(coding), [*coding.args, *(k.value for k in coding.keywords)]
+        given = [*coding.args, *(keyword.value for keyword in coding.keywords)]
         for keyword in coding.keywords:  # R's base=2 is a place, not a level
             is_level = keyword.arg == "base" and isinstance(getattr(keyword.value, "value", 0), str)
             if keyword.arg != "reference" and not is_level:
@@ -133,6 +142,7 @@ def _with_coding(factor: Factor, coding: ast.expr, refusal: InputError) -> Facto
 
 
 def _level(node: ast.expr, refusal: InputError) -> str:
+    """A level that is written as text or as a number."""
     match node:
         case ast.Constant(value):
             return str(value)

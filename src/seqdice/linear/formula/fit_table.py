@@ -83,11 +83,14 @@ def fit_table(
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
     options = Options(decimal, sheet, _words(missing))
     named = parse(formula)
+    wanted = Needs.of(
+        [Expression(f.expression) for f in (named.response, *named.factors, *named.offsets)]
+    ).columns
     sources = list(table) if isinstance(table, list | tuple) and table else [table]
     if executor is not None:
         sources = [_absolute(source) for source in sources]
 
-    with _open_all(sources, named.columns, options) as readers:
+    with _open_all(sources, wanted, options) as readers:
         header = readers[0].header
         weighting = None if weights is None else _weighting(weights, header)
         response = Expression(parse(formula, pi_is_column="pi" in header).response.expression)

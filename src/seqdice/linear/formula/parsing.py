@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from seqdice.errors import InputError, import_extra
@@ -14,6 +15,7 @@ from seqdice.linear.formula.syntax import NAME, STRING, column_of, syntax_tree
 LONGEST_FORMULA = 10_000
 _MOST_EXPANDED = 100_000
 _ONE_RESPONSE = "A formula has one response. Put arithmetic inside I(), as in I(y - x)."
+_IN_AS_A_TERM = "Put %in% inside I(), as in I(g %in% c(1, 2)); or nest with /."
 
 _LITERAL = re.compile(rf"{STRING}|`[^`]*`")
 _BRACKET = re.compile(rf"{_LITERAL.pattern}|[(){{}}]")
@@ -24,6 +26,8 @@ _TOKEN = re.compile(
 
 
 class Formula(NamedTuple):
+    """A parsed formula. Each term is the factors that it multiplies."""
+
     response: Factor
     intercept: bool
     terms: list[tuple[Factor, ...]]
@@ -32,15 +36,8 @@ class Formula(NamedTuple):
 
     @property
     def factors(self) -> list[Factor]:
+        """The distinct factors of the terms, in the order of their first use."""
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
-
-    @property
-    def columns(self) -> list[str]:
-        expressions = [
-            Expression(f.expression) for f in [self.response, *self.factors, *self.offsets]
-        ]
-        compared = [column for expression in expressions for column, _ in expression.label_tests]
-        return [column for expression in expressions for column in expression.columns] + compared
 
 
 def parse(text: str, others: Sequence[str] = (), pi_is_column: bool = True) -> Formula:
@@ -74,31 +71,25 @@ def parse(text: str, others: Sequence[str] = (), pi_is_column: bool = True) -> F
             raise InputError("Put a comparison inside I(), as in y ~ x + I(x > 3).")
         algebra = f"_response_ ~ {algebra}"
         tree = formulaic.parser.DefaultFormulaParser().get_ast(algebra)
-        mentioned = [
-            stand_ins.factors[name]
-            for name in _check_algebra(tree, len(others))
-            if name in stand_ins.factors
-        ]
+        _check_algebra(tree, len(others))
+        mentioned = list(stand_ins.factors.values())
         context = {"__formulaic_variables_available__": stand_ins.for_columns(others)}
         parsed = formulaic.Formula(algebra, _context=context)
     except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
         cause = stand_ins.shown(str(error).splitlines()[0])
-        cause += " Put a name that has spaces in backticks." * cause.startswith("Missing operator")
+        if cause.startswith("Missing operator"):
+            cause += " Put a name that has spaces in backticks."
         raise InputError(f"Cannot read the formula {text[:200]!r}: {cause}") from None
 
-    terms = [
-        tuple(stand_ins.factor(factor.expr) for factor in term.factors)
-        for term in parsed.rhs
-        if not _is_intercept(term)
-    ]
+    written = [[factor.expr for factor in term.factors] for term in parsed.rhs]
+    terms = [tuple(map(stand_ins.factor, term)) for term in written if term != ["1"]]
     offsets = [term[0] for term in terms if len(term) == 1 and term[0].is_offset]
     fitted = [term for term in terms if len(term) > 1 or not term[0].is_offset]
-    if any(factor.is_offset for term in fitted for factor in term) or any(
-        factor.is_offset and factor not in offsets for factor in mentioned
-    ):
+    not_added = [factor for factor in mentioned if factor not in offsets]
+    if any(factor.is_offset for factor in chain(not_added, *fitted)):
         raise InputError("An offset can only be added, as in y ~ x + offset(-2 * z).")
-    names = [factor.label for factor in mentioned if factor == column_factor(factor.label)]
-    return Formula(response, len(terms) < len(parsed.rhs), fitted, offsets, names)
+    names = [factor.label for factor in mentioned if factor.is_name]
+    return Formula(response, ["1"] in written, fitted, offsets, names)
 
 
 def _masked(text: str) -> str:
@@ -107,7 +98,10 @@ def _masked(text: str) -> str:
 
 
 def _response(text: str, pi_is_column: bool) -> Factor:
-    """As in R, the left side is arithmetic. But y + z may mean two responses, so it is refused."""
+    """The factor for the left side.
+
+    As in R, that is arithmetic. But y + z may mean two responses, so it is refused.
+    """
     if re.fullmatch(NAME, text):
         return column_factor(text.strip("`"))
     if text.startswith("{") and text.endswith("}"):
@@ -132,9 +126,11 @@ class _StandIns:
         self.factors: dict[str, Factor] = {}
 
     def hide(self, text: str) -> str:
+        """The right side of a formula, with a stand-in for each of its factors."""
         if re.fullmatch(rf"\s*(?:{NAME})\s*(?:{_COMPARISON})\s*-?[\w.]+\s*", text):
             return self._for_call(text)
-        hidden, position = [], 0
+        hidden = []
+        position = 0
         while token := _TOKEN.search(text, position):
             hidden.append(text[position : token.start()])
             position = token.end()
@@ -143,19 +139,16 @@ class _StandIns:
             elif token["name"] and not token["call"]:
                 hidden.append(self._for_column(token[0].strip("`")))
             elif token["call"] or token[0] == "{":
-                position = _after_closing(text, position)
-                call = text[token.start() : position]
-                hidden.append(self._for_call(call if token["call"] else call[1:-1]))
-            elif token[0] == "(" and _is_comparison(
-                group := text[position : _after_closing(text, position) - 1]
-            ):
+                inside = _bracketed(text, position)
+                position += len(inside) + 1
+                call = text[token.start() : position] if token["call"] else inside
+                hidden.append(self._for_call(call))
+            elif token[0] == "(" and _is_comparison(group := _bracketed(text, position)):
                 hidden.append(self._for_call(group))
                 position += len(group) + 1
             elif token[0] == "%in%":  # formulaic would add the outer factor, which R does not
                 if not re.match(rf"\s*(?!c\()(?:{NAME})", text[position:]):
-                    raise InputError(
-                        "Put %in% inside I(), as in I(g %in% c(1, 2)); or nest with /."
-                    )
+                    raise InputError(_IN_AS_A_TERM)
                 hidden.append(":")
             else:
                 hidden.append(token[0])
@@ -171,37 +164,38 @@ class _StandIns:
         return self._stand_in(repr(name), column_factor(name))
 
     def _stand_in(self, meaning: str, factor: Factor) -> str:
+        """The factor's stand-in, which is shared by all spellings with this `meaning`."""
         stand_in = self._by_meaning.setdefault(meaning, f"_factor{len(self._by_meaning)}_")
         self.factors.setdefault(stand_in, factor)
         return stand_in
 
     def for_columns(self, columns: Sequence[str]) -> list[str]:
-        """As the formula spells them, so that `. - x` also takes out a column X."""
-        written = [f.label for f in self.factors.values() if f == column_factor(f.label)]
+        """The stand-ins for a dot, as the formula spells them, so that `. - x` takes out X too."""
+        written = [factor.label for factor in self.factors.values() if factor.is_name]
         loose = {folded(name): name for name in written if name not in columns}
-        return [
-            self._for_column(name if name in written else loose.get(folded(name), name))
-            for name in columns
-        ]
+        spelled = (name if name in written else loose.get(folded(name), name) for name in columns)
+        return list(map(self._for_column, spelled))
 
     def factor(self, token: str) -> Factor:
+        """The factor that a stand-in stands for."""
         if token not in self.factors:
             raise InputError(f"{token} is not a term. Put arithmetic inside I(), as in I(2 * x).")
         return self.factors[token]
 
     def shown(self, text: str) -> str:
+        """A message from formulaic, with the factors in place of their stand-ins."""
         for stand_in, factor in self.factors.items():
             text = text.replace(stand_in, factor.label)
         return text
 
 
-def _after_closing(text: str, position: int) -> int:
-    """The end of the bracket that opens just before `position`."""
+def _bracketed(text: str, position: int) -> str:
+    """What stands inside the bracket that opens just before `position`."""
     depth = 1
     for bracket in _BRACKET.finditer(text, position):
         depth += (bracket[0] in "({") - (bracket[0] in ")}")
         if not depth:
-            return bracket.end()
+            return text[position : bracket.start()]
     raise SyntaxError("a bracket is never closed.")
 
 
@@ -215,10 +209,6 @@ def _is_comparison(group: str) -> bool:
     return re.search(rf"{_COMPARISON}|[&!]|%in%\s*c_", outer) is not None
 
 
-def _is_intercept(term: Any) -> bool:
-    return [(f.expr, f.eval_method.value) for f in term.factors] == [("1", "literal")]
-
-
 def _not_a_power(term: str) -> str:
     return (
         f"In a formula, {term} is not a power, and would fit a straight line. "
@@ -226,14 +216,14 @@ def _not_a_power(term: str) -> str:
     )
 
 
-def _check_algebra(root: Any, others: int) -> list[str]:
+def _check_algebra(root: Any, others: int) -> None:
     """Refuse what formulaic would quietly turn into another model, or expand for ever.
 
-    Returns the stand-ins that are mentioned.
+    `root` is its tree of the formula, and `others` the number of columns that a dot stands for.
     """
     if len(root.args) != 2 or hasattr(root.args[0], "operator"):
         raise InputError(_ONE_RESPONSE)
-    nodes = [root]
+    nodes = [root]  # parents before children; a long sum is too deep for recursion
     for node in nodes:
         nodes += getattr(node, "args", [])
     sizes: dict[int, int] = {}  # a bound on the number of terms
@@ -242,18 +232,19 @@ def _check_algebra(root: Any, others: int) -> list[str]:
         if not hasattr(node, "operator"):
             sizes[id(node)], products[id(node)] = 1, {str(node)}
             continue
-        symbol, parts = node.operator.symbol, [sizes[id(arg)] for arg in node.args]
-        size = max(others, 2) if symbol == "." else sum(parts)
-        if symbol in ("**", "^") and parts[0] == 1:
+        symbol = node.operator.symbol
+        operands = [sizes[id(arg)] for arg in node.args]
+        size = max(others, 2) if symbol == "." else sum(operands)
+        if symbol in ("**", "^") and operands[0] == 1:
             raise InputError(_not_a_power(f"x{symbol}2"))
         if symbol in ("**", "^") and str(node.args[1]).isdecimal():
-            size = parts[0] ** min(int(str(node.args[1])), 64)
+            size = operands[0] ** min(int(str(node.args[1])), 64)
         elif symbol in ("*", ":"):
             left, right = (products.get(id(arg), set()) for arg in node.args)
             if left & right:
                 raise InputError(_not_a_power(f"x{symbol}x"))
-            size, products[id(node)] = parts[0] * parts[1] + size * (symbol == "*"), left | right
+            products[id(node)] = left | right
+            size = operands[0] * operands[1] + (size if symbol == "*" else 0)  # a*b is a + b + a:b
         if size > _MOST_EXPANDED:
             raise InputError(f"The formula expands to more than {_MOST_EXPANDED:,} terms.")
         sizes[id(node)] = size
-    return [str(node) for node in nodes if hasattr(node, "kind") and node.kind.value == "name"]

@@ -78,7 +78,7 @@ class Passes:
         labels: dict[str, list[str]] | None = None if needs.labels else {}
         moments: dict[str, tuple[float, float]] = {}
         while True:  # more than once only if centring is nested
-            unknown = {e.text: e for whole in expressions for e in whole.unknown_moments(moments)}
+            unknown = {e: e for whole in expressions for e in whole.unknown_moments(moments)}
             if labels is not None and not unknown:
                 break
             labels, measured = self._survey_once(needs, columns, list(unknown), moments)

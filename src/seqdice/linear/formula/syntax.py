@@ -23,6 +23,7 @@ def quoted(column: str) -> str:
 
 
 def _in_python(token: re.Match[str]) -> str:
+    """One match of `_TOKEN`, as Python spells it."""
     name = token["name"]
     if name is None:
         return _OPERATORS.get(token[0], token[0])
@@ -35,6 +36,7 @@ def _in_python(token: re.Match[str]) -> str:
 
 
 def syntax_tree(text: str) -> ast.expr:
+    """The tree of an expression in either spelling. R's %in% becomes Python's @."""
     try:
         tree = ast.parse(_TOKEN.sub(_in_python, text).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -46,7 +48,7 @@ def syntax_tree(text: str) -> ast.expr:
 
 
 def _bind_in_before_product(node: ast.AST) -> None:
-    """R reads x * g %in% c(1) as x * (g %in% c(1)), and Python's @ would multiply first."""
+    """Regroup x * g %in% c(1) as R does, to x * (g %in% c(1)). Python's @ multiplies first."""
     match node:
         case ast.BinOp(ast.BinOp(x, ast.Mult() | ast.Div() as operator, g), ast.MatMult(), choices):
             if node.left.col_offset == node.col_offset:  # so the product is not in brackets
@@ -55,7 +57,7 @@ def _bind_in_before_product(node: ast.AST) -> None:
 
 
 def tidied(text: str) -> str:
-    """As a term is named: Python's spelling with its usual spaces, and R's as it was written."""
+    """A term's name: Python's spelling with its usual spaces, and R's as it was written."""
     tokens = (token for token in _TOKEN.finditer(text) if not token[0].startswith("`"))
     if "Q(" in text or any(_in_python(token) != token[0] for token in tokens):
         return " ".join(text.split())
@@ -68,6 +70,7 @@ def tidied(text: str) -> str:
 
 
 def with_pi_as_number(text: str) -> str:
+    """The expression with pi as 3.14159..., for a table that has no column of that name."""
     return _TOKEN.sub(lambda token: "np.pi" if token[0] == "pi" else token[0], text)
 
 
@@ -86,7 +89,7 @@ def column_of(node: ast.expr) -> str | None:
 
 
 def function_of(call: ast.Call) -> str:
-    """Its name, without a module's."""
+    """The name of the function that is called, without a module's."""
     name = re.sub(r"^(np|numpy|math)\.", "", ast.unparse(call.func))
     return re.sub("^(as|is)_", r"\1.", name)
 
