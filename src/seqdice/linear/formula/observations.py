@@ -14,7 +14,7 @@ from seqdice.io.tables.reader import Batch, Options, Reader
 from seqdice.io.tables.report import Report, add_units
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.levels import level_places
-from seqdice.linear.formula.totals_filter import TotalsFilter
+from seqdice.linear.formula.totals_filter import Names, TotalsFilter
 from seqdice.parallel import Workers
 
 
@@ -118,7 +118,7 @@ def data_rows(
     cells = Cells(reader, options, needs.could_be_labels)
     totals = TotalsFilter(reader.name, needs.numbers, report)
 
-    def batches() -> Iterator[tuple[Batch, dict[int, str], dict[int, str]]]:
+    def batches() -> Iterator[tuple[Batch, Names]]:
         for batch in reader.batches(_places(reader, needs), last_pass):
             for remark, rows in batch.remarks.items():
                 report.add(remark, rows)
@@ -128,17 +128,14 @@ def data_rows(
                         f"Took a word such as NA in {name!r} for missing (--missing '' keeps it)"
                     )
                     report.add(remark, batch.numbers[np.asarray(column.is_null(), bool)])
-            named = totals.named(batch)
-            yield *totals.without_names(batch, named), named
+            yield totals.named(batch)
 
-    def convert(
-        part: tuple[Batch, dict[int, str], dict[int, str]],
-    ) -> tuple[Observations, dict[int, str], dict[int, str]]:
-        batch, in_numbers, named = part
-        return _converted(batch, needs, cells, reader.name), named, in_numbers
+    def convert(part: tuple[Batch, Names]) -> tuple[Observations, Names]:
+        batch, names = part
+        return _converted(batch, needs, cells, reader.name), names
 
-    for data, named, in_numbers in workers.map(convert, batches()):
+    for data, names in workers.map(convert, batches()):
         add_units(report.units, data.units, reader.name)
-        yield totals.ordinary(data, named, in_numbers)
+        yield totals.ordinary(data, names)
     cells.check_marks()
     yield from totals.remaining()
