@@ -62,7 +62,7 @@ class Cells:
     def __init__(
         self, reader: Reader, options: Options, could_be_labels: Collection[str] = ()
     ) -> None:
-        self._reader, self._options, self._could_be_labels = reader, options, could_be_labels
+        self.reader, self._options, self._could_be_labels = reader, options, could_be_labels
         words = options.missing or ()
         self._no_number = pa.array([*_NO_NUMBER, *map(str.lower, words)])
         self._no_label = pa.array(["", *words, *SPREADSHEET_ERRORS])
@@ -73,12 +73,12 @@ class Cells:
 
     def place(self, row: int, name: str) -> str:
         """Where a cell is, for a message."""
-        return f"{self._reader.name}, row {row}, column {name!r}"
+        return f"{self.reader.name}, row {row}, column {name!r}"
 
     def text(self, column: Any, name: str) -> Any:
         """A column of any type as text."""
         column = plain(column)
-        place = f"{self._reader.name}, column {name!r}"
+        place = f"{self.reader.name}, column {name!r}"
         if getattr(column.type, "extension_name", "").startswith("pandas."):  # a bare count
             raise InputError(
                 f"{place}: cannot use periods or intervals. Convert them to text or to timestamps."
@@ -105,7 +105,7 @@ class Cells:
         places = np.asarray(encoded.indices.fill_null(-1))
         names = pc.utf8_trim_whitespace(encoded.dictionary)
         is_missing = pc.is_in(names, self._no_label)
-        if not self._reader.has_types:  # the parser knew these words only without spaces around
+        if not self.reader.has_types:  # the parser knew these words only without spaces around
             words = pa.array(self._options.unquoted_missing, pa.string())
             is_padded = pc.not_equal(names, encoded.dictionary)
             is_missing = pc.or_(is_missing, pc.and_(is_padded, pc.is_in(names, words)))
@@ -216,13 +216,13 @@ class Cells:
                 at = int(marked.argmax())
                 self._marked.setdefault(mark, f"{self.place(rows[at], name)}: {text[at].as_py()!r}")
                 thousands = f"^{thousands_pattern(mark)}$"
-                if mark == self._reader.usual_mark or (marked & ~matches(text, thousands)).any():
+                if mark == self.reader.usual_mark or (marked & ~matches(text, thousands)).any():
                     self._proven.add(mark)
 
     def check_marks(self) -> None:
         """Refuse a table with both marks, or whose unusual mark might separate thousands."""
         for mark, cell in self._marked.items():
-            if mark != self._reader.usual_mark and len(self._marked) > 1:
+            if mark != self.reader.usual_mark and len(self._marked) > 1:
                 advice = "Use one decimal mark throughout." if mark in self._proven else _SAY_MARK
                 raise InputError(f"{cell} has a {MARKS[mark]}, unlike other numbers. {advice}")
             if mark not in self._proven:

@@ -22,11 +22,12 @@ _NO_LABEL = ("NA", "N/A", "#N/A", "NaN", "<NA>")
 
 @dataclass(frozen=True)
 class Options:
-    """What the user has said about a table. `fit_table` describes each."""
+    """What the user has said about how to read a table. `fit_table` describes each."""
 
     decimal: str | None = None
     sheet: str | None = None
     missing: tuple[str, ...] | None = None
+    threads: int | None = None
 
     @property
     def unquoted_missing(self) -> tuple[str, ...]:

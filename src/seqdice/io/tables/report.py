@@ -6,9 +6,11 @@ from seqdice.io.tables.reader import RowNumbers
 
 
 class Report:
-    """The remarks on a table's rows, and the units of its columns, from one pass."""
+    """What became of a table's rows in one pass, and the units of its columns."""
 
     def __init__(self) -> None:
+        self.used_rows = 0
+        self.dropped_rows = 0  # for a missing value
         self.units: dict[str, str] = {}  # of each column of numbers; "" for plain ones
         self._remarks: dict[str, tuple[list[int], int]] = {}  # the first rows, and their count
 
@@ -19,12 +21,14 @@ class Report:
             self._remarks[remark] = [*first, *map(int, rows[:5])][:5], count + len(rows)
 
     def has(self, remark: str) -> bool:
+        """Whether any row has this remark."""
         return remark in self._remarks
 
     @property
     def notes(self) -> list[str]:
         """A sentence for each remark, with its first rows."""
-        return [f"{remark}: {listed(*rows)}." for remark, rows in sorted(self._remarks.items())]
+        remarks = sorted(self._remarks.items())
+        return [f"{remark}: {listed(first, count)}." for remark, (first, count) in remarks]
 
 
 def add_units(known: dict[str, str], more: dict[str, str], table: str) -> None:

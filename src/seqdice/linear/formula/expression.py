@@ -143,9 +143,10 @@ class Expression:
         if name == "log" and "base" in options:
             arguments = [*arguments, options.pop("base")]
         if name == "scale":  # R's scale(x, center=TRUE, scale=FALSE) only centres
-            flags = {key: truth_of(options[key]) for key in options if key in ("center", "scale")}
-            options = {key: options[key] for key in options if not flags.get(key)}
-            if flags.get("scale") is False:
+            for flag in ("center", "scale"):
+                if flag in options and truth_of(options[flag]):  # the default
+                    del options[flag]
+            if "scale" in options and truth_of(options["scale"]) is False:
                 name = "center"
                 del options["scale"]
         if name in _WHOLE_TABLE and len(arguments) == 1 and not options:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ CONDITION_LEVELS = ("False", "True")
 
 
 def _grouped(labels: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:
-    """Each group has its shortest spelling first."""
+    """The labels in groups of equal key, each with its shortest spelling first."""
     groups = defaultdict(list)
     for label in sorted(labels, key=lambda label: (len(label), label)):
         groups[key(label)].append(label)
@@ -27,15 +27,15 @@ def distinct_labels(by_table: Sequence[Collection[str]]) -> list[str]:
     """One spelling of each label.
 
     0.5 in one table is 0.50 in another. But a table that has both 1.1 and 1.10 means two things,
-    and a leading zero makes a code.
+    and a leading zero makes an identifier.
     """
     keys_by_table = [set(map(label_key, labels)) for labels in by_table]
     spellings = [group[0] for group in _grouped(set[str]().union(*by_table), label_key)]
     distinct = []
     for group in _grouped(spellings, value_key):
         keys = set(map(label_key, group))
-        are_codes = any(re.match(r"0\d", label) for label in group)
-        are_apart = are_codes or any(len(keys & table) > 1 for table in keys_by_table)
+        are_identifiers = any(re.match(r"0\d", label) for label in group)
+        are_apart = are_identifiers or any(len(keys & table) > 1 for table in keys_by_table)
         distinct += group if are_apart else group[:1]
     return distinct
 
@@ -51,7 +51,7 @@ def level_places(labels: Sequence[str], levels: Sequence[str]) -> NDArray[np.int
 
 
 def ordered_levels(factor: Factor, labels: Sequence[str], declared: Sequence[str]) -> list[str]:
-    """The reference first; then in the formula's order, or the `declared` one, or sorted."""
+    """The levels: the reference, then the formula's order, or the `declared` one, or sorted."""
     places = level_places(factor.order or declared, labels)
     levels = [labels[place] for place in dict.fromkeys(places) if place >= 0]
     others = sorted_labels(list(set(labels) - set(levels)))
@@ -66,25 +66,18 @@ def ordered_levels(factor: Factor, labels: Sequence[str], declared: Sequence[str
 
 
 def no_such_level(name: str, level: str, levels: Sequence[str]) -> InputError:
+    """The error for a level that a formula names and the table lacks."""
     shown = abridged(list(map(repr, levels)), 12)
     return InputError(f"{name} has no level {level!r}; it has {shown}.")
 
 
-def notes_on_labels(column: str, labels: Sequence[str]) -> list[str]:
-    """On labels that may be slips: near twins, and words that often stand for a missing value."""
-    twins = [
-        group for group in _grouped(labels, lambda label: value_key(folded(label))) if group[1:]
-    ]
-    notes = []
-    if twins:
+def notes_on_labels(column: str, labels: Sequence[str]) -> Iterator[str]:
+    """Notes on labels that may be slips: near twins, and words that often mean a missing value."""
+    groups = _grouped(labels, lambda label: value_key(folded(label)))
+    if twins := [group for group in groups if len(group) > 1]:
         shown = "; ".join(" and ".join(map(repr, group)) for group in twins[:5])
-        more = f"; and {len(twins) - 5:,} more" * (len(twins) > 5)
-        notes.append(
-            f"Kept apart in {column!r}, though they differ only in case or spelling: {shown}{more}."
-        )
-    notes += [
-        f"Kept {label!r} as a level of {column!r} (--missing {label} drops its rows)."
-        for label in sorted(labels)
-        if label.casefold() in ("na", "n/a", "nan")
-    ]
-    return notes
+        shown += f"; and {len(twins) - 5:,} more" if len(twins) > 5 else ""
+        yield f"Kept apart in {column!r}, though they differ only in case or spelling: {shown}."
+    for label in sorted(labels):
+        if label.casefold() in ("na", "n/a", "nan"):
+            yield f"Kept {label!r} as a level of {column!r} (--missing {label} drops its rows)."

@@ -1,48 +1,67 @@
 """From a formula's terms to the products of factors that make up its design."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations_with_replacement, product
 
 from seqdice.errors import InputError, import_extra
 from seqdice.linear.formula.factors import Factor
 from seqdice.linear.formula.parsing import Formula
 
-Part = Sequence[tuple[Factor, bool]]
-"""Factors to multiply, each with whether it drops its reference level."""
+Product = Sequence[tuple[Factor, bool]]
+"""Factors to multiply, each with whether it is reduced: whether it drops its reference level."""
 
 
-def independent_parts(formula: Formula, categorical: Sequence[Factor]) -> list[Part]:
-    """The terms as products of (factor, whether it drops its reference level), less the intercept.
+def products_of(formula: Formula, categorical: Collection[Factor], degree: int) -> list[Product]:
+    """The products of the design, less the intercept.
 
-    formulaic decides this, on a stand-in table, so that no part repeats what others span.
+    Each group with a slope of its own gets a whole polynomial of this `degree`. The powers that all
+    rows share are left to the basis, which forms them in higher precision.
+    """
+    if degree > 1 and any(factor.powers for factor in formula.factors):
+        raise InputError("Give the degree in poly() or with --degree (degree=), not in both.")
+    _check_poly(formula, categorical)
+    products: list[Product] = []
+    for term in _independent_products(formula, categorical):
+        products += product(*(_with_poly_expanded(factor, reduced) for factor, reduced in term))
+
+    # The numeric factors that are slopes, by the categorical ones that they are crossed with.
+    slopes: dict[Product, list[Factor]] = defaultdict(list)
+    for term in products:
+        if len(numeric := [factor for factor, _ in term if factor not in categorical]) == 1:
+            slopes[tuple(pair for pair in term if pair[0] in categorical)] += numeric
+    if degree > 1 and not slopes:
+        raise InputError("A polynomial needs a numeric term in the formula.")
+    present = set(map(frozenset, products))
+    curves = ((*powers, *by) for by in slopes if by for powers in _powers(slopes[by], degree))
+    return products + [term for term in curves if frozenset(term) not in present]
+
+
+def _independent_products(formula: Formula, categorical: Collection[Factor]) -> list[Product]:
+    """The terms as products, none of which repeats what the others and the intercept span.
+
+    formulaic decides this, on a table of two rows that stands in for the real one.
     """
     formulaic, pandas = import_extra("formulaic", "tables"), import_extra("pandas", "tables")
-    stand_ins = {factor: f"f{number}" for number, factor in enumerate(formula.factors)}
     if not categorical:
         return [[(factor, False) for factor in term] for term in formula.terms]
-    table = pandas.DataFrame(
-        {
-            name: pandas.Categorical(["a", "b"]) if factor in categorical else [1.0, 2.0]
-            for factor, name in stand_ins.items()
-        }
-    )
-    terms = ["1"] * formula.intercept + [
-        ":".join(map(stand_ins.__getitem__, t)) for t in formula.terms
-    ]
-    structure = formulaic.model_matrix(terms, table).model_spec.structure
+    stand_ins = {factor: f"f{number}" for number, factor in enumerate(formula.factors)}
     factors = {name: factor for factor, name in stand_ins.items()}
-    return [
-        [(factors[scoped.factor.expr], scoped.reduced) for scoped in part.factors]
-        for term in structure
-        for part in term.scoped_terms
-        if part.factors
-    ]
+    labels, numbers = pandas.Categorical(["a", "b"]), [1.0, 2.0]
+    table = {name: labels if factors[name] in categorical else numbers for name in factors}
+    terms = ["1"] if formula.intercept else []
+    terms += [":".join(stand_ins[factor] for factor in term) for term in formula.terms]
+    structure = formulaic.model_matrix(terms, pandas.DataFrame(table)).model_spec.structure
+    scoped = [each.factors for term in structure for each in term.scoped_terms if each.factors]
+    return [[(factors[each.factor.expr], each.reduced) for each in term] for term in scoped]
 
 
-def check_poly(formula: Formula, categorical: Collection[Factor]) -> None:
-    """Raw powers fit as R's centred ones do only beside the same term without the polynomial."""
-    terms = [set(term) for term in formula.terms] + [set()] * formula.intercept
+def _check_poly(formula: Formula, categorical: Collection[Factor]) -> None:
+    """Refuse a poly() whose raw powers would not fit as R's centred ones do.
+
+    They fit alike only beside the same term without the polynomial.
+    """
+    terms = [set(term) for term in formula.terms] + ([set()] if formula.intercept else [])
     for term in formula.terms:
         for factor in (f for f in term if f.powers and not f.is_raw):
             rest = set(term) - {factor}
@@ -54,35 +73,16 @@ def check_poly(formula: Formula, categorical: Collection[Factor]) -> None:
                 )
 
 
-def with_poly_expanded(parts: Sequence[Part]) -> list[Part]:
-    """A part for each of the powers that poly() stands for."""
-
-    def choices(factor: Factor, reduced: bool) -> list[tuple[Factor, bool]]:
-        powers = range(1, factor.powers + 1)
-        raised = [factor.raised(power, f"{factor.label}[{power}]") for power in powers]
-        return [(choice, reduced) for choice in raised or [factor]]
-
-    return [chosen for part in parts for chosen in product(*(choices(*pair) for pair in part))]
+def _with_poly_expanded(factor: Factor, reduced: bool) -> list[tuple[Factor, bool]]:
+    """Each of the powers that a poly() stands for; or any other factor, by itself."""
+    powers = range(1, factor.powers + 1)
+    raised = [factor.raised(power, f"{factor.label}[{power}]") for power in powers]
+    return [(choice, reduced) for choice in raised or [factor]]
 
 
-def powers_by_group(
-    parts: Sequence[Part], categorical: Collection[Factor], degree: int
-) -> list[Part]:
-    """The further parts that give a whole polynomial to each group that has a slope of its own."""
-    # The numeric factors, by the categorical ones that they are crossed with.
-    slopes: dict[Part, list[Factor]] = defaultdict(list)
-    for part in parts:
-        numeric = [factor for factor, _ in part if factor not in categorical]
-        if len(numeric) == 1 < len(part):
-            slopes[tuple(pair for pair in part if pair[0] in categorical)] += numeric
-    present = set(map(frozenset, parts))
-    further: list[Part] = []
-    for (groups, factors), order in product(slopes.items(), range(2, degree + 1)):
-        for monomial in combinations_with_replacement(factors, order):
-            powers = [
-                (factor.raised(power, factor.label + f"^{power}" * (power > 1)), False)
-                for factor, power in Counter(monomial).items()
-            ]
-            if frozenset(part := (*powers, *groups)) not in present:
-                further.append(part)
-    return further
+def _powers(slopes: Sequence[Factor], degree: int) -> Iterator[Product]:
+    """The powers and cross terms of these numeric factors, from the second degree up."""
+    for order in range(2, degree + 1):
+        for monomial in map(Counter, combinations_with_replacement(slopes, order)):
+            labels = {f: f"{f.label}^{n}" if n > 1 else f.label for f, n in monomial.items()}
+            yield [(factor.raised(monomial[factor], labels[factor]), False) for factor in monomial]

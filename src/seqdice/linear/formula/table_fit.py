@@ -31,6 +31,8 @@ _OUTSIDE_THE_SPAN = 1e-5  # of a term's norm; more than rounded input leaves
 
 @dataclass(frozen=True)
 class Origin:
+    """How a fit came from its table. The fields are saved in its archive by name."""
+
     formula: str
     response: str
     dropped_rows: int
@@ -42,7 +44,9 @@ class Origin:
 
 
 class PlottedRows(NamedTuple):
-    rows: Floats  # a priority, the inputs, y and the weight
+    """A `Sample` of the table. It is not saved."""
+
+    rows: Floats  # each is a priority, the inputs, y and the weight
     levels: Mapping[str, Sequence[str]]  # of the inputs that are labels, which follow the numbers
 
 
@@ -54,7 +58,10 @@ def as_frame(table: Any) -> Frame | None:
 
 
 class TableFit(LinearFit):
-    """A `LinearFit` that knows its formula, so that `predict` takes the table's own columns."""
+    """A `LinearFit` that knows its formula, so that `predict` takes the table's own columns.
+
+    It comes from `fit_table`, or from `load`.
+    """
 
     def __init__(
         self,
@@ -69,20 +76,22 @@ class TableFit(LinearFit):
 
     @property
     def formula(self) -> str:
+        """The formula, as it was given."""
         return self._origin.formula
 
     @property
     def response(self) -> str:
+        """The formula's left side, such as ``log(y)``."""
         return self._origin.response
 
     @property
     def dropped_rows(self) -> int:
-        """The rows left out for a missing value."""
+        """How many rows were left out for a missing value."""
         return self._origin.dropped_rows
 
     @property
     def notes(self) -> list[str]:
-        """What else was left out, such as a title or a row of totals, and what was assumed."""
+        """What was left out of the table, such as a title or totals, and what was assumed."""
         units = [f"{name!r} is read as {unit}." for name, unit in self.units.items()]
         return [*self._origin.notes, *units]
 
@@ -108,38 +117,50 @@ class TableFit(LinearFit):
         Parameters
         ----------
         X : data frame or mapping
-            With the formula's columns. If it has only one, that column will do.
+            New rows, with the columns of the formula's right side. If it has only one, an array of
+            that column will do.
         level : float
-            Of the intervals.
-        weights : float or array, optional
-            Of the new observations, for their prediction intervals. The default is the fit's own
-            expression for the weights, or 1 if it had none. Where that cannot be worked out from
-            `X`, the prediction interval is NaN.
+            The probability that each interval covers its target.
+        weights : float or array of shape (rows,), optional
+            The inverse variances of the new observations, for their prediction intervals. The
+            default is the fit's own expression for the weights, or 1 if it had none. Where that
+            cannot be worked out from `X`, the prediction interval is NaN.
+
+        Returns
+        -------
+        Table
+            A row for each of `X`, with the columns ``mean``, ``stderr``, ``ci_low``, ``ci_high``,
+            ``pi_low`` and ``pi_high``. They are on the scale of the formula's left side.
+
+        Examples
+        --------
+        >>> from seqdice import fit_table
+        >>> fit = fit_table({"g": list("aabb"), "y": [0, 2, 10, 12]}, "y ~ g")
+        >>> fit.predict({"g": ["b", "z"]})["mean"]
+        array([11., nan])
         """
         frame = self._frame(X)
         if indexes_differ([frame.series, weights]):
             raise InputError("X and weights have different indexes. Pass weights.loc[X.index].")
-        chunks = list(every_row(frame, self._encoding.needs, self._options))
-        length = sum(len(data.rows) for data in chunks)
-        weights = (
-            self._own_weights(frame, length)
-            if weights is None
-            else prediction_weights(weights, length)
-        )
-        predicted = np.full((len(self._PREDICTED), length), np.nan)
-        for data in chunks:
+        batches = every_row(frame, self._encoding.needs, self._options)
+        length = sum(len(data.rows) for data in batches)
+        if weights is None:
+            weights = self._weights_of(frame, length)
+        else:
+            weights = prediction_weights(weights, length)
+        predicted = {name: np.full(length, np.nan) for name in self._PREDICTED}
+        for data in batches:
             self._check_units(data.units)
-            data = data.where(data.complete())
-            is_known = np.ones(len(data.rows), bool)
-            for codes in self._encoding.codes(data).values():
-                is_known &= codes >= 0
-            data = data.where(is_known)
+            data = data.complete()
+            are_known = [places >= 0 for places in self._encoding.level_places(data).values()]
+            data = data.where(np.all(are_known, axis=0))
             inputs = self._encoding.matrix(data)
             table = super().predict(inputs, level, np.nan_to_num(weights[data.rows]))
             offset = self._encoding.offset(data)
-            predicted[:, data.rows] = [table[name] + offset * (name != "stderr") for name in table]
-        predicted[-2:, np.isnan(weights)] = np.nan  # the prediction interval
-        return Table(**dict(zip(self._PREDICTED, predicted, strict=True)))
+            for name, column in predicted.items():
+                column[data.rows] = table[name] if name == "stderr" else table[name] + offset
+        predicted["pi_low"][np.isnan(weights)] = predicted["pi_high"][np.isnan(weights)] = np.nan
+        return Table(**predicted)
 
     @property
     def _options(self) -> Options:
@@ -149,15 +170,16 @@ class TableFit(LinearFit):
         """Whether the fit is weighted, and new rows with these columns show their own weights."""
         if not self._origin.weights:
             return False
-        needed = Needs.of([Expression(self._origin.weights)]).columns
+        needed = Needs.of([self._origin.weights]).columns
         return set(map(folded, needed)) <= set(map(folded, columns))
 
-    def _own_weights(self, frame: Frame, length: int) -> Floats:
-        """NaN where the expression gives no weight."""
+    def _weights_of(self, frame: Frame, length: int) -> Floats:
+        """The weights of new rows, by the fit's expression for them; NaN where that gives none."""
         if not self._origin.weights:
             return np.ones(length)
-        weighting, weights = Expression(self._origin.weights), np.full(length, np.nan)
-        needs = Needs.of([weighting])
+        weighting = Expression(self._origin.weights)
+        needs = Needs.of([weighting.text])
+        weights = np.full(length, np.nan)
         if not self._has_weights_for(frame.header):
             note(
                 f"Prediction intervals are NaN: the weights need {', '.join(needs.columns)}. Add "
@@ -172,7 +194,7 @@ class TableFit(LinearFit):
             return np.where(weights >= 0, np.minimum(weights, np.finfo(float).max), np.nan)
 
     def _check_units(self, units: Mapping[str, str]) -> None:
-        """Plain numbers are taken to be in the fit's unit. Dates and durations must have it."""
+        """Refuse dates or durations that the fit did not have. Plain numbers have its unit."""
         for name, unit in units.items():
             fitted = self._origin.units.get(name, unit)
             if unit not in ("", TRUTH, fitted):
@@ -182,7 +204,7 @@ class TableFit(LinearFit):
                 )
 
     def _frame(self, X: Any) -> Frame:
-        """A formula with one input column takes that column bare."""
+        """A reader of new rows. A formula with one input column also takes that column bare."""
         if frame := as_frame(X):
             return frame
         if len(names := self._encoding.needs.columns) > 1:
@@ -192,16 +214,17 @@ class TableFit(LinearFit):
         return Frame({names[0] if names else "": np.ravel(X)})
 
     def _points(self, X: Any, y: Any, weights: Any) -> tuple[dict[str, Any], Floats, Floats]:
+        """Rows to plot, from the given data or the fit's sample: inputs by name, y and weights."""
         needs = self._encoding.needs
         if X is not None:
-            chunks = list(every_row(self._frame(X), needs, self._options))
+            batches = every_row(self._frame(X), needs, self._options)
             rows, y, weights = spaced_rows(len(y), y, weights)
             inputs: dict[str, Any] = {}
             for name in needs.numbers:
-                inputs[name] = np.concatenate([data.numbers[name] for data in chunks])[rows]
+                inputs[name] = np.concatenate([data.numbers[name] for data in batches])[rows]
             for name in needs.labels:
-                labels = (data.labels[name] for data in chunks)
-                texts = [np.array([*names, ""])[codes] for codes, names in labels]
+                labels = (data.labels[name] for data in batches)
+                texts = [np.array([*names, ""])[places] for places, names in labels]
                 inputs.setdefault(name, np.concatenate(texts)[rows])
             return inputs, y, weights
         if self._sample is None:
@@ -213,8 +236,9 @@ class TableFit(LinearFit):
         return inputs, next(columns), next(columns)
 
     def _lacks(self, smaller: LinearFit) -> list[str]:
-        """Judged on the rows that both fits have kept, where x may well lie within C(dose).
+        """The terms or inputs of another fit that this model evidently cannot express.
 
+        That is judged on the rows that both fits have kept, where dose may well lie within C(dose).
         A loaded fit has no rows, and goes by the names of its columns.
         """
         if not isinstance(smaller, TableFit) or (smaller.centred and not self.centred):
@@ -236,8 +260,8 @@ class TableFit(LinearFit):
     def _sampled_terms(self, rows: Any) -> Floats:
         """The terms at some rows of the sample, each scaled to a norm of 1."""
         inputs = {name: column[rows] for name, column in self._points(None, None, None)[0].items()}
-        chunks = every_row(Frame(inputs), self._encoding.needs, Options())
-        matrix = np.vstack([csr_array(self._encoding.matrix(data)).toarray() for data in chunks])
+        batches = every_row(Frame(inputs), self._encoding.needs, Options())
+        matrix = np.vstack([csr_array(self._encoding.matrix(data)).toarray() for data in batches])
         terms = self._gram.monomials.evaluate(matrix)[:, self._in_model]
         return terms / np.linalg.norm(terms, axis=0).clip(1e-300)
 
@@ -248,13 +272,9 @@ class TableFit(LinearFit):
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        encoding, origin = (
-            Encoding.from_json(archive.meta["encoding"]),
-            archive.record("table", Origin),
-        )
-        if not all(
-            isinstance(text, str)
-            for text in (*origin.missing, *origin.notes, *origin.units.values())
-        ):
+        encoding = Encoding.from_json(archive.meta["encoding"])
+        origin = archive.record("table", Origin)
+        texts = (*origin.missing, *origin.notes, *origin.units.values())
+        if not all(isinstance(text, str) for text in texts):
             raise ValueError("its notes are not text")
         return cls(cls._saved_statistic(archive), encoding, origin)

@@ -6,7 +6,7 @@ can depend on rows still to come, so rows with such names are held back until th
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from seqdice.io.tables.arrow import is_text, matches, pa, plain
 from seqdice.io.tables.blank_rows import COMMENTS
 from seqdice.io.tables.reader import Batch
 from seqdice.io.tables.report import Report
+from seqdice.linear.formula.observations import Observations
 from seqdice.linear.formula.summary_rows import NamedRow, summary_rows
-
-if TYPE_CHECKING:
-    from seqdice.linear.formula.observations import Observations
 
 # Searching every cell would take as long as reading it. A total comes first or last, and where
 # there are subtotals, the first of them comes early.
@@ -69,7 +67,8 @@ class TotalsFilter:
 
     def _find_names(self, batch: Batch) -> dict[int, str]:
         """The names like those of totals, by the places of their rows in the batch."""
-        length, start = len(batch.numbers), self._rows_seen
+        length = len(batch.numbers)
+        start = self._rows_seen
         self._rows_seen += length
         texts = [column for column in (*batch.names, *batch.columns) if is_text(column)]
         top = slice(0, min(max(_FIRST_ROWS - start, 0), length))
@@ -94,7 +93,7 @@ class TotalsFilter:
             self._last_is_unnamed = last
         return named
 
-    def ordinary(self, data: "Observations", names: Names) -> "Observations":
+    def ordinary(self, data: Observations, names: Names) -> Observations:
         """The rows that are not held back."""
         if names:
             is_named = np.isin(np.arange(len(data.rows)), list(names))
@@ -118,7 +117,7 @@ class TotalsFilter:
                 self._has_negatives[at] = self._has_negatives[at] or (numbers < 0).any()
         return data
 
-    def remaining(self) -> Iterator["Observations"]:
+    def remaining(self) -> Iterator[Observations]:
         """The rows that were held back, and are not totals after all."""
         totals = summary_rows(self._held, self._sums)
         if len(totals) > _MOST_HELD // 2 and self._named_count >= _MOST_HELD:
