@@ -20,8 +20,9 @@ class Replayable:
 
     def __init__(self, path: FilePath, stack: ExitStack) -> None:
         self.path, self.name = path, display_name(path)
+        self.size = file_size(path)  # as stored; None for a pipe
         self._pipe = None
-        if file_size(path) is None:
+        if self.size is None:
             self._pipe = stack.enter_context(open_input(path))
             self._kept = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         else:

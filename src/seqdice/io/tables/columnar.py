@@ -43,6 +43,8 @@ class Columnar(Reader):
 
     def __init__(self, name: str, files: Sequence[_File], notes: Sequence[str] = ()) -> None:
         self.name, self._files, self.notes = name, files, notes
+        self._sizes = [os.path.getsize(file.path) for file in files]
+        self.size = sum(self._sizes)
         with _opened(files[0]) as (_, schema):
             self.schema = schema
         self.header = schema.names + [key for key in files[0].constants if key not in schema.names]
@@ -59,7 +61,10 @@ class Columnar(Reader):
         with source.open(last_pass=True) as stream:  # the file's index is at its end
             shutil.copyfileobj(stream, copy)
         copy.flush()
-        return cls(source.name, [_File(source.name, copy.name, {})])
+        table = cls(source.name, [_File(source.name, copy.name, {})])
+        table.size = source.size
+        table._sizes = [source.size or copy.tell()]
+        return table
 
     @classmethod
     def of_folder(cls, folder: FilePath) -> "Columnar":
@@ -85,18 +90,21 @@ class Columnar(Reader):
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
         wanted = [self.header[place] for place in columns]
         first_row = 1
-        for file in self._files:
+        start = 0  # the stored bytes of the earlier files
+        for file, size in zip(self._files, self._sizes, strict=True):
             with _opened(file) as (content, schema):
                 for name in {*wanted} - {*schema.names, *file.constants}:
                     raise InputError(f"{file.name} has no column {name!r}, unlike the first file.")
                 texts = [field.name for field in schema if is_text(field)][:MOST_NAME_COLUMNS]
                 if _is_parquet(content) and content.metadata.num_rows > MOST_ROWS_WITH_NAMES:
                     texts = []
-                for batch in _arrow_batches(content, {*wanted, *texts} & {*schema.names}):
+                for batch, fraction in _arrow_batches(content, {*wanted, *texts} & {*schema.names}):
                     cells = [file.column(batch, name) for name in wanted]
                     numbers = first_row + np.arange(len(batch))
-                    yield Batch(cells, numbers, [batch[name] for name in texts])
+                    position = start + int(fraction * size)
+                    yield Batch(cells, numbers, [batch[name] for name in texts], position=position)
                     first_row += len(batch)
+            start += size
 
 
 class ColumnarGrid:
@@ -156,12 +164,19 @@ def _is_parquet(content: Any) -> bool:
     return hasattr(content, "schema_arrow")
 
 
-def _arrow_batches(content: Any, names: set[str]) -> Iterator[Any]:
-    """The rows of an open file, in batches that have at least these columns."""
+def _arrow_batches(content: Any, names: set[str]) -> Iterator[tuple[Any, float]]:
+    """An open file's batches, with at least these columns, and the fraction of it up to each end.
+
+    Only some of a file's bytes are read, and not in their order, so the fraction goes by rows.
+    """
     if _is_parquet(content):
-        yield from content.iter_batches(BATCH_ROWS, columns=list(names), use_threads=False)
+        done = 0
+        for batch in content.iter_batches(BATCH_ROWS, columns=list(names), use_threads=False):
+            done += len(batch)
+            yield batch, done / max(content.metadata.num_rows, done, 1)
         return
-    is_indexed = hasattr(content, "get_batch")  # or else it is in Arrow's stream format
-    stored = map(content.get_batch, range(content.num_record_batches)) if is_indexed else content
-    for batch in stored:
-        yield from (batch[rows] for rows in slices(len(batch), BATCH_ROWS))
+    count = getattr(content, "num_record_batches", 0)
+    is_indexed = hasattr(content, "get_batch")  # or else it is a stream, of unknown length
+    for at, batch in enumerate(map(content.get_batch, range(count)) if is_indexed else content):
+        for rows in slices(len(batch), BATCH_ROWS):
+            yield batch[rows], (at + rows.stop / len(batch)) / count if is_indexed else 0

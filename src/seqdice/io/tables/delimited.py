@@ -41,6 +41,7 @@ class Delimited(Reader):
 
     def __init__(self, source: Replayable, header: Header, options: Options) -> None:
         self.name, self.header, self.notes = source.name, header.names, header.notes
+        self.size = source.size
         self._source = source
         self._separator = header.grid.separator
         self._last_header_row = header.last_row
@@ -62,7 +63,7 @@ class Delimited(Reader):
                 if batch:
                     first_row += row_count
                     chunk = ""
-                    yield batch
+                    yield batch._replace(position=stream.stored_bytes_read)
                 elif len(chunk) > LONGEST_ROW + CHUNK_SIZE:
                     break
             if chunk:

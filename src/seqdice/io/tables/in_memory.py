@@ -54,9 +54,12 @@ class Frame(Reader):
             raise InputError("The columns of the table differ in length.")
         length = len(arrays[0] if arrays else _as_arrow(self._columns[0]))
         names = self._names(length) if length <= MOST_ROWS_WITH_NAMES else []
+        size = sum(array.get_total_buffer_size() for array in arrays)  # for want of stored bytes
         for rows in slices(length, BATCH_ROWS):
             numbers = np.arange(rows.start, rows.stop)
-            yield Batch([array[rows] for array in arrays], numbers, [name[rows] for name in names])
+            cells = [array[rows] for array in arrays]
+            position = size * rows.stop // length
+            yield Batch(cells, numbers, [name[rows] for name in names], position=position)
 
     def _names(self, length: int) -> list[Any]:
         """The index and the columns that hold text, in which a row may be called a total."""

@@ -27,5 +27,5 @@ def open_table(path: FilePath, wanted: Sequence[str], options: Options, stack: E
         return Columnar.of_file(source, stack)
     header = find_header(read_grids(source, options.sheet, TOP_ROWS), wanted)
     if isinstance(header.grid, Sheet):
-        return Workbook(header.grid, header, options)
+        return Workbook(header.grid, header, options, source.size)
     return Delimited(source, header, options)

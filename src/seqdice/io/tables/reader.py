@@ -42,6 +42,7 @@ class Batch(NamedTuple):
     numbers: RowNumbers  # as the user would count the rows
     names: Sequence[Any] = ()  # other columns of text, in which a row may be called a total
     remarks: Mapping[str, RowNumbers] = MappingProxyType({})  # each with its rows, for a `Report`
+    position: int = 0  # the table's stored bytes that have been gone through, with these rows
 
 
 class Reader:
@@ -49,6 +50,7 @@ class Reader:
 
     name: str
     header: list[str]
+    size: int | None = None  # in bytes as stored, if that is known
     notes: Sequence[str] = ()  # on what was left out or assumed to find the header
     advice = ""  # what to add to the error for a column that the header lacks
     usual_mark = "."  # the decimal mark that goes with this kind of table

@@ -19,8 +19,9 @@ from seqdice.parallel import slices
 class Workbook(Reader):
     """The table on a sheet, as Arrow arrays. Its rows have the sheet's numbers."""
 
-    def __init__(self, sheet: Sheet, header: Header, options: Options) -> None:
+    def __init__(self, sheet: Sheet, header: Header, options: Options, size: int | None) -> None:
         self.name, self.notes = sheet.name, header.notes
+        self.size = size
         self.advice = "".join(f" {note} Pass --sheet for another." for note in sheet.notes)
         self._first_row = header.last_row.number + 1
         by_column = list(zip(*sheet.values[header.last_row.number :], strict=True))
@@ -42,7 +43,8 @@ class Workbook(Reader):
             cells = [column[rows].filter(is_data) for column in self._columns]
             names = [column[rows].filter(is_data) for column in self._names[:MOST_NAME_COLUMNS]]
             whole = Batch(cells, numbers[is_data], names, {COMMENTS: numbers[~is_data]})
-            yield data_rows(whole, columns, self.has_types)
+            position = (self.size or 0) * rows.stop // len(self._is_comment)
+            yield data_rows(whole, columns, self.has_types)._replace(position=position)
 
 
 def _as_arrow(cells: Sequence[Any], mark: str) -> Any:

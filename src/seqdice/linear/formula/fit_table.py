@@ -23,6 +23,7 @@ from seqdice.linear.formula.passes import Passes
 from seqdice.linear.formula.survey import survey
 from seqdice.linear.formula.syntax import quoted, with_pi_as_number
 from seqdice.linear.formula.table_fit import Origin, PlottedRows, TableFit, as_frame
+from seqdice.parallel import Progress
 
 MAX_DISTINCT = 100_000
 
@@ -39,6 +40,7 @@ def fit_table(
     max_distinct: int = MAX_DISTINCT,
     threads: int | None = None,
     executor: Executor | None = None,
+    progress: Progress | None = None,
 ) -> TableFit:
     """Fit a formula to a table by least squares.
 
@@ -67,6 +69,11 @@ def fit_table(
         or one in each task of an executor.
     executor : concurrent.futures.Executor, optional
         Reads each file in a task of its own.
+    progress : callable, optional
+        Called in the calling thread as ``progress(done, total)``, with the stored bytes that the
+        present pass has gone through in all the tables, and their total. That is None if one is a
+        pipe or is in memory. Levels and centring take a pass of their own, and each pass starts
+        from 0. With an executor, it is called after each file.
 
     Returns
     -------
@@ -107,7 +114,7 @@ def fit_table(
         for name in draft.mentioned:
             first.find_column(name)
         parsed = parse(formula, others, pi_is_column="pi" in first.header)
-        passes = Passes(readers, weighting, options, executor)
+        passes = Passes(readers, weighting, options, executor, progress)
         plan = survey(passes, parsed, degree)
         statistic, sample = accumulate(passes, plan, max_distinct)
 

@@ -14,7 +14,7 @@ from seqdice.io.tables.reader import Batch, Options, Reader
 from seqdice.io.tables.report import Report, add_units
 from seqdice.linear.formula.observations import Needs, Observations
 from seqdice.linear.formula.totals_filter import Names, TotalsFilter
-from seqdice.parallel import Result, Workers, remote_map
+from seqdice.parallel import Progress, Result, Workers, remote_map
 
 _TOOK_NA = "Took a word such as NA in {!r} for missing (--missing '' keeps it)"
 
@@ -30,6 +30,7 @@ class Passes:
     weights: str  # an expression, or "" for none
     options: Options
     executor: Executor | None
+    progress: Progress | None
     reports: list[Report] = field(default_factory=list)  # on each table, from the latest pass
 
     @property
@@ -41,15 +42,41 @@ class Passes:
         self, task: Callable[[FittedRows], Result], needs: Needs, last_pass: bool
     ) -> Iterator[Result]:
         """The task's result for each table in turn. Tables with no row to fit are refused."""
-        read = partial(_Pass(needs, self.weights, self.options, last_pass).run, task)
+        meter = _Meter(self.progress, self.readers)
+        local_meter = meter if self.executor is None else None  # it stays in the calling thread
+        read = partial(_Pass(needs, self.weights, self.options, last_pass, local_meter).run, task)
         spread = map if self.executor is None else partial(remote_map, self.executor)
         self.reports = []
-        for result, report in spread(read, self.readers):
+        for reader, (result, report) in zip(self.readers, spread(read, self.readers), strict=True):
+            meter.finish(reader)
             self.reports.append(report)
             yield result
         if not any(report.used_rows for report in self.reports):
             cause = f"; {self.dropped_rows:,} have a missing value" if self.dropped_rows else ""
             raise InputError(f"{self.readers[0].name}: there are no rows to fit{cause}.")
+
+
+class _Meter:
+    """Tells `progress` how many stored bytes one pass has gone through, over all the tables."""
+
+    def __init__(self, progress: Progress | None, readers: Sequence[Reader]) -> None:
+        sizes = [reader.size for reader in readers]
+        self._progress = progress
+        self._total = None if None in sizes else sum(filter(None, sizes))
+        self._earlier = 0  # the bytes of the tables that are finished
+        self.move_to(0)
+
+    def move_to(self, position: int) -> None:
+        """Report a position in the present table."""
+        self._done = self._earlier + position
+        if self._progress is not None:
+            self._progress(self._done, self._total)
+
+    def finish(self, reader: Reader) -> None:
+        """Report the end of the present table, and go on to the next."""
+        if reader.size is not None:
+            self.move_to(reader.size)
+        self._earlier = self._done
 
 
 @dataclass(frozen=True)
@@ -60,6 +87,7 @@ class _Pass:
     weights: str
     options: Options
     last_pass: bool
+    meter: _Meter | None
 
     def run(self, task: Callable[[FittedRows], Result], reader: Reader) -> tuple[Result, Report]:
         """The task's result for one table, and what became of the table's rows."""
@@ -106,4 +134,6 @@ class _Pass:
             for name, column in labels:
                 if column.null_count and not reader.has_types:
                     report.add(_TOOK_NA.format(name), batch.numbers[as_mask(column.is_null())])
+            if self.meter:
+                self.meter.move_to(batch.position)
             yield batch
