@@ -20,7 +20,7 @@ DATA = pd.DataFrame(RNG.normal(size=(6000, 2)), columns=["x", "y"]).assign(g=lis
 
 WRITERS = {
     "csv": lambda path: DATA.to_csv(path, index=False),
-    "csv.gz": lambda path: DATA.to_csv(path, index=False),
+    "csv.gz": lambda path: pd.concat([DATA] * 12).to_csv(path, index=False),  # over a read buffer
     "parquet": DATA.to_parquet,
     "parquet.gz": lambda path: path.write_bytes(gzip.compress(DATA.to_parquet())),
     "feather": lambda path: DATA.to_feather(path, chunksize=2500),
@@ -113,3 +113,48 @@ def test_an_error_in_progress_stops_the_fit(saved):
 
     with pytest.raises(KeyboardInterrupt):
         sd.fit_table(saved("parquet"), "y ~ x", progress=progress)
+
+
+def test_many_terms_are_refused_before_any_pass():
+    columns = {name: RNG.normal(size=9) for name in ["y", *(f"x{n}" for n in range(20))]}
+    message = "A fit of 1,770 terms needs 301 MB of memory, and 100 MB may be used."
+    with pytest.raises(sd.InputError, match=message):
+        sd.fit_table(columns, "y ~ .", degree=3, max_memory=10**8, progress=pytest.fail)
+
+
+def test_many_levels_are_refused_before_the_table_ends():
+    steps = []
+    with pytest.raises(sd.InputError, match="at least 999 terms needs 96\\.2 MB of memory"):
+        sd.fit_table(
+            DATA, "y ~ C(x)", max_memory=10**7, threads=1, progress=lambda *at: steps.append(at)
+        )
+    assert len(steps) == 2
+
+
+def test_two_spellings_of_a_level_count_once():
+    labels = [spelling for n in range(30) for spelling in (f"{n}", f"{n}.0")]
+    columns = {"g": labels, "y": RNG.normal(size=60)}
+    assert len(sd.fit_table(columns, "y ~ C(g)", max_memory=100_000).terms) == 30
+
+
+def test_a_workbook_is_held_whole_and_text_is_not(saved):
+    with pytest.raises(sd.InputError, match=r"workbook .*xlsx needs .* MB of memory"):
+        sd.fit_table(path := saved("xlsx"), "y ~ x", max_memory=500_000)
+    assert sd.fit_table(path, "y ~ x", max_memory=1e7).n == len(DATA)
+    assert sd.fit_table(saved("csv"), "y ~ x", max_memory=500_000).n == len(DATA)
+
+
+def test_a_damaged_workbook_is_refused_as_such(write):
+    with pytest.raises(sd.InputError, match="cannot be read"):
+        sd.fit_table(write(b"PK\x03\x04 and no more"), "y ~ x", max_memory=10**6)
+
+
+def test_a_limit_that_is_met_changes_nothing():
+    free, limited = (sd.fit_table(DATA, "y ~ x * g", max_memory=size) for size in (None, 5000))
+    assert np.array_equal(free.coef, limited.coef)
+
+
+@pytest.mark.parametrize("size", [0, -1, 2.5, "1G", True])
+def test_a_limit_is_a_number_of_bytes(size):
+    with pytest.raises(sd.InputError, match="max_memory must be a whole number"):
+        sd.fit_table(DATA, "y ~ x", max_memory=size)

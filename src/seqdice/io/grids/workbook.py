@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from seqdice.errors import InputError, import_extra
 from seqdice.io.grids.rows import Row
@@ -71,6 +72,20 @@ class Sheet:
         for number, values in enumerate(self.values, 1):
             if any(cells := list(map(cell_text, values))):
                 yield Row(number, cells, "\t".join(cells).lstrip("\t"), number)
+
+
+def memory_for(data: bytes) -> int:
+    """About how many bytes a workbook takes once its sheets are loaded.
+
+    A loaded cell takes about 100 bytes. It takes 30 to 50 in a zip file's XML, and 10 in xls.
+    """
+    if not data.startswith(b"PK"):
+        return 10 * len(data)
+    try:
+        entries = ZipFile(io.BytesIO(data)).infolist()
+    except (BadZipFile, NotImplementedError, ValueError):
+        return len(data)  # the reader will say what is wrong
+    return 3 * sum(entry.file_size for entry in entries if "media/" not in entry.filename)
 
 
 def sheets_of(name: str, data: bytes, chosen: str | None) -> list[Sheet]:

@@ -25,7 +25,7 @@ def open_table(path: FilePath, wanted: Sequence[str], options: Options, stack: E
     source = Replayable(path, stack)
     if source.head().startswith(COLUMNAR_MAGIC):
         return Columnar.of_file(source, stack)
-    header = find_header(read_grids(source, options.sheet, TOP_ROWS), wanted)
+    header = find_header(read_grids(source, options.sheet, TOP_ROWS, options.max_memory), wanted)
     if isinstance(header.grid, Sheet):
         return Workbook(header.grid, header, options, source.size)
     return Delimited(source, header, options)

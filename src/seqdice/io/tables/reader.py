@@ -28,6 +28,7 @@ class Options:
     sheet: str | None = None
     missing: tuple[str, ...] | None = None
     threads: int | None = None
+    max_memory: int | None = None
 
     @property
     def unquoted_missing(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.linear.accumulator import LeastSquares
+from seqdice.linear.formula.memory import affordable_threads, require_room
 from seqdice.linear.formula.passes import FittedRows, Passes
 from seqdice.linear.formula.survey import Plan
 from seqdice.linear.replicates import Replicates
@@ -20,7 +21,11 @@ def accumulate(passes: Passes, plan: Plan, max_distinct: int) -> tuple[Statistic
 
     The statistic has replicates only if at most `max_distinct` rows differ in their inputs.
     """
-    task = partial(_add_up, plan, max_distinct, passes.options.threads)
+    options = passes.options
+    terms = plan.design.monomials.size - 2  # less the constant and y
+    require_room(terms, options.max_memory)
+    threads = affordable_threads(terms, options.threads, options.max_memory)
+    task = partial(_add_up, plan, max_distinct, threads)
     by_table = passes.run(task, plan.needs, last_pass=True)
     sums, replicates, sample = next(by_table)
     for more_sums, more_replicates, more_sample in by_table:

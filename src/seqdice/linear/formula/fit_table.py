@@ -41,6 +41,7 @@ def fit_table(
     threads: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    max_memory: int | None = None,
 ) -> TableFit:
     """Fit a formula to a table by least squares.
 
@@ -74,6 +75,9 @@ def fit_table(
         present pass has gone through in all the tables, and their total. That is None if one is a
         pipe or is in memory. Levels and centring take a pass of their own, and each pass starts
         from 0. With an executor, it is called after each file.
+    max_memory : int, optional
+        In bytes, for each process. A fit whose cross-products need more is refused, and so is a
+        workbook that would, since it is held whole. The buffers for reading are not counted.
 
     Returns
     -------
@@ -83,7 +87,8 @@ def fit_table(
     Raises
     ------
     InputError
-        If the formula cannot be read, or a cell that it uses could mean more than one thing.
+        If the formula cannot be read, or a cell that it uses could mean more than one thing, or
+        the fit needs more memory than it may use.
 
     Examples
     --------
@@ -95,8 +100,8 @@ def fit_table(
     whole_number(max_distinct, "max_distinct", 0)
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
-    # An executor's tasks already run side by side.
-    options = Options(decimal, sheet, _words(missing), threads or (1 if executor else None))
+    reading_threads = threads or (1 if executor else None)  # an executor's tasks run side by side
+    options = Options(decimal, sheet, _words(missing), reading_threads, _byte_count(max_memory))
     # The formula's columns show where the header is. Only then can a dot or pi be understood.
     draft = parse(formula)
     wanted = Needs.of(f.expression for f in (draft.response, *draft.factors, *draft.offsets))
@@ -144,6 +149,13 @@ def _words(missing: Any) -> tuple[str, ...] | None:
         return None
     is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
     return tuple(str(word).strip() for word in (missing if is_several else [missing]))
+
+
+def _byte_count(max_memory: object) -> int | None:
+    """The limit as an int. It may be given as a float such as 2e9."""
+    if isinstance(max_memory, float) and max_memory.is_integer():
+        max_memory = int(max_memory)
+    return None if max_memory is None else whole_number(max_memory, "max_memory", 1)
 
 
 def _absolute(source: Any) -> str:

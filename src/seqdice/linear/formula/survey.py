@@ -29,6 +29,7 @@ from seqdice.linear.formula.levels import (
     notes_on_labels,
     ordered_levels,
 )
+from seqdice.linear.formula.memory import require_room_for_labels
 from seqdice.linear.formula.observations import Needs
 from seqdice.linear.formula.parsing import Formula
 from seqdice.linear.formula.passes import FittedRows, Passes
@@ -102,11 +103,12 @@ def _measure(
     """
     labels: dict[str, list[str]] = {}
     moments: dict[str, tuple[float, float]] = {}
+    max_memory = passes.options.max_memory
     while True:
         unknown = {text: None for whole in expressions for text in whole.unknown_moments(moments)}
         if not unknown and len(labels) == len(needs.labels):
             return labels, moments
-        task = partial(_survey_table, factor_columns, list(unknown), moments)
+        task = partial(_survey_table, factor_columns, list(unknown), moments, max_memory)
         spellings, means = zip(*passes.run(task, needs, last_pass=False), strict=True)
         labels = {name: distinct_labels([one[name] for one in spellings]) for name in needs.labels}
         for text in unknown:
@@ -115,7 +117,11 @@ def _measure(
 
 
 def _survey_table(
-    factor_columns: list[str], unknown: list[str], moments: Moments, rows: FittedRows
+    factor_columns: list[str],
+    unknown: list[str],
+    moments: Moments,
+    max_memory: int | None,
+    rows: FittedRows,
 ) -> tuple[dict[str, set[str]], dict[str, LeastSquares]]:
     """The labels that occur in one table, and a fit of a constant to each `unknown` expression.
 
@@ -128,6 +134,9 @@ def _survey_table(
             labels[column].update(np.array(names, object)[np.unique(places)])
         if any(len(labels[column]) > MOST_TERMS for column in factor_columns):
             break  # `_check_labels` refuses so many
+        if max_memory is not None:  # so that the refusal need not wait for the table's end
+            for column in factor_columns:
+                require_room_for_labels(labels[column], max_memory)
         for text, mean in means.items():
             mean.update(np.empty((len(data.rows), 0)), data.evaluate(text, moments))
     return labels, means
