@@ -16,7 +16,7 @@ from seqdice.io.grids.opening import COLUMNAR_MAGIC
 from seqdice.io.grids.rows import Row
 from seqdice.io.grids.workbook import cell_text
 from seqdice.io.replay import Replayable
-from seqdice.io.streams import FilePath, file_size
+from seqdice.io.streams import FilePath
 from seqdice.io.tables.arrow import is_text, pa
 from seqdice.io.tables.in_memory import MOST_ROWS_WITH_NAMES, unordered_columns
 from seqdice.io.tables.reader import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader
@@ -43,7 +43,7 @@ class Columnar(Reader):
 
     def __init__(self, name: str, files: Sequence[_File], notes: Sequence[str] = ()) -> None:
         self.name, self._files, self.notes = name, files, notes
-        self._sizes = [os.path.getsize(file.path) for file in files]
+        self._sizes = [os.path.getsize(file.path) for file in files]  # as stored
         self.size = sum(self._sizes)
         with _opened(files[0]) as (_, schema):
             self.schema = schema
@@ -54,7 +54,7 @@ class Columnar(Reader):
     def of_file(cls, source: Replayable, stack: ExitStack) -> "Columnar":
         """The table in one file. A pipe or a compressed file is copied to a temporary one."""
         with source.open() as stream:
-            is_plain_file = not stream.compressed and file_size(source.path)
+            is_plain_file = not stream.compressed and source.size
         if is_plain_file:
             return cls(source.name, [_File(source.name, os.fspath(source.path), {})])
         copy = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
@@ -62,7 +62,7 @@ class Columnar(Reader):
             shutil.copyfileobj(stream, copy)
         copy.flush()
         table = cls(source.name, [_File(source.name, copy.name, {})])
-        table.size = source.size
+        table.size = source.size  # progress goes by the original, and not the copy
         table._sizes = [source.size or copy.tell()]
         return table
 
@@ -122,6 +122,7 @@ class ColumnarGrid:
         index = (self._table.schema.pandas_metadata or {}).get("index_columns", [])
         places = sorted(range(len(header)), key=lambda at: header[at] not in index)
         lines = [["" if header[at].startswith("__index_level") else header[at] for at in places]]
+        # The numbers of the rows are their places here, so the first row of data is row 1.
         for batch in self._table.batches(places, last_pass=True):
             for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 lines.append(list(map(cell_text, values)))
@@ -173,7 +174,7 @@ def _arrow_batches(content: Any, names: set[str]) -> Iterator[tuple[Any, float]]
         done = 0
         for batch in content.iter_batches(BATCH_ROWS, columns=list(names), use_threads=False):
             done += len(batch)
-            yield batch, done / max(content.metadata.num_rows, done, 1)
+            yield batch, done / max(content.metadata.num_rows, done, 1)  # the count may be damaged
         return
     count = getattr(content, "num_record_batches", 0)
     is_indexed = hasattr(content, "get_batch")  # or else it is a stream, of unknown length

@@ -61,7 +61,7 @@ def summary_rows(named: Sequence[NamedRow], ordinary: Floats) -> list[int]:
     Parameters
     ----------
     named : sequence of NamedRow
-        In the table's order.
+        The rows that are named like totals, in the table's order.
     ordinary : array of shape (2, columns)
         The sums of all the other rows.
     """
@@ -73,14 +73,16 @@ def summary_rows(named: Sequence[NamedRow], ordinary: Floats) -> list[int]:
     if not is_usual or sum(row.sums[1].sum() for row in totals) < 2:
         found = _adding_up(named, ordinary, inner_means=False)
     # A label such as ALL is on many rows, and one of them may add up by chance.
-    uses, adding_up = (Counter(row.name for row in rows) for rows in (named, found))
+    uses = Counter(row.name for row in named)
+    adding_up = Counter(row.name for row in found)
     return sorted(row.row for row in found if 2 * adding_up[row.name] > uses[row.name])
 
 
 def _adding_up(named: Sequence[NamedRow], ordinary: Floats, inner_means: bool) -> list[NamedRow]:
     """The named rows that summarise others. `inner_means` allows a mean in the table's middle."""
     found: list[NamedRow] = []
-    kept = np.zeros_like(ordinary)  # of the named rows so far that are data
+    kept = np.zeros_like(ordinary)  # the sums of the named rows so far that are data
+    # A row may summarise all the rows above it, or its group: those since the last total found.
     group_start = above_last_found = np.zeros_like(ordinary)
     last_statistics: list[NamedRow] = []  # below all the ordinary rows, and not yet explained
     for at, row in enumerate(named):

@@ -143,7 +143,10 @@ def _survey_table(
 
 
 def _check_labels(column: str, labels: list[str], guessed: Kind | None) -> None:
-    """Refuse too many labels, and a column `guessed` to hold labels whose rest is quantities."""
+    """Refuse too many labels, or quantities that were taken for labels by their first cells.
+
+    `guessed` is the column's kind, unless the formula itself says that it holds labels.
+    """
     if guessed and guessed.first_word and are_quantities(labels):
         place, word = guessed.first_word
         raise not_a_number(f"{place}: {word!r}", word, column)

@@ -31,7 +31,7 @@ def _in_python(token: re.Match[str]) -> str:
         return re.sub(r"^(as|is)\.", r"\1_", token[0])
     if name in _WORDS:
         return _WORDS[name]
-    is_python = all(part.isidentifier() and not iskeyword(part) for part in name.split("."))
+    is_python = all(word.isidentifier() and not iskeyword(word) for word in name.split("."))
     return name if is_python else quoted(name.strip("`"))
 
 

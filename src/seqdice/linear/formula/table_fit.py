@@ -229,7 +229,7 @@ class TableFit(LinearFit):
             return inputs, y, weights
         if self._sample is None:
             return super()._points(X, y, weights)
-        columns = iter(self._sample.rows.T[1:])
+        columns = iter(self._sample.rows.T[1:])  # past the priority
         inputs = {name: next(columns) for name in needs.numbers}
         for name, levels in self._sample.levels.items():
             inputs.setdefault(name, np.array(levels)[next(columns).astype(int)])
@@ -247,6 +247,7 @@ class TableFit(LinearFit):
             return []
         if self._sample and smaller._sample and len(self.terms) <= _MOST_TERMS_TO_SPAN:
             ours, theirs = self._sample.rows, smaller._sample.rows
+            # The first column, the priority, comes from a row's place and so identifies it.
             _, our_rows, their_rows = np.intersect1d(ours[:, 0], theirs[:, 0], return_indices=True)
             if np.array_equal(ours[our_rows, -2], theirs[their_rows, -2]):  # the same y
                 span, terms = self._sampled_terms(our_rows), smaller._sampled_terms(their_rows)
