@@ -76,7 +76,7 @@ class Delimited(Reader):
         """The chunk's batch, or None if it ends inside quotation marks; and its number of rows."""
         if self._separator == " ":
             chunk = single_spaced(chunk)
-        chunk, comments = self._without_comments(chunk.removesuffix("\n") + "\n")
+        chunk, comments = self._without_comments(chunk if chunk.endswith("\n") else chunk + "\n")
         data = chunk.encode()
         short = np.empty(0, np.intp)
         try:  # between spaces, nothing shows which of its cells a short row lacks
