@@ -13,7 +13,6 @@ import seqdice as sd
 from seqdice.alphabet import DNA, PROTEIN
 from seqdice.io.sequences import fastx, formats
 from seqdice.io.sequences.blocks import BREAK, Coding
-from seqdice.io.sequences.by_function import map_blocks
 from seqdice.parallel import Workers
 
 
@@ -21,9 +20,8 @@ def read_back(source, alphabet=DNA, overlap=3, threads=2):
     """Rebuild (name, sequence) pairs from the blocks, checking each block's lead on the way."""
     records, stream = [], []
     with Workers(threads) as workers:
-        blocks = map_blocks(
+        blocks = sd.Sequences(source).map_blocks(
             lambda block: (block.codes.tolist(), block.lead, block.names, block.record_starts),
-            source,
             Coding(alphabet, False, overlap),
             workers,
         )

@@ -1,14 +1,19 @@
 """Reading an input more than once, even if it is a pipe."""
 
 import io
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from seqdice.errors import InputError
-from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
+from seqdice.io.streams import (
+    FilePath,
+    FileVersion,
+    InputStream,
+    display_name,
+    file_size,
+    open_input,
+)
 
 
 class Replayable:
@@ -26,12 +31,7 @@ class Replayable:
             self._pipe = stack.enter_context(open_input(path))
             self._kept = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         else:
-            self._version = self._current_version()
-
-    def _current_version(self) -> tuple[int, int]:
-        """The file's size and time, without the inode, which differs across a cluster."""
-        status = os.stat(self.path)
-        return status.st_size, status.st_mtime_ns
+            self._version = FileVersion.of(path)
 
     def head(self) -> bytes:
         """The first few plain bytes, which show the format."""
@@ -43,8 +43,7 @@ class Replayable:
         """The plain bytes from the start. After a `last_pass`, a pipe cannot be opened again."""
         if self._pipe is None:
             with open_input(self.path) as stream:
-                if self._current_version() != self._version:
-                    raise InputError(f"{self.name} was changed or replaced while it was read.")
+                self._version.require_unchanged(self.path, self.name)
                 yield stream
         else:
             self._kept.seek(0)

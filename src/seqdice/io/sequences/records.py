@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice.io.sequences.blocks import Block, Codes, Offsets
+from seqdice.machine import require_memory
 
 
 class Spans(NamedTuple):
@@ -68,10 +69,11 @@ class Located(NamedTuple):
         return names[records - (self.place.records - 1)]
 
 
-def whole_records(blocks: Iterable[Block]) -> Iterator[Block]:
+def whole_records(blocks: Iterable[Block], max_memory: int | None = None) -> Iterator[Block]:
     """Blocks that end where a record does, so a long record is held whole. They have no lead."""
     open_codes: list[Codes] = []  # of the record that may go on in the next block
     open_name = b""
+    open_length = 0
 
     def joined(name_lines: bytes) -> Block:
         codes = np.concatenate(open_codes)
@@ -81,6 +83,9 @@ def whole_records(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if not block.records:
             open_codes.append(block.codes[block.lead :])
+            open_length += len(open_codes[-1])
+            what = f"A record of {open_length:,} positions or more"
+            require_memory(2 * open_length, what, max_memory)  # in parts, and then joined
             continue
         last_start = block.record_starts[-1]
         last_line = block.name_lines.rfind(b"\n", 0, -1) + 1
@@ -89,5 +94,6 @@ def whole_records(blocks: Iterable[Block]) -> Iterator[Block]:
             yield joined(name_lines)
         open_codes.append(block.codes[last_start:])
         open_name = block.name_lines[last_line:]
+        open_length = len(open_codes[-1])
     if open_name:
         yield joined(open_name)

@@ -9,6 +9,7 @@ from seqdice.io.sequences import blocks
 from seqdice.io.sequences.formats import file_ranges
 from seqdice.io.sequences.inputs import Ranges
 from seqdice.io.sequences.records import Place
+from seqdice.io.streams import FilePath
 from seqdice.parallel import slices
 
 _SHARES = 32  # to aim for; each costs a table of counts, or a copy of the model
@@ -19,7 +20,7 @@ _RECORDS_IN_A_FILE = 1 << 40  # at most, so that a file's records are numbered w
 class Share(NamedTuple):
     """A file, or some ranges of one. `start` is None while that depends on the share before."""
 
-    input: str | Ranges
+    input: FilePath | Ranges
     size: int
     start: Place | None
 

@@ -9,23 +9,27 @@ from functools import partial, reduce
 from itertools import chain
 from typing import Any, Self, TypeVar
 
+from numpy.typing import NDArray
+
 from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.errors import InputError
+from seqdice.io.archive import Saveable
 from seqdice.io.sequences.blocks import Block, Coding, Part
 from seqdice.io.sequences.in_memory import DecodedRecords
 from seqdice.io.sequences.inputs import Inputs
 from seqdice.io.sequences.records import Located, Place, whole_records
 from seqdice.io.sequences.shares import Share, shares_of, with_starts
 from seqdice.io.sequences.windows import WindowRows, WindowStatistic
-from seqdice.io.streams import FilePath, shared_path
+from seqdice.io.streams import FilePath, file_size, shared_path
 from seqdice.io.temporary import Spool, existing_folder
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, remote_map, thread_count
 from seqdice.table import Table
 
 Result = TypeVar("Result")
+Batch = TypeVar("Batch", Table, NDArray[Any])
 
-_BYTES_OF_A_NAME = 64
+_BYTES_OF_A_NAME = 32  # on average, since rows may share one
 
 
 class Sequences:
@@ -33,6 +37,7 @@ class Sequences:
 
     Every function that takes sequences takes these sources and options, so you need this class
     only to give the options once, or for `held`. An option of the call overrides the one here.
+    Its other methods serve the models of this package, and may change.
 
     Parameters
     ----------
@@ -77,7 +82,7 @@ class Sequences:
 
     def __init__(
         self,
-        source: "Source",
+        source: "Source | Saveable",
         alphabet: str | Alphabet | None = None,
         *,
         skip_masked: bool = False,
@@ -94,12 +99,10 @@ class Sequences:
             self._name = self._inputs.name
             self._known_alphabet = self._inputs.alphabet
         if alphabet is not None:
-            alphabet = as_alphabet(alphabet)
             earlier = source.known_alphabet if isinstance(source, Sequences) else None
-            if earlier and not earlier.reads_like(alphabet):
-                raise InputError(f"{self.name} is read as {earlier}, and this needs {alphabet}.")
-            self._known_alphabet = alphabet
-        self.alphabet = self._known_alphabet or DNA
+            self._known_alphabet = as_alphabet(alphabet)
+            if earlier and not earlier.reads_like(self.alphabet):
+                raise InputError(f"{self.name} is {earlier}, and this needs {self.alphabet}.")
         if skip_masked:
             if self._held and not self.skip_masked:
                 raise InputError("Held sequences do not remember case: skip masked letters first.")
@@ -117,6 +120,11 @@ class Sequences:
 
     def __repr__(self) -> str:
         return f"<Sequences of {self.alphabet}: {self.name}>"
+
+    @property
+    def alphabet(self) -> Alphabet:
+        """What the sequences are read as."""
+        return self._known_alphabet or DNA
 
     def held(self) -> "Sequences":
         """Read the sequences now and keep them, at a byte a position, for any number of passes.
@@ -169,7 +177,9 @@ class Sequences:
         letters = string.ascii_letters + symbols
         if known := self.known_alphabet:
             letters += known.letters + known.ambiguous
-        return self.changed(alphabet=Alphabet("".join(dict.fromkeys(letters))), skip_masked=False)
+        return self.changed(
+            _known_alphabet=Alphabet("".join(dict.fromkeys(letters))), skip_masked=False
+        )
 
     def coding(self, overlap: int = 0, marks_u: bool = False) -> Coding:
         return Coding(self.alphabet, self.skip_masked, overlap, marks_u)
@@ -177,16 +187,19 @@ class Sequences:
     def require_memory(self, needed: int, what: str) -> None:
         require_memory(needed, what, self.max_memory)
 
-    def joined(self, batches: Iterable[Table], what: str) -> Table:
-        """The rows of all the batches, unless `what` outgrows the memory on the way."""
+    def kept(self, batches: Iterable[Batch], what: str) -> list[Batch]:
+        """A list of tables or arrays, unless they and their join outgrow the memory on the way."""
         kept = []
         rows = size = 0
         for batch in batches:
             kept.append(batch)
             rows += len(batch)
-            size += 2 * sum(batch[name].nbytes for name in batch) + _BYTES_OF_A_NAME * len(batch)
+            for column in batch.to_dict().values() if isinstance(batch, Table) else [batch]:
+                size += 2 * column.nbytes + (
+                    _BYTES_OF_A_NAME * len(column) if column.dtype == object else 0
+                )
             self.require_memory(size, f"{what}, with {rows:,} rows or more,")
-        return Table.joined(kept)
+        return kept
 
     @contextmanager
     def replayable(self) -> Iterator[Self]:
@@ -241,7 +254,8 @@ class Sequences:
         held = self._held
         if coding is None and held and held.coding.alphabet.reads_like(self.alphabet):
             return iter(held.blocks)
-        return self._not_empty(whole_records(self.blocks(coding or self.coding(), workers)))
+        blocks = self.blocks(coding or self.coding(), workers)
+        return self._not_empty(whole_records(blocks, self.max_memory))
 
     def _not_empty(self, results: Iterator[Result]) -> Iterator[Result]:
         """For results of which every block gives some."""
@@ -265,20 +279,22 @@ class Sequences:
         if self.executor is None:
             return self._not_empty(job(self))
         extents_of = partial(self.changed(progress=None)._on_workers, _extent)
-        results = self._on_workers(partial(_listed, job), with_starts(self._shares(), extents_of))
+        results = self._on_workers(partial(_listed, job), with_starts(self.shares(), extents_of))
         return self._not_empty(chain.from_iterable(results))
 
     def map_shares(self, job: Callable[["Sequences"], Result]) -> Iterator[Result]:
         """The result of `job` for each share, on the executor. Shares do not know their places."""
-        return self._on_workers(job, self._shares())
+        return self._on_workers(job, self.shares())
 
     def map_files(self, job: Callable[["Sequences"], Result]) -> Iterator[Result]:
         """The result of `job` for each file of a source that has nothing else."""
         if self.executor is not None:
-            return self._on_workers(job, self._shares(whole_files=True))
-        return (job(self.changed(_inputs=Inputs(path))) for path in self._inputs.files)
+            return self._on_workers(job, self.shares(whole_files=True))
+        files = [Share(path, file_size(path) or 0, Place()) for path in self._inputs.files]
+        return self._reported(map(job, map(self._of_share, files)), files)
 
-    def _shares(self, whole_files: bool = False) -> list[Share]:
+    def shares(self, whole_files: bool = False) -> list[Share]:
+        """The tasks of an executor, which can read nothing but files."""
         items: list[Any] = self._inputs.only_files() or [None]  # which shared_path refuses
         return shares_of(list(map(shared_path, items)), whole_files)
 
@@ -286,11 +302,17 @@ class Sequences:
         self, job: Callable[["Sequences"], Result], shares: list[Share]
     ) -> Iterator[Result]:
         assert self.executor is not None
-        remote = self.changed(executor=None, progress=None, threads=self.threads or 1)
-        tasks = [remote.changed(_inputs=Inputs(each.input), _start=each.start) for each in shares]
+        remote = self.changed(executor=None, threads=self.threads or 1)
+        tasks = map(remote._of_share, shares)
+        return self._reported(remote_map(self.executor, job, tasks), shares)
+
+    def _of_share(self, share: Share) -> Self:
+        return self.changed(_inputs=Inputs(share.input), _start=share.start, progress=None)
+
+    def _reported(self, results: Iterator[Result], shares: list[Share]) -> Iterator[Result]:
         total = sum(share.size for share in shares)
         done = 0
-        for result, share in zip(remote_map(self.executor, job, tasks), shares, strict=True):
+        for result, share in zip(results, shares, strict=True):
             yield result
             done += share.size
             if self.progress is not None:

@@ -137,7 +137,8 @@ class WindowStatistic:
                 done.append(closed)
                 if len(still_open):
                     waiting.append(still_open)
-            yield self._joined(done)
+            no_rows, _ = batch.split(0)
+            yield self._joined(list(filter(len, done)) or [no_rows])
         if waiting:
             yield self._joined(list(waiting))
 
@@ -159,7 +160,6 @@ class WindowStatistic:
         return [*continued, batch]
 
     def _joined(self, batches: list[_Batch]) -> WindowRows:
-        batches = list(filter(len, batches)) or batches[:1]
         values = [reduce(self.add, reversed(batch.terms)) for batch in batches]
         return WindowRows(
             names=np.concatenate([batch.names for batch in batches]),
