@@ -13,109 +13,115 @@ from seqdice.counts.sorted.segments import (
     SEGMENT_WORDS,
     Counted,
     KeySplit,
+    Packed,
     Partitioned,
     SortedCounts,
     pack,
     sink_for,
-    widened,
 )
 from seqdice.counts.sorted.storage import Budget
 from seqdice.io.archive import Archive, Streamed
 from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import slices
+from seqdice.words import KEY, Words
 
 
 def dense_arrays(store: DenseCounts) -> dict[str, Any]:
+    """A table that is mostly zeros is saved as the keys that occur, and their counts."""
     arrays: dict[str, Any] = {}
     for length, table in enumerate(store.tables, 1):
         if 4 * np.count_nonzero(table) < len(table):
-            words = np.flatnonzero(table)
-            arrays[f"words_{length}"], table = words.astype(np.uint32), table[words]
-        pieces = map(table.__getitem__, slices(len(table), 1 << 20))
-        arrays[f"counts_{length}"] = Streamed(
-            np.min_scalar_type(table.max(initial=0)).type, len(table), pieces
-        )
+            keys = np.flatnonzero(table)
+            arrays[f"words_{length}"] = keys.astype(np.uint32)
+            table = table[keys]
+        dtype = np.min_scalar_type(table.max(initial=0)).type
+        parts = map(table.__getitem__, slices(len(table), 1 << 20))
+        arrays[f"counts_{length}"] = Streamed(dtype, len(table), parts)
     return arrays
 
 
-def read_dense(archive: Archive, size: int, k: int, _: Budget) -> DenseCounts:
-    require_memory(8 * sum(size**length for length in range(k + 1)), "The table")
+def read_dense(archive: Archive, words: Words) -> DenseCounts:
+    sizes = [words.of_length(length).possible for length in range(1, words.k + 1)]
+    require_memory(8 * sum(sizes), "The table")
     tables = []
-    for length in range(1, k + 1):
+    for length, size in enumerate(sizes, 1):
         counts = archive.arrays[f"counts_{length}"].astype(np.uint64, casting="safe")
-        if (words := archive.arrays.get(f"words_{length}")) is None:
-            tables.append(counts.reshape(size**length))
+        if (keys := archive.arrays.get(f"words_{length}")) is None:
+            tables.append(counts.reshape(size))
         else:
-            tables.append(np.zeros(size**length, np.uint64))
-            tables[-1][words] = counts
+            tables.append(np.zeros(size, np.uint64))
+            tables[-1][keys] = counts
     return DenseCounts(tables)
 
 
-def read_dense_as_sorted(archive: Archive, size: int, k: int, budget: Budget) -> SortedCounts:
+def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
     """For a table that is too large for the budget. Its shorter words are left behind."""
-    keys, counts, words = (
-        KeySplit.of(size**k),
-        archive.arrays[f"counts_{k}"],
-        archive.arrays.get(f"words_{k}"),
-    )
-    edges = np.arange(PARTITIONS + 1, dtype=np.uint32) << keys.shift
-    cuts = edges if words is None else words.searchsorted(edges)
+    split = KeySplit.of(words.possible)
+    counts = archive.arrays[f"counts_{words.k}"]
+    keys = archive.arrays.get(f"words_{words.k}")  # or else a count's place is its key
+    first_keys = np.arange(PARTITIONS + 1, dtype=np.uint32) << split.shift
+    cuts = first_keys if keys is None else keys.searchsorted(first_keys)
 
-    def blocks(start: int, stop: int) -> Iterator[Counted]:
+    def counted(start: int, stop: int) -> Counted:
         seen = int(start) + np.flatnonzero(counts[start:stop])
-        yield (
-            (seen if words is None else words[seen]).astype(np.uint64),
-            counts[seen].astype(np.uint64),
-        )
+        return (seen if keys is None else keys[seen]).astype(KEY), counts[seen].astype(np.uint64)
 
     with Folder(budget.temp_dir) as folder:
-        sink = sink_for(int(np.count_nonzero(counts)), keys, budget, folder)
-        return SortedCounts(
-            keys, [pack(blocks(*cut), keys, sink) for cut in pairwise(cuts)], folder
-        )
+        sink = sink_for(int(np.count_nonzero(counts)), split, budget, folder)
+        segments = [pack([counted(start, stop)], split, sink) for start, stop in pairwise(cuts)]
+        return SortedCounts(split, segments, folder)
 
 
-def sorted_arrays(counts: Partitioned, keys: KeySplit) -> dict[str, Any]:
-    sizes, large = np.zeros((2, PARTITIONS), np.int64)
+def sorted_arrays(store: Partitioned, split: KeySplit) -> dict[str, Any]:
+    """Each array is made by a pass of its own over the counts, while it is written."""
+    sizes = np.zeros(PARTITIONS, np.int64)
+    large = 0
     for prefix in range(PARTITIONS):
-        for _, own in counts.partition(prefix):
-            sizes[prefix] += len(own)
-            large[prefix] += np.count_nonzero(own >= CAP)
+        for _, counts in store.partition(prefix):
+            sizes[prefix] += len(counts)
+            large += int(np.count_nonzero(counts >= CAP))
 
-    def blocks() -> Iterator[Counted]:
-        return (block for prefix in range(PARTITIONS) for block in counts.partition(prefix))
+    def lists() -> Iterator[Counted]:
+        for prefix in range(PARTITIONS):
+            yield from store.partition(prefix)
 
-    mask, length = np.uint64((1 << keys.shift) - 1), int(sizes.sum())
+    distinct = int(sizes.sum())
+    suffix_mask = KEY((1 << split.shift) - 1)
+    suffixes = (keys & suffix_mask for keys, _ in lists())
     return {
         "sizes": sizes,
-        "suffixes": Streamed(keys.suffix_type, length, (words & mask for words, _ in blocks())),
-        "counts": Streamed(np.uint8, length, (np.minimum(own, CAP) for _, own in blocks())),
-        "large": Streamed(np.uint64, int(large.sum()), (own[own >= CAP] for _, own in blocks())),
+        "suffixes": Streamed(split.suffix_type, distinct, suffixes),
+        "counts": Streamed(np.uint8, distinct, (np.minimum(counts, CAP) for _, counts in lists())),
+        "large": Streamed(np.uint64, large, (counts[counts >= CAP] for _, counts in lists())),
     }
 
 
-def read_sorted(archive: Archive, size: int, k: int, budget: Budget) -> SortedCounts:
-    keys, sizes = KeySplit.of(size**k), archive.arrays["sizes"].reshape(PARTITIONS).tolist()
+def read_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
+    split = KeySplit.of(words.possible)
+    sizes = archive.arrays["sizes"].reshape(PARTITIONS).tolist()
     with (
         Folder(budget.temp_dir) as folder,
-        archive.streamed("suffixes", keys.suffix_type) as suffixes,
-        archive.streamed("counts", np.uint8) as capped,
-        archive.streamed("large", np.uint64) as large,
+        archive.streamed("suffixes", split.suffix_type) as read_suffixes,
+        archive.streamed("counts", np.uint8) as read_capped,
+        archive.streamed("large", np.uint64) as read_large,
     ):
 
-        def blocks(prefix: int) -> Iterator[Counted]:
-            least, bound = prefix << keys.shift, min(prefix + 1 << keys.shift, size**k)
+        def lists(prefix: int) -> Iterator[Counted]:
+            least = split.first_key(prefix)
+            bound = min(split.first_key(prefix + 1), words.possible)
             for start in range(0, sizes[prefix], SEGMENT_WORDS):
-                small = capped(n := min(SEGMENT_WORDS, sizes[prefix] - start))
-                words, counts = widened(
-                    prefix, keys, large(int((small == CAP).sum())), suffixes(n), small
-                )
-                in_order = least <= int(words[0]) and int(words[-1]) < bound
-                if not (in_order and (words[1:] > words[:-1]).all() and counts.all()):
+                length = min(SEGMENT_WORDS, sizes[prefix] - start)
+                capped = read_capped(length)
+                large = read_large(int((capped == CAP).sum()))
+                packed = Packed(large, read_suffixes(length), capped)
+                keys, counts = packed.counted(split.first_key(prefix))
+                in_range = least <= int(keys[0]) and int(keys[-1]) < bound
+                if not (in_range and (keys[1:] > keys[:-1]).all() and counts.all()):
                     raise ValueError("its words are not in order")
-                least = int(words[-1]) + 1
-                yield words, counts
+                least = int(keys[-1]) + 1
+                yield keys, counts
 
-        sink = sink_for(sum(sizes), keys, budget, folder)
-        return SortedCounts(keys, [pack(blocks(p), keys, sink) for p in range(PARTITIONS)], folder)
+        sink = sink_for(sum(sizes), split, budget, folder)
+        segments = [pack(lists(prefix), split, sink) for prefix in range(PARTITIONS)]
+        return SortedCounts(split, segments, folder)

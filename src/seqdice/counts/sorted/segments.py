@@ -3,111 +3,150 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.counts.sorted.storage import Arena, Budget, InMemory, OnDisk, Sink, SpillFile, Stored
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Workers, slices
-from seqdice.words import Keys
+from seqdice.words import KEY, Keys
 
-PARTITIONS = 1024
+PREFIX_BITS = 10
+PARTITIONS = 1 << PREFIX_BITS
 SEGMENT_WORDS = 1 << 16
-CAP = 255
+CAP = 255  # a count of this or more does not fit its byte, and is also kept in full
 
-Counted = tuple[Keys, Keys]
-"""Distinct words in order, and their counts."""
+Counts = NDArray[np.uint64]
+Counted = tuple[Keys, Counts]
+"""Distinct keys in order, and their counts."""
 
 
 class KeySplit(NamedTuple):
-    """A word is a prefix, which is its partition, and `shift` bits of suffix."""
+    """A key is a prefix, which is its partition, and then `shift` bits of suffix."""
 
     shift: int
 
     @classmethod
-    def of(cls, words: int) -> "KeySplit":
-        return cls(max(0, (words - 1).bit_length() - 10))
+    def of(cls, possible: int) -> "KeySplit":
+        """For so many possible words."""
+        return cls(max(0, (possible - 1).bit_length() - PREFIX_BITS))
+
+    def first_key(self, prefix: int) -> int:
+        return prefix << self.shift
 
     @property
     def suffix_type(self) -> type[np.unsignedinteger[Any]]:
         """It may hold some bits of the prefix too."""
-        return np.uint32 if self.shift <= 32 else np.uint64
+        return np.uint32 if self.shift <= 32 else KEY
 
     @property
-    def width(self) -> int:
+    def suffix_bytes(self) -> int:
         return np.dtype(self.suffix_type).itemsize
+
+    @property
+    def bytes_per_word(self) -> int:
+        """For its suffix and its capped count."""
+        return self.suffix_bytes + 1
 
 
 class Partitioned(Protocol):
-    @property
-    def distinct(self) -> int: ...
+    """Counts that can be gone through one prefix at a time."""
+
     def partition(self, prefix: int) -> Iterator[Counted]: ...
+
+
+class Packed(NamedTuple):
+    """The counts of some words with one prefix, as they are stored."""
+
+    large: Counts  # in full, for those that are capped
+    suffixes: NDArray[Any]
+    capped: NDArray[np.uint8]
+
+    def counted(self, first_key: int) -> Counted:
+        counts = self.capped.astype(np.uint64)
+        if len(self.large):
+            counts[self.capped == CAP] = self.large
+        return self.suffixes | KEY(first_key), counts
+
+    def lookup(self, keys: Keys) -> Counts:
+        """The counts of keys with this prefix, none of which comes after the last one here."""
+        sought = keys.astype(self.suffixes.dtype)
+        at = self.suffixes.searchsorted(sought)
+        counts = np.where(self.suffixes[at] == sought, self.capped[at], 0).astype(np.uint64)
+        if (is_large := counts == CAP).any():
+            places_of_large = np.flatnonzero(self.capped == CAP)
+            counts[is_large] = self.large[places_of_large.searchsorted(at[is_large])]
+        return counts
 
 
 @dataclass(frozen=True)
 class Segment:
-    """Stored as the counts of CAP or more, then the suffixes, then all counts capped at CAP."""
+    """Up to SEGMENT_WORDS consecutive words with one prefix. What is `stored` is
 
-    last: int  # word
+    | 8 bytes for each `large` count | a suffix for each word | a capped count for each word |
+    """
+
+    last_key: int
     distinct: int
     total: int
     large: int
     stored: Stored
 
-    def arrays(self, keys: KeySplit) -> tuple[Keys, Any, Any]:
+    def packed(self, split: KeySplit) -> Packed:
         data = self.stored.read()
-        large, suffixes, small = np.split(data, [8 * self.large, len(data) - self.distinct])
-        return large.view(np.uint64), suffixes.view(keys.suffix_type), small
+        large, suffixes, capped = np.split(data, [8 * self.large, len(data) - self.distinct])
+        return Packed(large.view(np.uint64), suffixes.view(split.suffix_type), capped)
 
-    def counted(self, keys: KeySplit) -> Counted:
-        large, suffixes, small = self.arrays(keys)
-        return widened(self.last >> keys.shift, keys, large, suffixes, small)
-
-
-def widened(prefix: int, keys: KeySplit, large: Keys, suffixes: Any, small: Any) -> Counted:
-    counts = small.astype(np.uint64)
-    if len(large):
-        counts[small == CAP] = large
-    return suffixes | np.uint64(prefix << keys.shift), counts
+    def counted(self, split: KeySplit) -> Counted:
+        return self.packed(split).counted(split.first_key(self.last_key >> split.shift))
 
 
-def pack(blocks: Iterable[Counted], keys: KeySplit, sink: Sink) -> list[Segment]:
-    """The segments of one partition."""
-    segments, narrow = [], _kernels.sorting.narrow
-    for all_words, all_counts in blocks:
-        for part in slices(len(all_words), SEGMENT_WORDS):
-            words, counts = all_words[part], all_counts[part]
-            large, n = counts[counts >= CAP], len(words)
-            data = sink.reserve(large.nbytes + n * (keys.width + 1))
+def pack(lists: Iterable[Counted], split: KeySplit, sink: Sink) -> list[Segment]:
+    """The segments of one partition, from its consecutive lists."""
+    segments = []
+    narrow = _kernels.sorting.narrow
+    for all_keys, all_counts in lists:
+        for part in slices(len(all_keys), SEGMENT_WORDS):
+            keys, counts = all_keys[part], all_counts[part]
+            large = counts[counts >= CAP]
+            data = sink.reserve(large.nbytes + len(keys) * split.bytes_per_word)
             data[: large.nbytes] = large.view(np.uint8)
-            total = narrow(words, counts, data[large.nbytes : -n].view(keys.suffix_type), data[-n:])
-            segments.append(Segment(int(words[-1]), n, total, len(large), sink.keep(data)))
+            suffixes = data[large.nbytes : -len(keys)].view(split.suffix_type)
+            total = narrow(keys, counts, suffixes, data[-len(keys) :])
+            segments.append(Segment(int(keys[-1]), len(keys), total, len(large), sink.keep(data)))
     return segments
 
 
-def added(blocks: Sequence[Counted]) -> Counted:
+def added(lists: Sequence[Counted]) -> Counted:
     """The sum of one or more lists, by a tree of merges."""
-    if len(blocks) == 1:
-        return blocks[0]
-    first, second = added(blocks[: len(blocks) // 2]), added(blocks[len(blocks) // 2 :])
-    words, counts = np.empty((2, len(first[0]) + len(second[0])), np.uint64)
-    n = _kernels.sorting.merge(*first, *second, words, counts)
-    return words[:n], counts[:n]
+    if len(lists) == 1:
+        return lists[0]
+    first_keys, first_counts = added(lists[: len(lists) // 2])
+    second_keys, second_counts = added(lists[len(lists) // 2 :])
+    keys, counts = np.empty((2, len(first_keys) + len(second_keys)), np.uint64)
+    length = _kernels.sorting.merge(
+        first_keys, first_counts, second_keys, second_counts, keys, counts
+    )
+    return keys[:length], counts[:length]
 
 
 def merged(streams: Iterable[Iterator[Counted]]) -> Iterator[Counted]:
-    """The sum of sorted streams of blocks that are not empty, holding one block of each."""
+    """The sum of streams of consecutive lists that are not empty, holding one list of each."""
     heads = [(stream, head) for stream in streams if (head := next(stream, None))]
     while heads:
         reach = 1 + 4 * SEGMENT_WORDS // len(heads)  # so that the tree of merges stays small
-        complete = min(words[:reach][-1] for _, (words, _) in heads)  # none has more up to here
+        # Up to this key, no stream has anything that is not in its head.
+        complete = min(keys[:reach][-1] for _, (keys, _) in heads)
         taken, left = [], []
-        for stream, (words, counts) in heads:
-            cut = int(words.searchsorted(complete, "right"))
-            taken.append((words[:cut], counts[:cut]))
-            if head := (words[cut:], counts[cut:]) if cut < len(words) else next(stream, None):
+        for stream, (keys, counts) in heads:
+            cut = int(keys.searchsorted(complete, "right"))
+            taken.append((keys[:cut], counts[:cut]))
+            head = (keys[cut:], counts[cut:]) if cut < len(keys) else next(stream, None)
+            if head:
                 left.append((stream, head))
         heads = left
         yield added(taken)
@@ -115,87 +154,82 @@ def merged(streams: Iterable[Iterator[Counted]]) -> Iterator[Counted]:
 
 @dataclass(frozen=True, eq=False)
 class SortedCounts:
-    keys: KeySplit
+    """The words that occur, in order, with their counts."""
+
+    split: KeySplit
     segments: list[list[Segment]]  # by prefix
     folder: Folder | None = None  # kept alive for the segments that are in it
 
     @classmethod
-    def empty(cls, keys: KeySplit) -> "SortedCounts":
-        return cls(keys, [[] for _ in range(PARTITIONS)])
-
-    def in_order(self) -> list[Segment]:
-        return [segment for own in self.segments for segment in own]
+    def empty(cls, split: KeySplit) -> "SortedCounts":
+        return cls(split, [[] for _ in range(PARTITIONS)])
 
     @property
     def distinct(self) -> int:
-        return sum(segment.distinct for segment in self.in_order())
+        return sum(segment.distinct for segment in chain.from_iterable(self.segments))
 
     @property
     def total(self) -> int:
-        return sum(segment.total for segment in self.in_order())
+        return sum(segment.total for segment in chain.from_iterable(self.segments))
 
     def partition(self, prefix: int) -> Iterator[Counted]:
-        return (segment.counted(self.keys) for segment in self.segments[prefix])
+        return (segment.counted(self.split) for segment in self.segments[prefix])
 
-    def lookup(self, words: Keys) -> Keys:
-        found, order = np.zeros(len(words), np.uint64), np.argsort(words)
-        wanted = words[order]
-        prefixes = np.unique(wanted >> np.uint64(self.keys.shift)).tolist()
-        for prefix in prefixes:
-            start = wanted.searchsorted(np.uint64(prefix << self.keys.shift))
+    def lookup(self, keys: Keys) -> Counts:
+        """The keys are sorted first, so that each segment is read at most once."""
+        found = np.zeros(len(keys), np.uint64)
+        order = np.argsort(keys)
+        wanted = keys[order]
+        for prefix in np.unique(wanted >> KEY(self.split.shift)).tolist():
+            start = wanted.searchsorted(KEY(self.split.first_key(prefix)))
             for segment in self.segments[prefix]:
-                stop = wanted.searchsorted(np.uint64(segment.last), "right")
+                stop = wanted.searchsorted(KEY(segment.last_key), "right")
                 if start < stop:
-                    large, suffixes, small = segment.arrays(self.keys)
-                    sought = wanted[start:stop].astype(suffixes.dtype)
-                    at = suffixes.searchsorted(sought)
-                    counts = np.where(suffixes[at] == sought, small[at], 0).astype(np.uint64)
-                    if (capped := counts == CAP).any():
-                        counts[capped] = large[
-                            np.flatnonzero(small == CAP).searchsorted(at[capped])
-                        ]
-                    found[order[start:stop]] = counts
+                    found[order[start:stop]] = segment.packed(self.split).lookup(wanted[start:stop])
                 start = stop
         return found
 
     def only(self, prefixes: slice) -> "SortedCounts":
-        part = SortedCounts.empty(self.keys)
-        part.segments[prefixes] = self.segments[prefixes]
-        return part
+        chosen = SortedCounts.empty(self.split)
+        chosen.segments[prefixes] = self.segments[prefixes]
+        return chosen
 
     def in_memory(self) -> "SortedCounts":
         """A copy that needs no files."""
-        segments = [
-            [replace(s, stored=InMemory(s.stored.read())) for s in own] for own in self.segments
-        ]
-        return SortedCounts(self.keys, segments)
+
+        def loaded(segment: Segment) -> Segment:
+            return replace(segment, stored=InMemory(segment.stored.read()))
+
+        return SortedCounts(self.split, [list(map(loaded, some)) for some in self.segments])
 
     def delete_files(self) -> None:
-        for path in {s.stored.path for s in self.in_order() if isinstance(s.stored, OnDisk)}:
+        stored = (segment.stored for segment in chain.from_iterable(self.segments))
+        for path in {each.path for each in stored if isinstance(each, OnDisk)}:
             os.unlink(path)
 
 
 def merge_width(budget: Budget, threads: int) -> int:
-    """How many lists can be merged at once. Their blocks take a quarter of the budget."""
+    """How many lists to merge at once, so that a segment of each takes a quarter of the budget."""
     return int(np.clip(budget.memory // (4 * threads * 16 * SEGMENT_WORDS), 4, 256))
 
 
 def sum_of(
-    tables: Sequence[Partitioned],
-    keys: KeySplit,
+    terms: Sequence[Partitioned],
+    split: KeySplit,
     sink: Sink,
     workers: Workers,
-    prefixes: Iterable[int] = range(PARTITIONS),
+    prefixes: Sequence[int] = range(PARTITIONS),
 ) -> SortedCounts:
     def add(prefix: int) -> list[Segment]:
-        return pack(merged(table.partition(prefix) for table in tables), keys, sink)
+        return pack(merged(term.partition(prefix) for term in terms), split, sink)
 
-    total, prefixes = SortedCounts.empty(keys), list(prefixes)
+    total = SortedCounts.empty(split)
     for prefix, segments in zip(prefixes, workers.map(add, prefixes), strict=True):
         total.segments[prefix] = segments
     return total
 
 
-def sink_for(words: int, keys: KeySplit, budget: Budget, folder: Folder) -> Sink:
+def sink_for(distinct: int, split: KeySplit, budget: Budget, folder: Folder) -> Sink:
     """Memory, if so many words take at most a third of it: a sum has two terms beside it."""
-    return Arena() if 3 * words * (keys.width + 1) <= budget.memory else SpillFile(folder.path)
+    fits = 3 * distinct * split.bytes_per_word <= budget.memory
+    return Arena() if fits else SpillFile(folder.path)

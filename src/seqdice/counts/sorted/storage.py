@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.checks import whole_number
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import writing_temporary
@@ -33,15 +32,9 @@ class Budget(NamedTuple):
         cls, max_memory: int | None = None, temp_dir: FilePath | None = None, shared: bool = False
     ) -> "Budget":
         """With `shared`, it is for each of an executor's tasks, of which every core may run one."""
-        if temp_dir is not None and not os.path.isdir(temp_dir):
-            raise InputError(f"{os.fspath(temp_dir)}: there is no such folder for temporary files.")
-        if isinstance(max_memory, float) and max_memory.is_integer():
-            max_memory = int(max_memory)  # such as 2e9
         if max_memory is None:
             return cls(usable_memory() // 2 // (usable_cores() if shared else 1), temp_dir)
-        return cls(
-            min(whole_number(max_memory, "max_memory", 1), usable_memory() * 3 // 4), temp_dir
-        )
+        return cls(min(max_memory, usable_memory() * 3 // 4), temp_dir)
 
 
 class Stored(Protocol):
@@ -49,11 +42,12 @@ class Stored(Protocol):
 
 
 class Sink(Protocol):
-    """Threads may share one."""
+    """Where segments are put. Threads may share one."""
 
-    def reserve(self, size: int) -> Bytes: ...
-    def keep(self, data: Bytes) -> Stored:
-        """`data` came from `reserve`, and is now filled in."""
+    def reserve(self, size: int) -> Bytes:
+        """Room for so many bytes, to be filled in and then given to `keep`."""
+
+    def keep(self, data: Bytes) -> Stored: ...
 
 
 class InMemory(NamedTuple):
@@ -64,7 +58,7 @@ class InMemory(NamedTuple):
 
 
 class Arena:
-    """Hands out pieces of mapped slabs, which leave the process when nothing refers to them."""
+    """A sink in mapped slabs of memory, each of which leaves the process when nothing uses it."""
 
     def __init__(self) -> None:
         self._free: Bytes = np.empty(0, np.uint8)
@@ -79,8 +73,9 @@ class Arena:
                 with suppress(AttributeError, OSError):
                     slab.madvise(mmap.MADV_HUGEPAGE)
                 self._free = np.frombuffer(slab, np.uint8)
-            piece, self._free = self._free[:size], self._free[-(-size // 8) * 8 :]
-        return piece
+            room = self._free[:size]
+            self._free = self._free[(size + 7) // 8 * 8 :]  # so that 64-bit counts stay aligned
+        return room
 
     def keep(self, data: Bytes) -> InMemory:
         return InMemory(data)
@@ -102,6 +97,8 @@ class OnDisk:
 
 
 class SpillFile:
+    """A sink in one temporary file."""
+
     def __init__(self, folder: str) -> None:
         with writing_temporary(folder):
             descriptor, self.path = tempfile.mkstemp(dir=folder)
@@ -114,7 +111,8 @@ class SpillFile:
 
     def keep(self, data: Bytes) -> OnDisk:
         with self._lock:
-            offset, self._size = self._size, self._size + len(data)
+            offset = self._size
+            self._size += len(data)
         with writing_temporary(os.path.dirname(self.path)), open(self.path, "r+b") as file:
             file.seek(offset)
             file.write(data.data)
