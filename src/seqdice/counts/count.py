@@ -1,80 +1,211 @@
-"""From a source to its counts."""
+"""From a source to its counts: by counting its sequences, or by adding counts made earlier."""
 
+import os
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
-from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
-from seqdice.counts.dense import DenseCounts
+from seqdice.counts.dense import LARGEST_TABLE, DenseCounts
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.local import Job
+from seqdice.counts.local import CountingPlan
 from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
-from seqdice.io.sequences.by_function import describe
-from seqdice.io.sequences.source import Source
+from seqdice.io.archive import is_archive, read_archive
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Progress
-from seqdice.words import Strand
+from seqdice.words import Strand, Words, longest_word
+
+# With no length given, a model gets words for order 10, or the longest whose table is no larger.
+_AUTO_LENGTH = 11
 
 
 def count_kmers(
-    source: Source,
-    k: int,
-    alphabet: str | Alphabet = "dna",
-    strand: Strand = "forward",
+    source: Source | KmerCounts,
+    k: int | None = None,
+    alphabet: str | Alphabet | None = None,
+    strand: Strand | None = None,
     max_memory: int | None = None,
     *,
     min_count: int = 1,
     skip_masked: bool = False,
-    temp_dir: FilePath | None = None,
     threads: int | None = None,
-    executor: Executor | None = None,
     progress: Progress | None = None,
+    executor: Executor | None = None,
+    temp_dir: FilePath | None = None,
 ) -> KmerCounts:
-    """Count every word of k letters in one pass: DNA to k = 32, or as far as a word fits 64 bits.
+    """Count every word of k letters, exactly and in one pass; or add up counts made earlier.
 
-    `strand` is "forward"; "canonical", where a word and its reverse complement count under the
-    smaller; or "both", where each gets their sum. Past `max_memory` bytes, by default half of what
-    the process may use, the counts go to `temp_dir`. Input without a single word is an error.
+    Parameters
+    ----------
+    source : sequences or counts
+        Any source that `Sequences` takes; or one or more `KmerCounts`, or their archives.
+    k : int, optional
+        The length of a word, which must fit 64 bits: up to 32 for DNA, and 14 for protein. Only
+        counts can do without it. A dense table of them also gives any smaller k.
+    alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+        The default is that of the counts, and otherwise DNA.
+    strand : {"forward", "canonical", "both"}, optional
+        With "canonical", a word and its reverse complement count under the smaller of the two.
+        With "both", each gets their sum. The default is that of the counts, or else "forward".
+    max_memory : int, optional
+        In bytes; what does not fit goes to `temp_dir`. The default is half of what this process
+        may use.
+    min_count : int
+        Leave out the words that occur fewer times.
+    skip_masked, threads, progress, executor, temp_dir
+        As for `Sequences`.
 
-    >>> count_kmers(b"GATCC", 4, strand="both")["GATC"]
-    2
+    Returns
+    -------
+    KmerCounts
+
+    Raises
+    ------
+    InputError
+        If the input has not a single word.
+
+    Examples
+    --------
+    >>> counts = count_kmers(b"GATCC", 4, strand="both")
+    >>> counts["GATC"], count_kmers([counts, counts], 2)["CC"]
+    (2, 2)
     """
     whole_number(min_count, "min_count", 1)
-    budget = Budget.of(max_memory, temp_dir, shared=executor is not None)
-    job = Job(k, as_alphabet(alphabet), strand, skip_masked, threads, budget)
-    counts = run_job(job, source, executor, progress)
-    require_words(counts, source)
+    sequences = Sequences(
+        source,
+        alphabet,
+        skip_masked=skip_masked,
+        threads=threads,
+        max_memory=max_memory,
+        progress=progress,
+        executor=executor,
+        temp_dir=temp_dir,
+    )
+    if (counts := given_counts(sequences, keep_dense=False)) is not None:
+        counts = counts.shorter(counts.k if k is None else k).with_strand(strand or counts.strand)
+    else:
+        counts = count_words(sequences, Words.checked(k, sequences.alphabet, strand or "forward"))
+    _require_words(counts, sequences)
     return counts.at_least(min_count)
 
 
-def run_job(
-    job: Job, source: Source, executor: Executor | None, progress: Progress | None
+def counts_for_model(
+    sequences: Sequences, k: int | None, strand: Strand | None, bytes_per_word: int = 0
 ) -> KmerCounts:
-    store: DenseCounts | SortedCounts
-    with Folder(job.budget.temp_dir) as folder:
-        if executor is not None:
-            from seqdice.counts.remote import count_remotely
+    """A dense table, from sequences or from counts, on the strand "forward" or "both".
 
-            store, seen = count_remotely(job, source, executor, folder, progress)
-        elif job.is_dense:
-            store, seen = job.count_dense(source, progress)
+    With a k of None it is as long as any model needs, and may lack the longest words. If the caller
+    will need `bytes_per_word` for each possible word, too large a k is refused before counting.
+    """
+
+    def require_room(words: Words) -> None:
+        if "canonical" in (strand, words.strand):
+            raise InputError(
+                "Canonical counts merge each word with its reverse complement, and cannot give "
+                'transitions. Count with strand "forward" or "both", not "canonical".'
+            )
+        if k is not None:
+            what = f"A table of all words of {words.k} letters"
+            sequences.require_memory(bytes_per_word * words.possible, what)
+
+    if (counts := given_counts(sequences)) is not None:
+        length = k or min(counts.k, _auto_length(counts.alphabet))
+        require_room(counts._words.of_length(min(length, counts.k)))
+        counts._dense()
+        counts = counts.shorter(length).with_strand(strand or counts.strand)
+    else:
+        length = k or _auto_length(sequences.alphabet)
+        words = Words.checked(length, sequences.alphabet, strand or "forward", LARGEST_TABLE)
+        require_room(words)
+        counts = count_words(sequences, words, needs_shorter=True)
+    _require_words(counts if k else counts.shorter(1), sequences)
+    return counts
+
+
+def _auto_length(alphabet: Alphabet) -> int:
+    return min(_AUTO_LENGTH, longest_word(alphabet.size, 4**_AUTO_LENGTH))
+
+
+def count_words(sequences: Sequences, words: Words, needs_shorter: bool = False) -> KmerCounts:
+    """The counts of these sequences, even if they have no word."""
+    plan = CountingPlan(words, _budget_of(sequences), needs_shorter)
+    store: DenseCounts | SortedCounts
+    with Folder(sequences.temp_dir) as folder:
+        if sequences.executor is not None:
+            from seqdice.counts.remote import count_remotely  # here, for a quicker start
+
+            store, seen = count_remotely(plan, sequences, sequences.executor, folder)
+        elif plan.is_dense:
+            store, seen = plan.count_dense(sequences)
         else:
-            store, seen = job.count_sorted(source, progress, lambda: folder.path)
+            store, seen = plan.count_sorted(sequences, lambda: folder.path)
     if isinstance(store, SortedCounts):
         store = replace(store, folder=folder)
-    return KmerCounts(job.k, job.alphabet, job.strand, store, seen, job.budget)
+    return KmerCounts(words, store, seen, plan.budget)
 
 
-def require_words(counts: KmerCounts, source: object) -> None:
+def _budget_of(sequences: Sequences) -> Budget:
+    is_shared = sequences.executor is not None
+    return Budget.of(sequences.max_memory, sequences.temp_dir, is_shared)
+
+
+def _require_words(counts: KmerCounts, sequences: Sequences) -> None:
     if next(counts.blocks(), None) is not None or counts.min_count > 1:
         return
     if counts.records == 0:
-        raise InputError(f"{describe(source)}: there are no sequences.")
+        raise InputError(f"{sequences.name}: there are no sequences.")
     raise InputError(
-        f"{describe(source)}: there is no valid word of length {counts.k} "
+        f"{sequences.name}: there is no valid word of length {counts.k} "
         f"(records: {counts.records:,}; valid letters: {counts.letters:,}; "
         f"ambiguous or masked: {counts.skipped:,})."
     )
+
+
+def given_counts(sequences: Sequences, keep_dense: bool = True) -> KmerCounts | None:
+    """The sum of the counts and the archives in a source, or None if it has sequences instead.
+
+    Without `keep_dense`, a saved table that is too large for the budget is read as sorted lists.
+    """
+    inputs = sequences.inputs
+    if KmerCounts not in map(type, inputs.known) and not any(map(is_archive, inputs.files)):
+        return None
+    items = inputs.listed()
+    if sum(map(is_archive, inputs.files)) + list(map(type, items)).count(KmerCounts) < len(items):
+        raise InputError(f"{sequences.name}: pass either saved counts or sequences, not both.")
+
+    # Adding by halves keeps the time from being quadratic, with one term in hand at each depth.
+    budget = _budget_of(sequences)
+    budget = budget._replace(memory=budget.memory // max(1, len(items).bit_length() - 1))
+    loaded = 0
+
+    def total(terms: list[Any]) -> KmerCounts:
+        nonlocal loaded
+        if len(terms) > 1:
+            half = len(terms) // 2
+            return total(terms[:half])._plus(total(terms[half:]), sequences.threads, budget)
+        if isinstance(terms[0], KmerCounts):
+            return terms[0]
+        with read_archive(terms[0], KmerCounts) as archive:
+            counts = KmerCounts._from_archive(archive, budget, keep_dense)
+        loaded += os.path.getsize(terms[0])
+        if sequences.progress is not None:
+            sequences.progress(loaded, stored)
+        return counts
+
+    stored = inputs.stored_size()
+    counts = total(items)
+    refuse_reading_options(sequences, counts.alphabet)
+    return counts
+
+
+def refuse_reading_options(sequences: Sequences, counted: Alphabet | None) -> None:
+    """Refuse the options that counts over the alphabet `counted` can no longer honour."""
+    if sequences.skip_masked:
+        raise InputError("Counts do not remember case: skip masked letters when counting.")
+    if counted is not None and sequences.known_alphabet not in (None, counted):
+        raise InputError(f"These counts are over {counted}, not {sequences.alphabet}.")

@@ -1,77 +1,67 @@
-"""One counting job, in this process."""
+"""Counting in this process: in a dense table where one fits, and otherwise by sorting."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from seqdice.alphabet import Alphabet
 from seqdice.counts.dense import LARGEST_TABLE, DenseCounter, DenseCounts, Layout, pooled
 from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.sorter import Sorter
 from seqdice.counts.sorted.storage import Budget
-from seqdice.io.sequences.blocks import Coding, Seen
-from seqdice.io.sequences.by_function import map_blocks
-from seqdice.io.sequences.source import Source
-from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers, thread_count
-from seqdice.words import Strand, check_length, check_strand
+from seqdice.io.sequences.blocks import Seen
+from seqdice.io.sequences.source import Sequences
+from seqdice.parallel import Workers, thread_count
+from seqdice.words import Words
 
 _ALWAYS_DENSE = 1 << 23  # bytes
 _SORTING_THREAD = 1 << 26  # bytes that one needs, with its share of the reader's
 
 
 @dataclass(frozen=True)
-class Job:
-    """`needs_shorter` insists on a dense table, which is otherwise used where it fits."""
+class CountingPlan:
+    """What to count, and in how much memory.
 
-    k: int
-    alphabet: Alphabet
-    strand: Strand
-    skip_masked: bool
-    threads: int | None
+    `needs_shorter` insists on a dense table, since only that has the shorter words too.
+    """
+
+    words: Words
     budget: Budget
     needs_shorter: bool = False
 
-    def __post_init__(self) -> None:
-        check_strand(self.strand, self.alphabet)
-        thread_count(self.threads)
-        k = check_length(self.k, self.alphabet, LARGEST_TABLE if self.needs_shorter else 2**64)
-        object.__setattr__(self, "k", k)
-
     @property
     def is_dense(self) -> bool:
-        if self.needs_shorter or self.alphabet.size**self.k > LARGEST_TABLE:
-            return self.needs_shorter
+        if self.needs_shorter:
+            return True
+        if self.words.possible > LARGEST_TABLE:
+            return False
         return self._layout.bytes_needed(1) <= max(self.budget.memory, _ALWAYS_DENSE)
 
     @property
     def _layout(self) -> Layout:
-        return Layout(self.alphabet.size, self.k)
+        return Layout(self.words.alphabet.size, self.words.k)
 
-    @property
-    def _coding(self) -> Coding:
-        return Coding(self.alphabet, self.skip_masked, overlap=self.k - 1)
-
-    def count_dense(self, source: Source, progress: Progress | None) -> tuple[DenseCounts, Seen]:
-        layout, threads = self._layout, thread_count(self.threads)
-        require_memory(layout.bytes_needed(1), f"Counting words of {self.k} letters")
+    def count_dense(self, sequences: Sequences) -> tuple[DenseCounts, Seen]:
+        layout = self._layout
+        if layout.bytes_needed(1) > _ALWAYS_DENSE:
+            what = f"Counting words of {self.words.k} letters"
+            sequences.require_memory(layout.bytes_needed(1), what)
+        threads = thread_count(sequences.threads)
         while threads > 1 and layout.bytes_needed(threads) > self.budget.memory:
             threads -= 1
         with Workers(threads) as workers:
             counter = DenseCounter(layout, workers)
-            seen = sum(map_blocks(counter.add, source, self._coding, workers, progress), Seen())
-            return pooled(counter.finish(), self.strand), seen
+            coding = sequences.coding(overlap=self.words.k - 1)
+            seen = sum(sequences.map_blocks(counter.add, coding, workers), Seen())
+            return pooled(counter.finish(), self.words.strand), seen
 
-    def sorting_threads(self) -> int:
-        return max(1, min(thread_count(self.threads), self.budget.memory // (3 * _SORTING_THREAD)))
+    def sorting_threads(self, threads: int | None) -> int:
+        """As many as have room in a third of the budget."""
+        return max(1, min(thread_count(threads), self.budget.memory // (3 * _SORTING_THREAD)))
 
     def count_sorted(
-        self,
-        source: Source,
-        progress: Progress | None,
-        folder: Callable[[], str],
-        to_disk: bool = False,
+        self, sequences: Sequences, folder: Callable[[], str], to_disk: bool = False
     ) -> tuple[SortedCounts, Seen]:
-        with Workers(self.sorting_threads()) as workers:
-            sorter = Sorter(self.alphabet.size, self.k, self.strand, self.budget, folder, workers)
-            blocks = map_blocks(lambda block: block, source, self._coding, workers, progress)
+        """`folder` is called only if something goes to disk, as the result does if `to_disk`."""
+        with Workers(self.sorting_threads(sequences.threads)) as workers:
+            sorter = Sorter(self.words, self.budget, folder, workers)
+            blocks = sequences.blocks(sequences.coding(overlap=self.words.k - 1), workers)
             return sorter.count(blocks, to_disk), sorter.seen

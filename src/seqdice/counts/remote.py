@@ -1,117 +1,111 @@
-"""One counting job on an executor's workers, which share a file system with this process.
+"""Counting on an executor's workers, which share a file system with this process.
 
-Tasks carry paths and byte ranges. Large results go to a shared folder, and come back as paths. A
-task that is run again writes to a new file, so a lost worker changes nothing.
+Large results go to a shared folder, and come back as paths. A task that is run again writes to a
+new file, so a lost worker changes nothing.
 """
 
 import os
 import sys
-from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from seqdice.arrays import narrowed
 from seqdice.counts.dense import DenseCounts
-from seqdice.counts.local import Job
+from seqdice.counts.local import CountingPlan
 from seqdice.counts.sorted.segments import PARTITIONS, SortedCounts, merge_width, sum_of
 from seqdice.counts.sorted.storage import InMemory, OnDisk, SpillFile, Stored
 from seqdice.io.sequences.blocks import Seen
-from seqdice.io.sequences.source import Sequences, Source
+from seqdice.io.sequences.source import Sequences
 from seqdice.io.temporary import Folder
-from seqdice.parallel import Progress, Result, Workers, remote_map, slices
+from seqdice.parallel import Workers, remote_map, slices
 
 _LARGEST_RETURNED = 1 << 18  # words
 _MERGE_TASKS = 32
-_USABLE_SHARE = 0.6  # of a Dask worker's limit; beyond that, it starts to spill, and then pauses
+_USABLE_FRACTION = 0.6  # of a Dask worker's limit; beyond that, it starts to spill, and then pauses
 _WORKER_AT_REST = 120e6  # bytes
 
 
 def count_remotely(
-    job: Job, source: Source, executor: Executor, folder: Folder, progress: Progress | None
+    plan: CountingPlan, sequences: Sequences, executor: Executor, folder: Folder
 ) -> tuple[DenseCounts | SortedCounts, Seen]:
-    shares = Sequences(source)._shares()
-    tasks, sizes = [share.input for share in shares], [share.size for share in shares]
-    job = replace(job, threads=job.threads or 1)
-    (job,) = remote_map(executor, _within_worker, [job])  # the plan depends on the workers' memory
-    done = np.cumsum(sizes).tolist()
-
-    def reported(results: Iterator[Result]) -> Iterator[Result]:
-        for size, result in zip(done, results, strict=True):
-            yield result
-            if progress is not None:
-                progress(size, done[-1])
-
-    if not job.is_dense:
-        counted = list(reported(remote_map(executor, partial(_sort, job, folder.path), tasks)))
-        runs = [run for run, _ in counted]
-        return _merge_remotely(job, runs, executor, folder), sum(
-            (seen for _, seen in counted), Seen()
-        )
-
-    shared = folder.path if job.alphabet.size**job.k > _LARGEST_RETURNED else None
-    tables = [np.zeros(job.alphabet.size**length, np.uint64) for length in range(1, job.k + 1)]
-    total = Seen()
-    for stored, seen in reported(remote_map(executor, partial(_tally, job, shared), tasks)):
-        for table, (own, kind) in zip(tables, stored, strict=True):
-            table += own.read().view(kind)
-        if isinstance(own, OnDisk):
-            os.unlink(own.path)
-        total += seen
-    return DenseCounts(tables), total
+    """Each task counts a share of the input, and the results are added."""
+    sequences.shares()  # refuse what is not files, without waiting for a worker
+    (plan,) = remote_map(executor, _within_worker, [plan])  # it depends on the workers' memory
+    if plan.is_dense:
+        return _sum_of_tables(plan, sequences, folder)
+    lists, seen = zip(*sequences.map_shares(partial(_sort, plan, folder.path)), strict=True)
+    threads = plan.sorting_threads(sequences.threads or 1)
+    width = merge_width(plan.budget, threads)
+    return _sum_of_lists(list(lists), width, threads, executor, folder), sum(seen, Seen())
 
 
-def _within_worker(job: Job) -> Job:
+def _within_worker(plan: CountingPlan) -> CountingPlan:
     """With no more memory than one task may have on the Dask worker that runs this, if one does."""
     try:
         worker = sys.modules["distributed"].get_worker()
     except (KeyError, ValueError):
-        return job
+        return plan
     if not (limit := worker.memory_manager.memory_limit):
-        return job
-    share = int(max(limit / 10, _USABLE_SHARE * limit - _WORKER_AT_REST)) // worker.state.nthreads
-    return replace(job, budget=job.budget._replace(memory=min(job.budget.memory, share)))
+        return plan
+    usable = int(max(limit / 10, _USABLE_FRACTION * limit - _WORKER_AT_REST))
+    memory = min(plan.budget.memory, usable // worker.state.nthreads)
+    return replace(plan, budget=plan.budget._replace(memory=memory))
 
 
-def _tally(job: Job, folder: str | None, task: Any) -> tuple[list[tuple[Stored, str]], Seen]:
-    """Each table in its narrowest type."""
-    counts, seen = _within_worker(job).count_dense([task], None)
+def _sum_of_tables(
+    plan: CountingPlan, sequences: Sequences, folder: Folder
+) -> tuple[DenseCounts, Seen]:
+    words = plan.words
+    shared = folder.path if words.possible > _LARGEST_RETURNED else None
+    totals = [np.zeros(words.of_length(k).possible, np.uint64) for k in range(1, words.k + 1)]
+    all_seen = Seen()
+    for tables, seen in sequences.map_shares(partial(_count_dense, plan, shared)):
+        for total, (stored, dtype) in zip(totals, tables, strict=True):
+            total += stored.read().view(dtype)
+        if isinstance(stored, OnDisk):  # a task's tables are all in one file
+            os.unlink(stored.path)
+        all_seen += seen
+    return DenseCounts(totals), all_seen
+
+
+def _count_dense(
+    plan: CountingPlan, folder: str | None, share: Sequences
+) -> tuple[list[tuple[Stored, str]], Seen]:
+    """The table of each length, stored in its narrowest type, with the name of that type."""
+    counts, seen = _within_worker(plan).count_dense(share)
     keep = InMemory if folder is None else SpillFile(folder).keep
     narrow = map(narrowed, counts.tables)
     return [(keep(table.view(np.uint8)), table.dtype.str) for table in narrow], seen
 
 
-def _sort(job: Job, folder: str, task: Any) -> tuple[SortedCounts, Seen]:
-    return _within_worker(job).count_sorted([task], None, lambda: folder, to_disk=True)
+def _sort(plan: CountingPlan, folder: str, share: Sequences) -> tuple[SortedCounts, Seen]:
+    return _within_worker(plan).count_sorted(share, lambda: folder, to_disk=True)
 
 
-def _merge_remotely(
-    job: Job, runs: list[SortedCounts], executor: Executor, folder: Folder
+def _sum_of_lists(
+    lists: list[SortedCounts], width: int, threads: int, executor: Executor, folder: Folder
 ) -> SortedCounts:
-    """Each task adds up its own range of prefixes, so no process has the whole table."""
-    width, ranges = (
-        merge_width(job.budget, job.sorting_threads()),
-        slices(PARTITIONS, PARTITIONS // _MERGE_TASKS),
-    )
-    while len(runs) > 1:
-        some, runs = runs[:width], runs[width:]
-        tasks = [[run.only(prefixes) for run in some] for prefixes in ranges]
-        parts = remote_map(executor, partial(_merge, job, folder.path), tasks)
-        segments = [
-            own
-            for part, prefixes in zip(parts, ranges, strict=True)
-            for own in part.segments[prefixes]
-        ]
-        runs.append(SortedCounts(some[0].keys, segments))
-        for run in some:
-            run.delete_files()
-    return runs[0]
+    """Add `width` at a time. Each task has its own prefixes, so no process has the whole table."""
+    prefix_ranges = slices(PARTITIONS, PARTITIONS // _MERGE_TASKS)
+    while len(lists) > 1:
+        terms, lists = lists[:width], lists[width:]
+        tasks = [[term.only(prefixes) for term in terms] for prefixes in prefix_ranges]
+        sums = remote_map(executor, partial(_merge, threads, folder.path), tasks)
+        total = SortedCounts.empty(terms[0].split)
+        for prefixes, partial_sum in zip(prefix_ranges, sums, strict=True):
+            total.segments[prefixes] = partial_sum.segments[prefixes]
+        lists.append(total)
+        for term in terms:
+            term.delete_files()
+    return lists[0]
 
 
-def _merge(job: Job, folder: str, runs: list[SortedCounts]) -> SortedCounts:
-    prefixes = [prefix for prefix in range(PARTITIONS) if any(run.segments[prefix] for run in runs)]
-    with Workers(job.sorting_threads()) as workers:
-        return sum_of(runs, runs[0].keys, SpillFile(folder), workers, prefixes)
+def _merge(threads: int, folder: str, terms: list[SortedCounts]) -> SortedCounts:
+    in_use = [
+        prefix for prefix in range(PARTITIONS) if any(term.segments[prefix] for term in terms)
+    ]
+    with Workers(threads) as workers:
+        return sum_of(terms, terms[0].split, SpillFile(folder), workers, in_use)
