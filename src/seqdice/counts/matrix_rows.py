@@ -1,190 +1,139 @@
-"""Word counts for each record or window, as a stream of finished rows."""
+"""The word counts of spans, as dense or sparse rows that add."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
-from typing import Any, NamedTuple, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.alphabet import Alphabet
 from seqdice.arrays import narrowed
-from seqdice.counts.sorted.segments import Counted, added
-from seqdice.io.sequences.blocks import Offsets
-from seqdice.io.sequences.records import Located
+from seqdice.counts.sorted.segments import Counted, Counts, added
+from seqdice.io.sequences.blocks import Codes, Offsets
+from seqdice.io.sequences.windows import WindowSpans, WindowStatistic
 from seqdice.machine import require_memory
-from seqdice.parallel import Workers
-from seqdice.words import Keys, Strand, other_strand
+from seqdice.words import KEY, Keys, Words
 
-_CELLS_PER_TASK = 1 << 20
-_NO_LIMIT = 1 << 60
+_BYTES_TO_ADD_A_WORD = 80
 
 
-class SparseRows(NamedTuple):
-    ends: Offsets
-    words: Keys
-    counts: Keys
+@dataclass(frozen=True)
+class SparseRows:
+    """Row i has the keys and counts from ``edges[i]`` to ``edges[i + 1]``, in order of key."""
+
+    edges: Offsets
+    keys: Keys
+    counts: Counts
+
+    @classmethod
+    def of(cls, row: Counted) -> "SparseRows":
+        keys, counts = row
+        return cls(np.array([0, len(keys)]), keys, counts)
+
+    @classmethod
+    def concatenate(cls, batches: list["SparseRows"]) -> "SparseRows":
+        if len(batches) == 1:
+            return batches[0]
+        lengths = np.concatenate([np.diff(batch.edges) for batch in batches])
+        keys = np.concatenate([batch.keys for batch in batches])
+        counts = np.concatenate([batch.counts for batch in batches])
+        return cls(np.append(0, lengths.cumsum()), keys, counts)
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, rows: slice) -> "SparseRows":
+        start, stop, _ = rows.indices(len(self))
+        edges = self.edges[start : stop + 1]
+        cells = slice(edges[0], edges[-1])
+        return SparseRows(edges - edges[0], self.keys[cells], self.counts[cells])
+
+    def where(self, kept: NDArray[np.bool_]) -> "SparseRows":
+        lengths = np.diff(self.edges)
+        cells = np.repeat(kept, lengths)
+        return SparseRows(
+            np.append(0, lengths[kept].cumsum()), self.keys[cells], self.counts[cells]
+        )
 
     def row(self, row: int) -> Counted:
-        cells = slice(self.ends[row], self.ends[row + 1])
-        return self.words[cells], self.counts[cells]
-
-
-class Rows(NamedTuple):
-    names: NDArray[np.object_]  # of their records
-    starts: Offsets
-    stops: Offsets
-    counts: NDArray[np.int64] | SparseRows
-
-
-class _Task(NamedTuple):
-    """Rows, and the part of one block that each covers."""
-
-    located: Located
-    records: Offsets
-    starts: Offsets
-    stops: Offsets  # so far
-    first_codes: Offsets
-    last_codes: Offsets
-    resumed: NDArray[np.bool_]  # an earlier block may have had some of the row
-    finished: NDArray[np.bool_]
+        cells = slice(self.edges[row], self.edges[row + 1])
+        return self.keys[cells], self.counts[cells]
 
 
 @dataclass(frozen=True)
 class RowCounter:
-    """Without a `window`, a row is a record."""
+    """Counts the words that lie wholly inside a record or a window."""
 
-    k: int
-    alphabet: Alphabet
-    strand: Strand
-    window: int | None
-    step: int | None
+    words: Words
     sparse: bool
+    max_memory: int | None
+
+    def statistic(self, width: int, step: int) -> WindowStatistic:
+        overlap = self.words.k - 1
+        if self.sparse:
+            return WindowStatistic(
+                self._sparse_rows, overlap, width, step, 1, self._add, SparseRows.concatenate
+            )
+        return WindowStatistic(
+            self._dense_rows, overlap, width, step, self.words.possible, self._add
+        )
 
     @cached_property
     def columns(self) -> Keys:
-        """Every word, or every canonical word."""
-        words = np.arange(self.alphabet.size**self.k, dtype=np.uint64)
-        return words[words <= other_strand(words, self.k)] if self.strand == "canonical" else words
+        """The key of every word, or of every canonical word."""
+        keys = self.words.all_keys()
+        return keys[keys == self.words.counted_under(keys)]
 
     @cached_property
-    def _columns_of_words(self) -> Offsets:
-        words = np.arange(self.alphabet.size**self.k, dtype=np.uint64)
-        if self.strand == "forward":
-            return words.view(np.int64)[:, None]
-        both = np.c_[words, other_strand(words, self.k)]
-        return (
-            both.view(np.int64)
-            if self.strand == "both"
-            else self.columns.searchsorted(both.min(axis=1))[:, None]
+    def column_of_key(self) -> NDArray[np.int32]:
+        """The inverse of `columns`."""
+        columns = np.zeros(self.words.possible, np.int32)
+        columns[self.columns] = np.arange(len(self.columns))
+        return columns
+
+    @cached_property
+    def _columns_to_count_in(self) -> Offsets:
+        """For each word as it is read: its column, or on both strands its two."""
+        keys = self.words.all_keys()
+        if self.words.strand == "both":
+            return np.c_[keys, self.words.other_strand(keys)].view(np.int64)
+        return self.column_of_key[self.words.counted_under(keys), None].astype(np.int64)
+
+    def _first_codes(self, spans: WindowSpans) -> Offsets:
+        """A word that ends in the span may start before it, but not before its window."""
+        return spans.starts - np.minimum(spans.before, self.words.k - 1)
+
+    def _dense_rows(self, codes: Codes, spans: WindowSpans) -> NDArray[Any]:
+        k, size = self.words.k, self.words.alphabet.size
+        rows = np.zeros((len(spans.starts), len(self.columns)), np.int64)
+        scratch = np.zeros(self.words.possible, np.int64)
+        starts, columns = self._first_codes(spans), self._columns_to_count_in
+        _kernels.byte_counters.count_rows(
+            codes, starts, spans.stops, k, size, columns, scratch, rows
         )
+        return narrowed(rows)  # while they are in cache
 
-    def rows(self, blocks: Iterator[Located], workers: Workers) -> Iterator[Rows]:
-        unfinished: dict[tuple[int, int], list[Any]] = {}
-        for task, counts in workers.map(self._count, self._tasks(blocks)):
-            whole: dict[int, Any] = {}
-            for row in np.flatnonzero(task.resumed | ~task.finished).tolist():  # few: at block ends
-                key = int(task.records[row]), int(task.starts[row])
-                pieces = unfinished.pop(key, [])
-                self._add_piece(pieces, counts.row(row) if self.sparse else counts[row])
-                if task.finished[row]:
-                    whole[row] = added(pieces) if self.sparse else pieces[0]
-                else:
-                    unfinished[key] = pieces
-            # A window that adds nothing to the one before it, at a record's end, is no row.
-            window, step = self._shape
-            kept = task.finished & ((task.starts == 0) | (task.starts - step + window < task.stops))
-            chosen = np.flatnonzero(kept)
-            names = task.located.names(task.records[chosen])
-            yield Rows(
-                names, task.starts[chosen], task.stops[chosen], _picked(counts, whole, chosen)
-            )
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        window = min(self.window or _NO_LIMIT, _NO_LIMIT)
-        return window, min(self.step or window, _NO_LIMIT)
-
-    def _add_piece(self, pieces: list[Any], piece: Any) -> None:
-        if not self.sparse:
-            pieces[:] = [piece.astype(np.int64) + sum(pieces)]
-            return
-        words = sum(len(own) for own, _ in pieces)
-        require_memory(80 * words, f"A row of {words:,} distinct words or more")
-        pieces.append((piece[0].copy(), piece[1].copy()))
-        while len(pieces) > 1 and len(pieces[-2][0]) <= 2 * len(pieces[-1][0]):
-            pieces[-2:] = [added(pieces[-2:])]
-
-    def _tasks(self, blocks: Iterator[Located]) -> Iterator[_Task]:
-        window, step = self._shape
-        for located, following in pairwise(chain(blocks, [None])):
-            assert located is not None
-            starts, stops, records, positions = located.spans
-            ends = positions + stops - starts
-            first = np.maximum(0, (positions - window) // step + 1)
-            counts = np.maximum(-(-ends // step) - first, 0 if self.window else 1)
-            piece = np.repeat(np.arange(len(counts)), counts)
-            left = (first[piece] + np.arange(len(piece)) - (counts.cumsum() - counts)[piece]) * step
-            right = np.minimum(left + window, ends[piece])
-
-            shift = (starts - positions)[piece]
-            first_codes = np.maximum(left, positions[piece] - (self.k - 1)) + shift
-            goes_on = (piece == len(counts) - 1) & (following is not None)
-            resumed = (piece == 0) & (left <= positions[0])
-            finished = ~goes_on | (left + window <= right)
-            columns: tuple[Any, ...] = (
-                records[piece],
-                left,
-                right,
-                first_codes,
-                right + shift,
-                resumed,
-                finished,
-            )
-
-            cells = right + shift - first_codes + (1 if self.sparse else self.alphabet.size**self.k)
-            cuts = np.flatnonzero(np.diff(cells.cumsum() // _CELLS_PER_TASK)) + 1
-            for start, stop in pairwise([0, *cuts, len(piece)]):
-                yield _Task(located, *(column[start:stop] for column in columns))
-
-    def _count(self, task: _Task) -> tuple[_Task, Any]:
-        spans = (
-            task.located.block.codes,
-            task.first_codes,
-            task.last_codes,
-            self.k,
-            self.alphabet.size,
-        )
-        if not self.sparse:
-            rows = np.zeros((len(task.starts), len(self.columns)), np.int64)
-            scratch = np.zeros(len(self._columns_of_words), np.int64)
-            _kernels.byte_counters.count_rows(*spans, self._columns_of_words, scratch, rows)
-            return task, narrowed(rows)  # while they are in cache
-        room = 2 * int((task.last_codes - task.first_codes).sum()) + 1
-        words, counts = np.empty((2, room), np.uint64)
-        ends = np.empty(len(task.starts) + 1, np.int64)
+    def _sparse_rows(self, codes: Codes, spans: WindowSpans) -> SparseRows:
+        k, size, strand = self.words.k, self.words.alphabet.size, self.words.strand_number
+        starts = self._first_codes(spans)
+        room = 2 * int((spans.stops - starts).sum()) + 1  # for both strands
+        keys, counts = np.empty(room, KEY), np.empty(room, np.uint64)
+        edges = np.empty(len(starts) + 1, np.int64)
         _kernels.sorting.count_spans(
-            *spans, get_args(Strand).index(self.strand), words, counts, ends
+            codes, starts, spans.stops, k, size, strand, keys, counts, edges
         )
-        return task, SparseRows(ends, words, counts)
+        return SparseRows(edges, keys[: edges[-1]].copy(), counts[: edges[-1]].copy())
 
-
-def _picked(counts: Any, whole: dict[int, Any], chosen: Offsets) -> NDArray[np.int64] | SparseRows:
-    """The chosen rows, with the `whole` ones, which come first, in place of their last pieces."""
-    if not isinstance(counts, SparseRows):
-        for row, own in whole.items():
-            counts = counts.astype(np.result_type(counts, narrowed(own)), copy=False)
-            counts[row] = own
-        return counts if len(chosen) == len(counts) else counts[chosen]
-    joined = [whole[row] for row in chosen[: len(whole)].tolist() if row in whole]
-    lengths, is_plain = np.diff(counts.ends), np.zeros(len(counts.ends) - 1, bool)
-    is_plain[chosen[len(joined) :]] = True
-    cells = np.flatnonzero(np.repeat(is_plain, lengths))
-    ends = (
-        np.r_[0, [len(words) for words, _ in joined], lengths[is_plain]].cumsum().astype(np.int64)
-    )
-    blocks = [*joined, (counts.words[cells], counts.counts[cells])]
-    return SparseRows(ends, *map(np.concatenate, zip(*blocks, strict=True)))
+    def _add(self, first: Any, second: Any) -> Any:
+        """The sum, row by row, of the few rows that the end of a block has cut."""
+        if not self.sparse:
+            return narrowed(np.add(first, second, dtype=np.int64))
+        what = f"A row of {first.size:,} distinct words or more"
+        require_memory(_BYTES_TO_ADD_A_WORD * first.size, what, self.max_memory)
+        sums = [added([first.row(row), second.row(row)]) for row in range(len(first))]
+        return SparseRows.concatenate(list(map(SparseRows.of, sums)))
