@@ -1,103 +1,77 @@
-"""Log-likelihoods of records and windows, as a stream."""
+"""Log-likelihoods of records and windows."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
-from seqdice.io.sequences.blocks import Coding, Offsets
-from seqdice.io.sequences.by_function import located_blocks, windows
-from seqdice.io.sequences.records import Located
-from seqdice.io.sequences.source import Source
-from seqdice.parallel import Progress, Workers
+from seqdice.io.sequences.blocks import Codes, Offsets
+from seqdice.io.sequences.source import Sequences
+from seqdice.io.sequences.windows import WHOLE_RECORD, WindowRows, WindowSpans, WindowStatistic
+from seqdice.markov.sequence_model import Chain
 
 
-class Scores(NamedTuple):
-    """Each row of `sums` has the number of valid letters, then the score under each model."""
+class Scorer(NamedTuple):
+    """A score for each letter, given the `order` letters before it in its run.
 
-    names: NDArray[np.object_]
-    records: Offsets
-    starts: Offsets
-    stops: Offsets
-    sums: Floats
-
-    def rows(self, chosen: Any) -> "Scores":
-        return Scores(*(column[chosen] for column in self))
-
-
-@dataclass(frozen=True)
-class Scorer:
-    alphabet: Alphabet
-    orders: Sequence[int]
-    log_tables: Sequence[Floats]
-
-    def by_record(
-        self,
-        source: Source,
-        skip_masked: bool,
-        threads: int | None,
-        progress: Progress | None,
-        window: int | None = None,
-    ) -> Iterator[Scores]:
-        """A row for each record, or for each of its windows."""
-        score_spans, size = _kernels.scoring.score_spans, self.alphabet.size
-
-        def score(located: Located) -> Scores:
-            spans = windows(located.spans, window) if window else located.spans
-            sums = np.empty((len(spans.starts), 1 + len(self.orders)))
-            for order, table, out in zip(self.orders, self.log_tables, sums.T[1:], strict=True):
-                score_spans(located.block.codes, *spans[:2], size, order, table, out, sums[:, 0])
-            stops = spans.positions + spans.stops - spans.starts
-            return Scores(located.names(spans.records), spans.records, spans.positions, stops, sums)
-
-        coding = Coding(self.alphabet, skip_masked, overlap=max(self.orders))
-        with Workers(threads) as workers:
-            blocks = located_blocks(source, coding, workers, progress)
-            yield from _rejoined(workers.map(score, blocks), window)
-
-
-def reverse_strand_table(log_table: Floats, order: int) -> Floats:
-    """The scores whose sum along a run of nucleotides is ln P(its reverse complement).
-
-    `log_table` has ln P(last letter | the others) for the words of 0 to order + 1 letters. One more
-    letter at the end of a run goes at the start of its reverse complement, where it changes only
-    the first order + 1 terms. So with L(w) = ln P(reverse complement of w), the last letter of the
-    word w scores L(w) − L(w less that letter), and the same kernel serves both strands.
+    `log_table` has the score of a word's last letter in that word's slot.
     """
-    joint, shorter, scores = np.zeros(1), np.zeros(1), [np.zeros(1)]
-    for length in range(1, order + 2):
-        first = (4**length - 1) // 3  # the slot of the first word of this length
-        joint = np.repeat(joint, 4) + log_table[first : first + 4**length]
-        # With an axis for each letter, complementing reverses each axis, and reversing their order.
-        mirrored = joint[::-1].reshape((4,) * length).transpose().ravel()
-        before = np.repeat(shorter, 4)
-        impossible = np.full(len(joint), -np.inf)
-        scores.append(np.subtract(mirrored, before, out=impossible, where=before > -np.inf))
-        shorter = mirrored
-    return np.concatenate(scores)
+
+    size: int  # of the alphabet
+    order: int
+    log_table: Floats
+
+    @classmethod
+    def of(cls, chain: Chain) -> "Scorer":
+        return cls(chain.alphabet.size, chain.order, chain.log_table())
+
+    def of_independent_letters(self) -> "Scorer":
+        """The table begins with the empty word and order 0."""
+        return Scorer(self.size, 0, self.log_table[: 1 + self.size])
+
+    def of_other_strand(self) -> "Scorer":
+        """The scores whose sum along a run of nucleotides is ln P(its reverse complement).
+
+        One more letter at the end of a run goes at the start of its reverse complement, where it
+        changes only the first order + 1 terms. So with L(w) = ln P(reverse complement of w), the
+        last letter of the word w scores L(w) − L(w less that letter), and the same kernel serves.
+        """
+        log_p = shorter = np.zeros(1)  # of each word, and L of each word one letter shorter
+        scores = [np.zeros(1)]
+        for length in range(1, self.order + 2):
+            first_slot = (4**length - 1) // 3
+            log_p = np.repeat(log_p, 4) + self.log_table[first_slot : first_slot + 4**length]
+            # With an axis for each letter, complementing reverses each axis, and reading backwards
+            # reverses their order.
+            mirrored = log_p[::-1].reshape((4,) * length).transpose().ravel()
+            before = np.repeat(shorter, 4)
+            impossible = np.full(len(log_p), -np.inf)
+            scores.append(np.subtract(mirrored, before, out=impossible, where=before > -np.inf))
+            shorter = mirrored
+        return self._replace(log_table=np.concatenate(scores))
 
 
-def _rejoined(batches: Iterable[Scores], window: int | None) -> Iterator[Scores]:
-    """Hold back each batch's last row, in case the next block has more of it."""
-    last: Scores | None = None
-    for batch in batches:
-        if not len(batch.records):
-            yield batch
-            continue
-        if last is not None:
-            same_window = not window or batch.starts[0] % window
-            if last.records[0] == batch.records[0] and same_window:
-                batch.starts[0] = last.starts[0]
-                batch.sums[0] += last.sums[0]
-            else:
-                batch = Scores._make(map(np.concatenate, zip(last, batch, strict=True)))
-        if len(batch.records) > 1:
-            yield batch.rows(slice(-1))
-        last = batch.rows(slice(-1, None))
-    if last is not None:
-        yield last
+def span_scores(scorers: list[Scorer], codes: Codes, starts: Offsets, stops: Offsets) -> Floats:
+    """A row for each span: how many valid letters it has, then its sum under each scorer."""
+    rows = np.empty((len(starts), 1 + len(scorers)))
+    letters = rows[:, 0]
+    for (size, order, log_table), sums in zip(scorers, rows.T[1:], strict=True):
+        _kernels.scoring.score_spans(codes, starts, stops, size, order, log_table, sums, letters)
+    return rows
+
+
+def window_scores(
+    scorers: list[Scorer], sequences: Sequences, window: int = WHOLE_RECORD
+) -> Iterator[WindowRows]:
+    """`span_scores` for each record, or for each of its consecutive windows."""
+    overlap = max(scorer.order for scorer in scorers)
+    return sequences.by_window(
+        WindowStatistic(partial(_of_spans, scorers), overlap, window, window)
+    )
+
+
+def _of_spans(scorers: list[Scorer], codes: Codes, spans: WindowSpans) -> Floats:
+    return span_scores(scorers, codes, spans.starts, spans.stops)
