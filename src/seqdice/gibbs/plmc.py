@@ -7,15 +7,14 @@ import numpy as np
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.gibbs.potts import Potts
-from seqdice.io.output import write_file
+from seqdice.io.output import Destination, write_file
 from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath
 from seqdice.motifs.alignment import Alignment, read_alignment, spell_rows
 
 
 def write_couplings(
     model: Potts,
-    path: FilePath,
+    path: Destination,
     alignment: Source | Alignment | None = None,
     focus: str | None = None,
 ) -> None:
@@ -53,7 +52,7 @@ def write_couplings(
         shown = np.isin(model.columns, focused.columns)
         scores = scores[np.ix_(shown, shown)]
         numbers = focused.first_residue(focus) - 1 + focused.residues(focus)
-        letters = spell_rows(focused.matches[[focused.row(focus)]], focused.alphabet)[0]
+        (letters,) = spell_rows(focused.matches[[focused.row(focus)]], focused.alphabet)
     labels = [f"{number} {letter} " for number, letter in zip(numbers, letters, strict=True)]
     write_file(_lines(labels, scores), path)
 

@@ -17,6 +17,7 @@ from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Codes
+from seqdice.io.sequences.generated import Letters
 from seqdice.io.sequences.source import Source
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
@@ -263,7 +264,7 @@ class Potts(Immutable, Saveable):
         sweeps: int = 200,
         threads: int | None = None,
         progress: Progress | None = None,
-    ) -> list[str]:
+    ) -> list[Letters]:
         """Independent sequences from p ∝ exp(−βE): exact up to 4¹² states, and by chains beyond.
 
         Parameters
@@ -285,7 +286,7 @@ class Potts(Immutable, Saveable):
 
         Returns
         -------
-        list of str
+        list of Letters
             With ``-`` for a gap.
 
         Raises

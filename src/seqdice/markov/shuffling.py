@@ -3,48 +3,79 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from typing import Unpack
 
 import numpy as np
 
 from seqdice._kernels.markov.random_sequences import shuffle_runs
-from seqdice.alphabet import DNA, Alphabet, as_alphabet
+from seqdice.alphabet import DNA, Alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Coding
-from seqdice.io.sequences.by_function import located_blocks, spell, whole_records
-from seqdice.io.sequences.source import Source
-from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers, interruptible
+from seqdice.io.sequences.generated import Records
+from seqdice.io.sequences.options import LocalOptions, lists_options
+from seqdice.io.sequences.source import Sequences, Source
+from seqdice.parallel import Workers, interruptible
 from seqdice.seeds import Rng, kernel_seed
-from seqdice.words import check_length
+from seqdice.words import Words
 
 
-def shuffled_blocks(
+@lists_options
+def shuffle(
     source: Source,
     k: int,
-    rng: Rng,
-    alphabet: Alphabet,
-    skip_masked: bool,
-    threads: int | None,
-    progress: Progress | None,
-) -> Iterator[Block]:
-    k = check_length(k, alphabet, LARGEST_TABLE)
-    vertices = alphabet.size ** (k - 1)
-    require_memory((4 * alphabet.size + 1) * vertices, f"A shuffle that keeps {k}-mers")
-    state = np.array([kernel_seed(rng)], np.uint64)
+    rng: Rng = None,
+    *,
+    alphabet: str | Alphabet | None = None,
+    **options: Unpack[LocalOptions],
+) -> Records:
+    """Shuffle each record, keeping its exact counts of all words of up to k letters.
 
-    def blocks() -> Iterator[Block]:  # apart, so that bad arguments fail at the call
-        edges, exits = np.zeros((vertices, alphabet.size), np.uint32), np.zeros(vertices, np.uint8)
-        with Workers(threads) as workers:
-            coding = Coding(alphabet, skip_masked, overlap=0, marks_u=alphabet == DNA)
-            for block in whole_records(located_blocks(source, coding, workers, progress)):
-                if len(block.codes) >= 2**32:
-                    raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
-                with _u_as_t(block) if coding.marks_u else nullcontext():
-                    interruptible(partial(shuffle_runs, block.codes, k, edges, exits, state))
-                yield block
+    Each run is drawn uniformly from all such sequences, and what breaks runs stays in place.
 
-    return blocks()
+    Parameters
+    ----------
+    source : sequences
+        Any source that `Sequences` takes. One record is held at a time.
+    k : int
+        The longest words to keep: 1 keeps the letters, and 2 the pairs. Up to 14 for DNA.
+    rng : int or numpy.random.Generator, optional
+        A seed, or a generator to draw from.
+    alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+        The default is DNA.
+    skip_masked, threads, max_memory, progress
+        As for `Sequences`.
+
+    Returns
+    -------
+    Records
+        An iterator of (name, sequence) pairs, which is also a source for any function.
+
+    Examples
+    --------
+    >>> [(name, sorted(text)) for name, text in shuffle({"a": "GANT"}, 1, rng=0)]
+    [('a', ['A', 'G', 'N', 'T'])]
+    """
+    sequences = Sequences(source, alphabet, **options)
+    words = Words.checked(k, sequences.alphabet, most=LARGEST_TABLE)
+    contexts = words.of_length(words.k - 1).possible
+    sequences.require_memory(4 * words.possible + contexts, f"A shuffle that keeps {k}-mers")
+    coding = sequences.coding(marks_u=sequences.alphabet == DNA)
+    return Records(_shuffled(sequences, coding, words, kernel_seed(rng)), coding)
+
+
+def _shuffled(sequences: Sequences, coding: Coding, words: Words, seed: int) -> Iterator[Block]:
+    # The kernel's scratch: a graph with a vertex for each context, and an edge for each word.
+    edges = np.zeros(words.possible, np.uint32).reshape(-1, words.alphabet.size)
+    exits = np.zeros(len(edges), np.uint8)
+    state = np.array([seed], np.uint64)
+    with Workers(sequences.threads) as workers:
+        for block in sequences.whole_records(workers, coding):
+            if len(block.codes) >= 2**32:
+                raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
+            with _u_as_t(block) if coding.marks_u else nullcontext():
+                interruptible(partial(shuffle_runs, block.codes, words.k, edges, exits, state))
+            yield block
 
 
 @contextmanager
@@ -54,35 +85,9 @@ def _u_as_t(block: Block) -> Iterator[None]:
     if not (is_u := codes == URACIL).any():
         yield
         return
-    us, ts = (np.add.reduceat(found, starts, dtype=np.int64) for found in (is_u, codes == THYMINE))
+    us = np.add.reduceat(is_u, starts, dtype=np.int64)
+    ts = np.add.reduceat(codes == THYMINE, starts, dtype=np.int64)
     codes[is_u] = THYMINE
     yield
-    codes[np.repeat(us > ts, np.diff(starts, append=len(codes))) & (codes == THYMINE)] = URACIL
-
-
-def shuffle(
-    source: Source,
-    k: int,
-    rng: Rng = None,
-    *,
-    alphabet: str | Alphabet = "dna",
-    skip_masked: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Iterator[tuple[str, str]]:
-    """Yield each record's name, and a shuffle with the same counts of all words up to k letters.
-
-    Each unbroken run is drawn uniformly from all such sequences; what breaks runs stays in place.
-
-    >>> [(name, sorted(text)) for name, text in shuffle({"a": "GANT"}, 1, rng=0)]
-    [('a', ['A', 'G', 'N', 'T'])]
-    """
-    alphabet = as_alphabet(alphabet)
-    blocks = shuffled_blocks(source, k, rng, alphabet, skip_masked, threads, progress)
-    return (
-        (name, spell(codes, alphabet))
-        for block in blocks
-        for name, codes in zip(
-            block.names, np.split(block.codes, block.record_starts[1:]), strict=True
-        )
-    )
+    in_record_with_u = np.repeat(us > ts, np.diff(starts, append=len(codes)))
+    codes[in_record_with_u & (codes == THYMINE)] = URACIL

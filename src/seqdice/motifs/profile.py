@@ -20,7 +20,8 @@ from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta, is_archive, load
 from seqdice.io.formats.motifs import FORMATS, WRITERS, read_motif_file
 from seqdice.io.formats.motifs.motif import Motif
-from seqdice.io.output import content_suffix, write_file
+from seqdice.io.output import Destination, content_suffix, write_file
+from seqdice.io.sequences.generated import Letters
 from seqdice.io.sequences.source import Source
 from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by, in_order
@@ -247,7 +248,7 @@ class Profile(Immutable, Saveable):
         logs = np.pad(quiet_log(self.probabilities), [(0, 0), (0, 2)])  # 0 for those two codes
         return np.asarray(sum(map(np.take, logs, codes.T)))
 
-    def sample(self, size: int, rng: Rng = None, gaps: bool = False) -> list[str]:
+    def sample(self, size: int, rng: Rng = None, gaps: bool = False) -> list[Letters]:
         """Draw random sequences from the profile.
 
         Parameters
@@ -261,7 +262,7 @@ class Profile(Immutable, Saveable):
 
         Returns
         -------
-        list of str
+        list of Letters
         """
         draw = generator(rng)
         size = whole_number(size, "size", 0)
@@ -348,7 +349,7 @@ def motif_text(profiles: Iterable[Profile], format: str) -> bytes:
 
 
 def write_motifs(
-    profiles: Profile | Iterable[Profile], path: FilePath, format: str | None = None
+    profiles: Profile | Iterable[Profile], path: Destination, format: str | None = None
 ) -> None:
     """Write profiles as a motif file, with 15 digits.
 
