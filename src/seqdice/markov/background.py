@@ -1,84 +1,87 @@
-"""Background models in the MEME Suite's format."""
+"""Markov models to and from the MEME Suite's background files."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import Unpack
 
-import numpy as np
-from numpy.dtypes import StringDType
-
-from seqdice._kernels.io.text import frequency_lines
-from seqdice.alphabet import Alphabet, named_with
-from seqdice.arrays import Floats
+from seqdice.alphabet import DNA, Alphabet
+from seqdice.checks import non_negative, whole_number
+from seqdice.counts.count import counts_for_model
 from seqdice.counts.kmers import KmerCounts
-from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, load
-from seqdice.io.streams import FilePath, display_name
-from seqdice.io.text import read_text
+from seqdice.io.formats.backgrounds import background_lines, read_frequencies
+from seqdice.io.output import Destination, write_file
+from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.source import Sequences, Source
+from seqdice.io.streams import FilePath
 from seqdice.markov.model import MarkovModel
-from seqdice.parallel import slices
-from seqdice.words import word_indices
-
-_LINE = r"[ \t]*+([^\s#]++)[ \t]++((?:0|1|0?\.\d++|\d\.\d*+)(?:E[-+]?\d++)?)[ \t]*+(?:#.*)?$"
-_ENTRY = re.compile(f"^{_LINE}", re.MULTILINE | re.ASCII)
-_NO_ENTRY = re.compile(f"^(?!{_LINE})[ \t]*+[^#\n].*", re.MULTILINE | re.ASCII)
-
-
-def background_lines(counts: KmerCounts, pseudo: float) -> Iterator[bytes]:
-    """The frequency (n + c/Aᴸ) / (N + c) of every word of each length L up to k.
-
-    In long double, as in ``fasta-get-markov``, so that ties round the same way.
-    """
-    letters = counts.alphabet.letters.encode()
-    spread = np.longdouble(pseudo)
-    for length in range(1, counts.k + 1):
-        yield f"# order {length - 1}\n".encode()
-        table = counts.shorter(length).to_numpy()
-        total = table.sum() + spread
-        for part in slices(len(table), 1 << 16):
-            frequencies = (table[part].astype(np.longdouble) + spread / len(table)) / total
-            text = np.empty(len(frequencies) * (length + 22), np.uint8)
-            yield text[: frequency_lines(frequencies, part.start, length, letters, text)].tobytes()
+from seqdice.words import Strands
 
 
 def read_background(path: FilePath) -> MarkovModel:
-    """A MEME background file as a model, with P(a | c) = f(ca) / Σ f(c·) at each order."""
-    name, text = display_name(path), read_text(path).upper()
-    if (first := _ENTRY.search(text)) is None:
-        raise InputError(f"{name} is neither a saved model nor a MEME background file.")
-    if odd := _NO_ENTRY.search(text, first.start()):
-        line = text.count("\n", 0, odd.start()) + 1
-        raise InputError(
-            f"{name}, line {line}: expected a word and its frequency: {odd[0][:40]!r}."
-        )
-    words, numbers = np.array(_ENTRY.findall(text), StringDType()).T
-    lengths, frequencies = np.strings.str_len(words), numbers.astype(float)
-    letters = "".join(dict.fromkeys(words[lengths == 1]))
-    try:
-        alphabet = named_with(letters) or Alphabet(letters)
-        tables = [
-            _conditional(words[lengths == n], frequencies[lengths == n], n, alphabet)
-            for n in range(1, lengths.max() + 1)
-        ]
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    return MarkovModel._of(alphabet, tables)
+    """A MEME background file as a model, with P(a | c) = f(ca) / Σ f(c·) at each order.
+
+    Parameters
+    ----------
+    path : str or Path
+        Such a file, or a saved `MarkovModel`.
+
+    Returns
+    -------
+    MarkovModel
+        Of the file's highest order. After a context that never occurs, all letters are as likely.
+    """
+    if is_archive(path):
+        return load(path, MarkovModel)
+    alphabet, frequencies = read_frequencies(path)
+    tables = [each.reshape(-1, alphabet.size) for each in frequencies]
+    for table in tables:
+        table[table.sum(axis=1) == 0] = 1
+        table /= table.sum(axis=1, keepdims=True)
+    return MarkovModel.from_orders(tables, alphabet)
 
 
-def _conditional(words: Any, frequencies: Floats, length: int, alphabet: Alphabet) -> Floats:
-    size = alphabet.size**length
-    if len(words) != size or len(np.unique(places := word_indices(words, length, alphabet))) < size:
-        raise InputError(
-            f"each of the {size:,} words of length {length} must appear once; "
-            f"there are {len(words):,}, of which {len(set(words)):,} differ."
-        )
-    if not abs(frequencies.sum() - 1) < 0.05:
-        raise InputError(f"the words of length {length} sum to {frequencies.sum():g}, not 1.")
-    table = frequencies[np.argsort(places)].reshape(-1, alphabet.size)
-    table[table.sum(axis=1) == 0] = 1  # a context that never occurs
-    return table / table.sum(axis=1, keepdims=True)
+@lists_options
+def write_background(
+    source: Source | KmerCounts,
+    path: Destination,
+    order: int = 0,
+    *,
+    strand: Strands | None = None,
+    pseudocount: float = 0.1,
+    alphabet: str | Alphabet | None = None,
+    **options: Unpack[Options],
+) -> None:
+    """Count sequences and write a MEME background file, with the numbers of ``fasta-get-markov``.
 
+    A word of L letters that occurs n times among N has the frequency (n + c/Aᴸ) / (N + c).
 
-def read_model(path: FilePath) -> MarkovModel:
-    """A saved model, or a background file."""
-    return load(path, MarkovModel) if is_archive(path) else read_background(path)
+    Parameters
+    ----------
+    source : sequences or counts
+        Any source that `Sequences` takes; or a dense `KmerCounts`, or its archives.
+    path : str, Path or binary file
+        Where to write.
+    order : int
+        The file has the words of 1 to order + 1 letters.
+    strand : {"both", "forward"}, optional
+        The default pools DNA with its reverse complement, and takes anything else as written.
+    pseudocount : float
+        The c above, which is shared among the words of each length.
+    alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+        The default is that of the counts, and otherwise DNA.
+    skip_masked, threads, max_memory, progress, executor, temp_dir
+        As for `Sequences`.
+    """
+    order = whole_number(order, "order", 0)
+    pseudocount = non_negative(pseudocount, "pseudocount")
+    counts = counts_for_model(Sequences(source, alphabet, **options), order + 1, strand)
+    counts = counts.with_strand(strand or ("both" if counts.alphabet == DNA else "forward"))
+    heading = (
+        f"# {order}-order Markov frequencies\n"
+        f"# records: {counts.records}    letters: {counts.letters}    "
+        f"ambiguous or masked: {counts.skipped}    strand: {counts.strand}\n"
+    )
+    tables = [counts.shorter(k).to_numpy() for k in range(1, order + 2)]
+    write_file(
+        chain([heading.encode()], background_lines(tables, counts.alphabet, pseudocount)), path
+    )
