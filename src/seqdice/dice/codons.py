@@ -1,57 +1,66 @@
-"""Words that do not overlap, read in frame from the start of each record."""
+"""Words that do not overlap, read in frame from the start of each record, as codons are."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from seqdice._kernels.counts.words import frame_words
-from seqdice.alphabet import Alphabet
+from seqdice.arrays import Floats
 from seqdice.counts.count import count_kmers
+from seqdice.counts.sorted.segments import Counts
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Coding, Offsets
-from seqdice.io.sequences.by_function import describe, located_blocks
+from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.records import Located
-from seqdice.io.sequences.source import Source
-from seqdice.parallel import Progress, Workers
+from seqdice.io.sequences.source import Sequences
+from seqdice.io.sequences.windows import WindowSpans, WindowStatistic
+from seqdice.parallel import Workers
+from seqdice.words import Words
 
 
-def frames(
-    source: Source,
-    alphabet: Alphabet,
-    k: int,
-    skip_masked: bool,
-    threads: int | None,
-    progress: Progress | None,
-) -> Iterator[tuple[Offsets, Offsets, Offsets]]:
-    """For each block: its records, how many valid words each has in it, and those words."""
-
-    def read(located: Located) -> tuple[Offsets, Offsets, Offsets]:
-        codes, (starts, stops, records, positions) = located.block.codes, located.spans
-        sizes, words = np.empty(len(starts), np.int64), np.empty(len(codes) // k + 1, np.int64)
-        frame_words(codes, starts - positions % k, stops, k, alphabet.size, sizes, words)
-        return records, sizes, words[: sizes.sum()]
-
-    with Workers(threads) as workers:
-        coding = Coding(alphabet, skip_masked, k - 1)
-        yield from workers.map(read, located_blocks(source, coding, workers, progress))
-
-
-def count_frames(
-    source: Source,
-    alphabet: Alphabet,
-    k: int,
-    skip_masked: bool,
-    threads: int | None,
-    progress: Progress | None,
-) -> Any:
-    if k == 1:
-        return count_kmers(
-            source, 1, alphabet, skip_masked=skip_masked, threads=threads, progress=progress
-        ).to_numpy()
-    counts = np.zeros(alphabet.size**k, np.int64)
-    for _, _, words in frames(source, alphabet, k, skip_masked, threads, progress):
-        counts += np.bincount(words, minlength=len(counts))
+def count_in_frame(words: Words, sequences: Sequences) -> Counts | Offsets:
+    """The count of every word."""
+    if words.k == 1:
+        return count_kmers(sequences, 1).to_numpy()
+    counts = np.sum(list(sequences.distribute(partial(_count_here, words))), axis=0)
     if not counts.any():
-        raise InputError(f"{describe(source)}: there is no valid word of length {k} in frame.")
+        raise InputError(f"{sequences.name}: there is no valid word of length {words.k} in frame.")
     return counts
+
+
+def _count_here(words: Words, sequences: Sequences) -> Iterator[Offsets]:
+    def keys_of(located: Located) -> Offsets:
+        spans = located.spans
+        return _in_frame(words, located.block.codes, spans.starts, spans.stops, spans.positions)[1]
+
+    counts = None
+    with Workers(sequences.threads) as workers:
+        for keys in workers.map(keys_of, sequences.located_blocks(words.k - 1, workers)):
+            found = np.bincount(keys, minlength=words.possible)
+            counts = found if counts is None else counts + found
+    if counts is not None:
+        yield counts
+
+
+def sums_in_frame(words: Words, values: Floats, sequences: Sequences) -> Iterator[Floats]:
+    """For each record, in batches: the sum over its words of `values`, which has one for each."""
+    statistic = WindowStatistic(partial(_sums, words, values), overlap=words.k - 1)
+    return (rows.values for rows in sequences.by_window(statistic))
+
+
+def _sums(words: Words, values: Floats, codes: Codes, spans: WindowSpans) -> Floats:
+    sizes, keys = _in_frame(words, codes, spans.starts, spans.stops, spans.before)
+    span_of_word = np.repeat(np.arange(len(sizes)), sizes)
+    return np.bincount(span_of_word, values[keys], len(sizes)).astype(float)
+
+
+def _in_frame(
+    words: Words, codes: Codes, starts: Offsets, stops: Offsets, positions: Offsets
+) -> tuple[Offsets, Offsets]:
+    """How many valid words end in each span, and the keys of all of them."""
+    sizes = np.empty(len(starts), np.int64)
+    keys = np.empty(len(codes) // words.k + 1, np.int64)
+    frame_words(
+        codes, starts - positions % words.k, stops, words.k, words.alphabet.size, sizes, keys
+    )
+    return sizes, keys[: sizes.sum()]
