@@ -1,177 +1,140 @@
-"""One pass over sequences for many motifs."""
+"""Searching blocks for many motifs at once. A *lane* is one motif on one strand."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice import _kernels
+from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
+from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.records import Located
+from seqdice.io.sequences.source import Sequences
 from seqdice.motifs.bank import banks_of
 from seqdice.motifs.p_values import TIE, Tail
-from seqdice.motifs.profile import Profile
-from seqdice.numerics.fdr import benjamini_hochberg
 from seqdice.parallel import Workers, slices
 from seqdice.table import Table
 
 _HITS_AT_ONCE = 1 << 16
+_CODES_TIMES_BANKS = 1 << 23  # in one call of the kernel, so that Ctrl-C is prompt
 
 
-class _Stretch(NamedTuple):
-    """The windows that end in part of a block."""
+class Found(NamedTuple):
+    """The hits that end in a stretch of input, in any order.
 
-    located: Located
-    part: slice
+    A hit's `step` is its p-value's place in `Scanner.p`, and `number` is its record's number.
+    """
+
+    hits: Table
+    windows: Offsets  # how many were tested, by width
+    last_record: int
+    end_position: int  # of the stretch, in that record
 
 
 class Scanner:
-    """A *lane* is one motif on one strand. Each motif has as many in a row as it has `strands`."""
+    """It does not change as it searches, so threads and an executor's workers can share one."""
 
     def __init__(
         self,
-        profiles: Sequence[Profile],
-        strands: list[int],
+        alphabet: Alphabet,
         scores: list[Floats],
         tails: list[Tail],
+        is_minus: NDArray[np.bool_],
     ) -> None:
-        self._profiles, self._tails, self._banks = profiles, tails, banks_of(scores, tails)
-        self._strands, self._first_lanes = strands, np.cumsum([0, *strands])
-        self._motif_of = np.repeat(np.arange(len(profiles)), strands)  # by lane
-        self._is_minus = np.arange(len(tails)) > self._first_lanes[self._motif_of]
-        self._widths = np.array(list(map(len, scores)))
-        self._widest = int(self._widths.max())
-        self._room = max(len(tails), min(_HITS_AT_ONCE, 32 * _HITS_AT_ONCE // self._widest))
-        # Every level of every lane has a number, so that hits can be tallied in bounded memory.
-        self._first_levels = np.cumsum([0, *(len(tail.p) for tail in tails)])
-        self._p = np.concatenate([tail.p for tail in tails])
-        self._tally = np.zeros(len(self._p), np.int64)
-        self._windows = np.zeros(self._widest + 1, np.int64)  # by width
+        """The last three arguments have an entry for each lane."""
+        self.is_minus = is_minus
+        self.widths = np.array(list(map(len, scores)))
+        self.widest = int(self.widths.max())
+        # A lane's p-value rises in steps. All steps are numbered, lane after lane, so that the hits
+        # can be counted by p-value in bounded memory.
+        self.p = np.concatenate([tail.p for tail in tails])
+        self.first_steps = np.cumsum([0, *(len(tail.p) for tail in tails)])
+        self._letters = np.frombuffer(alphabet.letters.encode(), np.uint8)
+        self._tails = tails
+        self._banks = banks_of(scores, tails)
+        self._room = max(len(tails), min(_HITS_AT_ONCE, 32 * _HITS_AT_ONCE // self.widest))
 
-    def unreachable(self) -> list[str]:
-        """The motifs that have no word rare enough to be a hit."""
-        levels = np.diff(self._first_levels[self._first_lanes])
-        return [
-            profile.name for profile, own in zip(self._profiles, levels, strict=True) if not own
-        ]
+    def search(self, sequences: Sequences) -> Iterator[Found]:
+        """What each stretch has. In background sequence, a stretch fills half the room for hits."""
+        hits_per_position = sum(tail.p[-1] for tail in self._tails if len(tail.p))
+        length = 1 + int(self._room / (2 * hits_per_position + 1e-9))
+        length = min(length, _CODES_TIMES_BANKS >> len(self._banks).bit_length())
 
-    def untested(self) -> list[str]:
-        """After the pass: the motifs for which the input had no window."""
-        return [profile.name for profile in self._profiles if not self._windows[len(profile)]]
+        def stretches(located: Located) -> Iterator[tuple[Located, int, int]]:
+            lead = located.block.lead
+            for part in slices(len(located.block.codes) - lead, length):
+                yield located, lead + part.start, lead + part.stop
 
-    def hits(self, blocks: Iterable[Located], workers: Workers) -> Iterator[Table]:
-        """Batches of hits in order of record and start, for `described`.
+        with Workers(sequences.threads) as workers:
+            blocks = sequences.located_blocks(self.widest - 1, workers)
+            parts = chain.from_iterable(map(stretches, blocks))
+            yield from chain.from_iterable(workers.map(lambda part: self._found(*part), parts))
 
-        The blocks' lead is at least the widest motif's length less one.
-        """
-        expected = sum(tail.p[-1] for tail in self._tails if len(tail.p))
-        length = int(
-            min(1 << 23 - len(self._banks).bit_length(), 1 + self._room / (2 * expected + 1e-9))
-        )
-        stretches = (
-            _Stretch(located, slice(lead + part.start, lead + part.stop))
-            for located in blocks
-            for lead in [located.block.lead]
-            for part in slices(len(located.block.codes) - lead, length)
-        )
-        held: list[Table] = []
-        for stretch, found in workers.map(lambda own: (own, self._search(own)), stretches):
-            located = stretch.located
-            self._count_windows(stretch)
-            for stop, batch in self._whole(stretch, found):
-                np.add.at(self._tally, batch["level"], 1)
-                # A wider motif's hit that ends later may still start before the last few.
-                hits = Table.joined([*held, batch])
-                hits = hits[np.lexsort([hits["lane"], hits["start"], hits["number"]])]
-                piece = max(0, int(located.spans.starts.searchsorted(stop, "right")) - 1)
-                starts, _, records, positions = (own[piece] for own in located.spans)
-                waits = (hits["number"] == records) & (
-                    hits["start"] > positions + stop - starts - self._widest
-                )
-                held = [hits[waits]]
-                yield hits[~waits]
-        yield from held
-
-    def _codes(self, stretch: _Stretch) -> tuple[Any, int]:
-        """With the lead that its first windows need, and the offset of that in the block."""
-        offset = max(0, stretch.part.start - self._widest + 1)
-        return stretch.located.block.codes[offset : stretch.part.stop], offset
-
-    def _count_windows(self, stretch: _Stretch) -> None:
-        codes, offset = self._codes(stretch)
-        _kernels.sieve.count_windows(codes, stretch.part.start - offset, self._windows)
-
-    def _whole(self, stretch: _Stretch, found: Table | None) -> Iterator[tuple[int, Table]]:
-        """A stretch with too many hits to hold is searched again in halves."""
-        located, part = stretch
-        if found is not None:
-            yield part.stop, found
-            return
-        for start, stop in pairwise([part.start, (part.start + part.stop) // 2, part.stop]):
-            half = _Stretch(located, slice(start, stop))
-            yield from self._whole(half, self._search(half))
-
-    def _search(self, stretch: _Stretch) -> Table | None:
-        codes, offset = self._codes(stretch)
-        places, values, n = np.empty((self._room, 2), np.int64), np.empty((self._room, 2)), 0
+    def _found(self, located: Located, start: int, stop: int) -> Iterable[Found]:
+        """For the windows that end in these codes. Too many hits are found in halves, on demand."""
+        offset = max(0, start - self.widest + 1)
+        codes = located.block.codes[offset:stop]
+        lead = start - offset
+        places, values = np.empty((self._room, 2), np.int64), np.empty((self._room, 2))
+        count = 0
         for bank in self._banks:
-            n = _kernels.sieve.find_hits(
-                codes, stretch.part.start - offset, *bank, places, values, n
+            count = _kernels.sieve.find_hits(
+                codes,
+                lead,
+                bank.sieve,
+                bank.group_length,
+                bank.lanes,
+                bank.widths,
+                bank.limits,
+                bank.columns,
+                places,
+                values,
+                count,
             )
-            if n < 0:
-                return None
-        (at, lanes), (losses, scores) = places[:n].T, values[:n].T
-        levels, by_lane = self._first_levels[lanes], np.argsort(lanes)
-        for chosen in np.split(by_lane, np.flatnonzero(np.diff(lanes[by_lane])) + 1) if n else []:
-            own = self._tails[lanes[chosen[0]]].levels
-            levels[chosen] += own.searchsorted(losses[chosen] - TIE).clip(0, len(own) - 1)
+            if count < 0:
+                middle = (start + stop) // 2
+                halves = map(self._found, [located, located], [start, middle], [middle, stop])
+                return chain.from_iterable(halves)
+        at, lanes = places[:count].T
+        losses, scores = values[:count].T
 
-        pieces, widths = stretch.located.spans, self._widths[lanes]
-        piece = pieces.starts.searchsorted(offset + at + widths - 1, "right") - 1
-        return Table(
+        spans = located.spans
+        to_position = spans.positions - spans.starts
+        span = spans.starts.searchsorted(offset + at, "right") - 1
+        span = span.clip(0)  # a hit that starts in the lead belongs to the first
+        hits = Table(
             lane=lanes.copy(),
-            level=levels,
-            number=pieces.records[piece],
-            record=stretch.located.names(pieces.records[piece]),
-            start=offset + at + (pieces.positions - pieces.starts)[piece],
+            step=self._steps(lanes, losses),
+            number=spans.records[span],
+            record=located.names(spans.records[span]),
+            start=offset + at + to_position[span],
             score_bits=scores.copy(),
-            match=self._matches(codes, at, widths, self._is_minus[lanes]),
+            match=self._matches(codes, at, lanes),
         )
+        windows = np.zeros(self.widest + 1, np.int64)
+        _kernels.sieve.count_windows(codes, lead, windows)
+        last = max(0, int(spans.starts.searchsorted(stop, "right")) - 1)
+        return [Found(hits, windows, spans.records[last], stop + to_position[last])]
 
-    def _matches(self, codes: Any, at: Any, widths: Any, minus: Any) -> Any:
-        """As the motif reads them, so reverse complemented on the minus strand."""
-        places, minus = np.arange(self._widest), minus[:, None]
-        own = codes.take(
-            at[:, None] + np.where(minus, widths[:, None] - 1 - places, places), mode="clip"
+    def _steps(self, lanes: Offsets, losses: Floats) -> Offsets:
+        steps = self.first_steps[lanes]
+        by_lane = np.argsort(lanes)
+        for chosen in filter(len, np.split(by_lane, np.flatnonzero(np.diff(lanes[by_lane])) + 1)):
+            thresholds = self._tails[lanes[chosen[0]]].levels
+            steps[chosen] += thresholds.searchsorted(losses[chosen] - TIE).clip(
+                0, len(thresholds) - 1
+            )
+        return steps
+
+    def _matches(self, codes: Codes, starts: Offsets, lanes: Offsets) -> NDArray[Any]:
+        """The letters as the motif reads them, so reverse complemented on the minus strand."""
+        widths, is_minus = self.widths[lanes, None], self.is_minus[lanes, None]
+        columns = np.arange(self.widest)
+        read = codes.take(
+            starts[:, None] + np.where(is_minus, widths - 1 - columns, columns), mode="clip"
         )
-        letters = np.frombuffer(self._profiles[0].alphabet.letters.encode(), np.uint8)
-        text = letters.take(np.where(minus, 3 - own, own), mode="clip") * (places < widths[:, None])
-        return text.view(f"S{self._widest}").ravel()
-
-    def q_values(self) -> Floats:
-        """Of each level, after the pass. Each motif's tests are its windows on all strands."""
-        q = np.ones(len(self._p))
-        bounds = pairwise(self._first_levels[self._first_lanes])
-        for profile, strands, (start, stop) in zip(
-            self._profiles, self._strands, bounds, strict=True
-        ):
-            seen = start + np.flatnonzero(self._tally[start:stop])
-            tests = strands * int(self._windows[len(profile)])
-            q[seen] = benjamini_hochberg(self._p[seen], tests, self._tally[seen])
-        return q
-
-    def described(self, hits: Table, q: Floats) -> Table:
-        motifs, minus = self._motif_of[hits["lane"]], self._is_minus[hits["lane"]]
-        return Table(
-            motif=np.array([profile.name for profile in self._profiles], object)[motifs],
-            alt_name=np.array([profile.alt_name for profile in self._profiles], object)[motifs],
-            record=hits["record"],
-            start=hits["start"],
-            stop=hits["start"] + self._widths[hits["lane"]],
-            strand=np.where(minus, "-", "+"),
-            score_bits=hits["score_bits"],
-            p=self._p[hits["level"]],
-            q=q[hits["level"]],
-            match=hits["match"].astype(str),
-        )
+        letters = self._letters.take(np.where(is_minus, 3 - read, read), mode="clip")
+        return (letters * (columns < widths)).view(f"S{self.widest}").ravel()  # zeros end the text
