@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,33 +11,32 @@ from numpy.typing import ArrayLike
 from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
 from seqdice.checks import non_negative
-from seqdice.dice.die import Die
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.by_function import can_be_read_again, located_blocks
-from seqdice.io.sequences.records import Located
-from seqdice.io.sequences.source import Source
+from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Spool
-from seqdice.machine import usable_memory
-from seqdice.markov.model import MarkovModel
-from seqdice.motifs.background import fitted_order, fitted_tables, given_tables
-from seqdice.motifs.p_values import TABLE_BYTES, tail_of
+from seqdice.machine import memory_limit
+from seqdice.markov.sequence_model import SequenceModel
+from seqdice.motifs.background import fitted_tables, given_tables
+from seqdice.motifs.hits import Hits
+from seqdice.motifs.p_values import MOST_CONTEXTS, TABLE_BYTES, tail_of
 from seqdice.motifs.profile import Profile, read_motifs
 from seqdice.motifs.scanner import Scanner
 from seqdice.notes import abridged, warn
-from seqdice.parallel import Progress, Workers
+from seqdice.parallel import Workers, thread_count
 from seqdice.table import Table
 from seqdice.words import Strands, check_tried_strands
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
-Background = MarkovModel | Die | FilePath | ArrayLike | None
+Background = SequenceModel | FilePath | ArrayLike | None
 
 # As in the MEME Suite.
 _SITES_IF_UNKNOWN = 20
 _PSEUDOCOUNT_FOR_FILES = 0.1
 
 
+@lists_options
 def scan(
     profiles: Motifs,
     source: Source,
@@ -46,28 +45,35 @@ def scan(
     *,
     strand: Strands | None = None,
     pseudocount: float | None = None,
-    skip_masked: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Table:
     """Every window that a motif matches with a p-value of at most `p`.
 
     Parameters
     ----------
     profiles : Profile, motif file, or a list of them
+        Over one alphabet, which is then that of the sequences.
     source : sequences
+        Any source that `Sequences` takes.
     p : float
         The largest p-value, for one window on one strand.
-    background : MarkovModel, Die, letter frequencies, a model's file or "uniform", optional
+    background : SequenceModel, letter frequencies, a model's file or "uniform", optional
         Scores are log-odds against its letter frequencies, and p-values are under the whole of it.
         By default, a low-order chain fitted to `source` and shrunk towards standard frequencies.
-    strand : "forward" or "both", optional
+    strand : {"forward", "both"}, optional
         By default both for DNA, unless a motif's file gives it one strand.
     pseudocount : float, optional
         Sites of background to add to each motif, without which a letter of probability 0 rules out
         a hit. By default 0.1 for a motif that was read from a motif file, and otherwise 0.
-    skip_masked, threads, progress
-        As in `count_kmers`.
+    skip_masked, threads, max_memory, progress, executor, temp_dir
+        As for `Sequences`.
+
+    Returns
+    -------
+    Table
+        In order of record and start: `motif`, `alt_name`, `record`, `start` and `stop` (from 0,
+        half open), `strand`, `score_bits`, `p`, Benjamini and Hochberg's `q` among that motif's
+        windows, and `match`, the letters as the motif reads them.
 
     Warns
     -----
@@ -81,84 +87,118 @@ def scan(
     >>> hits["start"], hits["strand"].tolist(), hits["p"]
     (array([1, 3]), ['+', '-'], array([0.0625, 0.0625]))
     """
-    reading: dict[str, Any] = {"skip_masked": skip_masked, "threads": threads, "progress": progress}
-    with _searching(profiles, source, p, background, strand, pseudocount, **reading) as search:
-        scanner, batches = search
-        hits = Table.joined(batches)
-    return scanner.described(hits, scanner.q_values())
+    search = _Search(profiles, Sequences(source, **options), p, background, strand, pseudocount)
+    batches = search.sequences.kept(search.batches(), "Unlike scan_batches, the table of hits")
+    return search.hits.described(Table.joined(batches))
 
 
-def hit_batches(profiles: Motifs, source: Source, **settings: Any) -> Iterator[Table]:
-    """`scan` in batches. They wait in a nameless file, because q-values need the whole pass."""
-    with Spool[Table]() as spool:
-        with _searching(profiles, source, **settings) as (scanner, batches):
-            for number, batch in enumerate(batches):
-                if len(batch) or not number:
-                    spool.keep(batch)
-        q = scanner.q_values()
-        yield from (scanner.described(batch, q) for batch in spool)
-
-
-@contextmanager
-def _searching(
-    motifs: Motifs,
+@lists_options
+def scan_batches(
+    profiles: Motifs,
     source: Source,
-    p: float,
-    background: Background,
-    strand: Strands | None,
-    pseudocount: float | None,
-    skip_masked: bool,
-    threads: int | None,
-    progress: Progress | None,
-) -> Iterator[tuple[Scanner, Iterator[Table]]]:
-    """The scanner and its batches of hits, which the ``with`` block must use up."""
-    if not 0 < non_negative(p, "p") <= 1:
-        raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
-    profiles = _profiles(motifs)
-    alphabet, widest = profiles[0].alphabet, max(map(len, profiles))
-    if strand is not None:
-        check_tried_strands(strand, alphabet)
-    strands = [2 if (strand or _own_strand(profile)) == "both" else 1 for profile in profiles]
-    added = [_added_share(profile, pseudocount) for profile in profiles]
-    coding = Coding(alphabet, skip_masked, overlap=max(widest - 1, fitted_order(alphabet)))
+    p: float = 1e-4,
+    background: Background = None,
+    *,
+    strand: Strands | None = None,
+    pseudocount: float | None = None,
+    **options: Unpack[Options],
+) -> Iterator[Table]:
+    """`scan` a few hits at a time, so that memory does not grow with their number.
 
-    with ExitStack() as stack:
-        workers = stack.enter_context(Workers(threads))
-        blocks: Iterable[Located] = located_blocks(source, coding, workers, progress)
-        if background is not None:
-            tables = given_tables(background, alphabet, widest, workers.threads)
-        else:
-            if can_be_read_again(source):
-                first_pass = located_blocks(source, coding, workers, None)
-            else:
-                spool = stack.enter_context(Spool[Located]())
-                for located in blocks:
-                    spool.keep(located)
-                first_pass, blocks = iter(spool), spool
-            unlocated = (located.block for located in first_pass)
-            tables = fitted_tables(unlocated, alphabet, 2 in strands, workers)
+    Since q-values need the whole pass, the hits first wait in a temporary file.
 
-        scores = [
-            _scores(profile.probabilities[::step, ::step], tables[0][0], share)
-            for profile, share, count in zip(profiles, added, strands, strict=True)
-            for step in (1, -1)[:count]
+    Parameters
+    ----------
+    profiles, source, p, background, strand, pseudocount
+        As for `scan`.
+    skip_masked, threads, max_memory, progress, executor, temp_dir
+        As for `Sequences`.
+
+    Yields
+    ------
+    Table
+        Consecutive rows. The first table may have none.
+    """
+    search = _Search(profiles, Sequences(source, **options), p, background, strand, pseudocount)
+    with Spool[Table](search.sequences.temp_dir) as spool:
+        for number, batch in enumerate(search.batches()):
+            if len(batch) or number == 0:
+                spool.keep(batch)
+        yield from map(search.hits.described, spool)
+
+
+class _Search:
+    """The checked arguments of a scan. `hits` is there once `batches` has been gone through."""
+
+    hits: Hits
+
+    def __init__(
+        self,
+        motifs: Motifs,
+        sequences: Sequences,
+        p: float,
+        background: Background,
+        strand: Strands | None,
+        pseudocount: float | None,
+    ) -> None:
+        if not 0 < non_negative(p, "p") <= 1:
+            raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
+        self._p = p
+        self._background = background
+        self._profiles = _profiles(motifs)
+        self.sequences = Sequences(sequences, self._profiles[0].alphabet)
+        check_tried_strands(strand or "forward", self.sequences.alphabet)
+        self._strands = [
+            2 if (strand or _strand_of(each)) == "both" else 1 for each in self._profiles
         ]
-        with Workers(min(workers.threads, 1 + usable_memory() // (4 * TABLE_BYTES))) as fewer:
-            tails = list(fewer.map(lambda own: tail_of(own, tables[: len(own)], p), scores))
-        scanner = Scanner(profiles, strands, scores, tails)
-        yield scanner, scanner.hits(blocks, workers)
+        self._added = [_added_background(profile, pseudocount) for profile in self._profiles]
 
-    fitted = " under the fitted background (try a larger p, or the background uniform)"
-    _warn_of(scanner.unreachable(), f"whose best word has p > {p:g}{fitted * (background is None)}")
-    _warn_of(scanner.untested(), "longer than every unbroken run of the input")
+    def batches(self) -> Iterator[Table]:
+        is_fitted = self._background is None
+        with self.sequences.replayable() if is_fitted else nullcontext(self.sequences) as sequences:
+            if is_fitted:
+                quietly = sequences.changed(progress=None)
+                tables = fitted_tables(quietly, "both" if 2 in self._strands else "forward")
+            else:
+                widest = max(map(len, self._profiles))
+                tables = given_tables(
+                    self._background, sequences.alphabet, widest, sequences.threads
+                )
+            scanner = self._scanner(tables)
+            self.hits = Hits(scanner, self._profiles, self._strands)
+            yield from self.hits.in_order(sequences.distribute(scanner.search))
+
+        reason = f"whose best word has p > {self._p:g}"
+        if is_fitted:
+            reason += " under the fitted background (try a larger p, or the background uniform)"
+        _warn_of(self.hits.unreachable(), reason)
+        _warn_of(self.hits.untested(), "longer than every unbroken run of the input")
+
+    def _scanner(self, tables: list[Floats]) -> Scanner:
+        scores, is_minus = [], []
+        for profile, added, strands in zip(self._profiles, self._added, self._strands, strict=True):
+            # Reversing both axes reverses the columns and complements the letters.
+            for matrix in [profile.probabilities, profile.probabilities[::-1, ::-1]][:strands]:
+                scores.append(_scores(matrix, tables[0][0], added))
+            is_minus += [False, True][:strands]
+
+        sequences = self.sequences
+        contexts = len(tables[: max(map(len, scores))][-1])
+        sequences.require_memory(TABLE_BYTES * contexts // MOST_CONTEXTS, "The table of p-values")
+        with_room = 1 + memory_limit(sequences.max_memory) // (4 * TABLE_BYTES)
+        with Workers(min(thread_count(sequences.threads), with_room)) as workers:
+            tails = list(
+                workers.map(lambda lane: tail_of(lane, tables[: len(lane)], self._p), scores)
+            )
+        return Scanner(sequences.alphabet, scores, tails, np.array(is_minus))
 
 
-def _own_strand(profile: Profile) -> str:
+def _strand_of(profile: Profile) -> str:
     """RNA is one strand, whatever a file's preamble says."""
     return (profile.strand or "both") if profile.alphabet == DNA else "forward"
 
 
-def _added_share(profile: Profile, pseudocount: float | None) -> float:
+def _added_background(profile: Profile, pseudocount: float | None) -> float:
     """The weight of the background that is mixed into a motif whose own weight is 1."""
     if pseudocount is None:
         pseudocount = _PSEUDOCOUNT_FOR_FILES if profile._from_motif_file else 0
