@@ -1,4 +1,4 @@
-"""Aligned sequences as codes, with their match columns and sequence weights."""
+"""Aligned sequences as codes, with their match columns."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seqdice import _kernels
 from seqdice.alphabet import DNA, PROTEIN, RNA, Alphabet, as_alphabet
 from seqdice.arrays import Floats, frozen
 from seqdice.checks import as_counts, non_negative
@@ -16,24 +15,38 @@ from seqdice.errors import InputError
 from seqdice.io.formats.alignments import read_grid
 from seqdice.io.formats.alignments.grid import GAPS, Characters
 from seqdice.io.sequences.blocks import Codes, Coding
-from seqdice.io.sequences.by_function import describe
-from seqdice.io.sequences.source import Source
+from seqdice.io.sequences.generated import Letters, letters_of
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.labels import in_order, labels_of
-from seqdice.parallel import Workers, slices
+from seqdice.motifs.weights import identity_weights, position_weights
+from seqdice.parallel import slices
 
 Weighting = Literal["auto", "none", "position", "identity"] | ArrayLike
 
 IDENTITY = 0.8
 _INVALID = 255
+_UPPER_CASE = 0xDF  # a mask
 _RANGE = re.compile(r"/(\d{1,12})-(\d{1,12})$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alignment:
-    """`codes` has a row for each of `names`. A gap is A, and an ambiguous letter A + 1.
+    """Aligned sequences, from `read_alignment`. Models are fitted to its *match* columns.
 
-    `kept` are its match columns, and `annotated` says whether the file chose them. `inserts` counts
-    the letters before each column, and after the last, that the file left unaligned.
+    Attributes
+    ----------
+    names : list of str
+        Of the rows.
+    codes : array of uint8, of shape (rows, aligned columns)
+        A letter is its place in the alphabet of A letters, a gap A, an ambiguous letter A + 1.
+    alphabet : Alphabet
+        As it was given or guessed.
+    kept : array of int
+        The match columns, among those of `codes`.
+    annotated : bool
+        Whether the file chose them.
+    inserts : array of int of shape (rows, aligned columns + 1), or None
+        How many letters the file left unaligned before each column, and after the last.
     """
 
     names: list[str]
@@ -42,173 +55,280 @@ class Alignment:
     kept: NDArray[np.intp]
     annotated: bool
     inserts: NDArray[np.int64] | None = None
+    _origin: str = "the input"  # its name in a message
 
     def __repr__(self) -> str:
         return f"<Alignment: {self.summary()}>"
 
     def summary(self) -> str:
-        rows, how = len(self.names), "annotation" if self.annotated else "occupancy"
+        """Its size, and how its match columns were chosen.
+
+        Returns
+        -------
+        str
+            One line.
+        """
+        how = "annotation" if self.annotated else "occupancy"
         columns = f"{len(self.columns):,} of {self.width:,} columns, by {how}"
-        return f"{rows:,} {self.alphabet} sequences; {columns}"
+        return f"{len(self.names):,} {self.alphabet} sequences; {columns}"
+
+    @property
+    def _gap(self) -> int:
+        return self.alphabet.size
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:
+        """Where each column of `codes` and the end would be, with the inserts padded."""
         places = np.arange(self.codes.shape[1] + 1)
         return places if self.inserts is None else places + self.inserts.max(axis=0).cumsum()
 
     @property
     def width(self) -> int:
-        """With the insert columns."""
+        """The number of columns, counting those of inserts."""
         return int(self._places[-1])
 
     @property
     def columns(self) -> NDArray[np.intp]:
-        """The match columns' places in that width, from 0."""
+        """The places of the match columns in that width, from 0."""
         return self._places[self.kept]
 
     @cached_property
     def matches(self) -> Codes:
+        """The codes in the match columns, of shape (rows, match columns)."""
         return frozen(np.ascontiguousarray(self.codes[:, self.kept]))
 
+    def sequences(self) -> list[Letters]:
+        """The match columns as text.
+
+        Returns
+        -------
+        list of Letters
+            One for each row, with ``-`` for a gap, and N or X for an ambiguous letter.
+        """
+        return spell_rows(self.matches, self.alphabet)
+
+    def row(self, name: str) -> int:
+        """Find a sequence by its name.
+
+        Parameters
+        ----------
+        name : str
+            With or without its "/start-stop".
+
+        Returns
+        -------
+        int
+            The first row of that name, from 0.
+        """
+        if name in self.names:
+            return self.names.index(name)
+        if name in (bare := [_RANGE.sub("", full) for full in self.names]):
+            return bare.index(name)
+        raise InputError(f"No sequence is named {name!r}; the first is {self.names[0]!r}.")
+
     def residues(self, name: str) -> NDArray[np.intp]:
-        """How many letters the named sequence has up to each match column, that one included."""
-        row = self.row(name)
-        inserted = 0 if self.inserts is None else self.inserts[row, :-1]
-        return np.cumsum((self.codes[row] != self.alphabet.size) + inserted)[self.kept]
+        """How many letters a sequence has up to each match column, that one included.
 
-    def first_residue(self, name: str) -> int:
-        """The start of the name's "/start-stop", if the sequence or its row is so long; else 1.
+        Parameters
+        ----------
+        name : str
+            As for `row`.
 
-        A strain such as A/Perth/16-2009 only looks like a range.
+        Returns
+        -------
+        array of int, of shape (match columns,)
         """
         row = self.row(name)
-        letters = np.count_nonzero(self.codes[row] != self.alphabet.size)
+        inserted = 0 if self.inserts is None else self.inserts[row, :-1]
+        return np.cumsum((self.codes[row] != self._gap) + inserted)[self.kept]
+
+    def first_residue(self, name: str) -> int:
+        """The number of a sequence's first letter, going by the "/start-stop" in its name.
+
+        Parameters
+        ----------
+        name : str
+            As for `row`.
+
+        Returns
+        -------
+        int
+            That start, if the sequence or its row has that length, and otherwise 1. A strain such
+            as A/Perth/16-2009 only looks like a range.
+        """
+        row = self.row(name)
+        letters = np.count_nonzero(self.codes[row] != self._gap)
         letters += 0 if self.inserts is None else self.inserts[row].sum()
-        found = _RANGE.search(self.names[row])
-        fits = found and int(found[2]) - int(found[1]) + 1 in (letters, self.width)
-        return int(found[1]) if found and fits else 1
+        if found := _RANGE.search(self.names[row]):
+            start, stop = map(int, found.groups())
+            if stop - start + 1 in (letters, self.width):
+                return start
+        return 1
 
     def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
-        """With the columns in which at least this share of the rows have a letter as matches."""
-        filled = (self.codes != self.alphabet.size).mean(axis=0)
+        """Choose the match columns by how full they are.
+
+        Parameters
+        ----------
+        occupancy : float
+            The least fraction of the rows that must have a letter, from 0 to 1.
+
+        Returns
+        -------
+        Alignment
+        """
+        filled = (self.codes != self._gap).mean(axis=0)
         chosen = np.flatnonzero(filled >= non_negative(occupancy, "occupancy"))
         return replace(self, kept=chosen, annotated=False)
 
-    def focused(self, name: str) -> "Alignment":
-        """Without the match columns in which the named sequence has a gap."""
-        filled = self.matches[self.row(name)] != self.alphabet.size
-        return replace(self, kept=self.kept[filled])
+    def as_sites(self) -> "Alignment":
+        """Make every column a match column, unless the file marks some as flanks.
 
-    def row(self, name: str) -> int:
-        """The first row of this name, with or without its "/start-stop"."""
-        for names in (self.names, [_RANGE.sub("", own) for own in self.names]):
-            if name in names:
-                return names.index(name)
-        raise InputError(f"No sequence is named {name!r}; the first is {self.names[0]!r}.")
+        Returns
+        -------
+        Alignment
+            The rows as `SiteModel` reads them.
+        """
+        return self if self.annotated else self.by_occupancy(0)
+
+    def focused(self, name: str) -> "Alignment":
+        """Drop the match columns in which one sequence has a gap.
+
+        Parameters
+        ----------
+        name : str
+            As for `row`.
+
+        Returns
+        -------
+        Alignment
+        """
+        return replace(self, kept=self.kept[self.matches[self.row(name)] != self._gap])
 
     def counts(self, weights: Floats | None = None) -> Floats:
-        """For each match column: of each letter, of gaps, and of ambiguous letters."""
+        """Count what each match column holds.
+
+        Parameters
+        ----------
+        weights : array of shape (rows,), optional
+            The default is 1 for each row.
+
+        Returns
+        -------
+        array of shape (match columns, A + 2)
+            Each letter, then gaps, then ambiguous letters.
+        """
         states = self.alphabet.size + 2
-        return np.array([np.bincount(own, weights, states) for own in self.matches.T], float)
+        return np.array([np.bincount(column, weights, states) for column in self.matches.T], float)
 
     def weights(
         self, method: Weighting = "position", identity: float = IDENTITY, threads: int | None = None
     ) -> Floats:
-        """A weight for each row, from the match columns.
+        """A weight for each row, from the match columns, so that close relatives count less.
 
-        "position" is Henikoff and Henikoff's (1994), for each letter and with a mean of 1.
-        "identity" is 1 / the rows that agree with it in that share of the columns, gaps included.
-        "auto" is 1 for sites, which have no gaps, and by position for a family, in which half of
-        the rows or more have one. Between the two it blends them, so that no one row tips it.
+        Parameters
+        ----------
+        method : {"position", "identity", "auto", "none"} or array of shape (rows,)
+            "position" is Henikoff and Henikoff's (1994), for each letter and with a mean of 1.
+            "identity" is 1 / the rows that are like this one. "auto" is 1 for sites, which have no
+            gaps, and by position for a family, in which half of the rows or more have one. Between
+            the two it blends them, so that no one row tips it. An array is checked and returned.
+        identity : float
+            For "identity": the fraction of the columns, gaps included, in which like rows agree.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        array of shape (rows,)
         """
         if identity != IDENTITY and not (isinstance(method, str) and method == "identity"):
             raise InputError('identity applies only to the weights "identity".')
         if not isinstance(method, str):
-            given = as_counts(method, len(self.names), "Sequence weights")
-            if {*self.names} & {
-                *(labels_of(method) or ())
-            }:  # and not just a filtered frame's index
-                given = in_order(given, method, self.names, "Sequence weights")
-            if given.ndim > 1 or not given.any():
-                raise InputError("Sequence weights are one number for each row, and not all 0.")
-            return given
-        if method == "none":
-            return np.ones(len(self.names))
-        if method == "position":
-            return self._position_weights()
-        if method == "auto":
-            gapped = (self.matches == self.alphabet.size).any(axis=1).mean()
-            share = min(1, 2 * gapped)
-            return 1 - share + share * self._position_weights() if share else self.weights("none")
+            return self._given_weights(method)
         if method == "identity":
-            return self._identity_weights(non_negative(identity, "identity"), threads)
-        raise InputError(
-            f'weights must be "auto", "none", "position" or "identity"; got {method!r}.'
-        )
+            return identity_weights(self.matches, identity, threads)
+        if method == "auto":
+            by_position = min(1, 2 * (self.matches == self._gap).any(axis=1).mean())
+        elif method in ("position", "none"):
+            by_position = method == "position"
+        else:
+            raise InputError(
+                f'weights must be "auto", "none", "position" or "identity"; got {method!r}.'
+            )
+        if not by_position:
+            return np.ones(len(self.names))
+        return 1 - by_position + by_position * position_weights(self.matches, self.counts())
 
-    def _position_weights(self) -> Floats:
-        size, counts, matches = self.alphabet.size, self.counts(), self.matches
-        counts[:, size:] = 0
-        shared_by = counts * np.count_nonzero(counts, axis=1, keepdims=True)
-        shares = np.divide(1, shared_by, np.zeros_like(counts), where=counts > 0)
-        weights = sum(map(np.take, shares, matches.T)) / (matches < size).sum(axis=1).clip(1)
-        return weights / weights.mean() if weights.any() else weights + 1
-
-    def _identity_weights(self, identity: float, threads: int | None) -> Floats:
-        if identity > 1:
-            raise InputError(f"identity is a share of the columns, at most 1; got {identity:g}.")
-        matches = self.matches
-        width = matches.shape[1]
-        padded = np.pad(matches, [(0, 0), (0, -width % 64)])
-        keys = padded.view(f"V{padded.shape[1]}").ravel()
-        _, first, places, copies = np.unique(keys, True, True, True)
-        rows, neighbours = padded[first], np.empty(len(first), np.int64)
-        allowed = int((1 - identity) * width + 1e-9)
-
-        def count(part: slice) -> None:
-            _kernels.identity.count_neighbours(rows[part], rows, copies, allowed, neighbours[part])
-
-        with Workers(threads) as workers:
-            workers.run(count, slices(len(rows), 1 + (1 << 28) // rows.size))
-        return 1 / neighbours[places]
+    def _given_weights(self, given: Any) -> Floats:
+        weights = as_counts(given, len(self.names), "Sequence weights")
+        # Labels that name no row are just the index of a filtered frame.
+        if not set(self.names).isdisjoint(labels_of(given) or ()):
+            weights = in_order(weights, given, self.names, "Sequence weights")
+        if weights.ndim > 1 or not weights.any():
+            raise InputError("Sequence weights are one number for each row, and not all 0.")
+        return weights
 
 
-def read_alignment(source: Source | Alignment, alphabet: str | Alphabet = "auto") -> Alignment:
-    """Stockholm, A2M, Clustal, PHYLIP, aligned FASTA, a site a line; or sequences in memory.
+def read_alignment(
+    source: Source | Alignment, alphabet: str | Alphabet = "auto", occupancy: float | None = None
+) -> Alignment:
+    """Read aligned sequences, or sites of one length.
 
-    The match columns are those that the file marks, or else those at least half filled.
+    Parameters
+    ----------
+    source : sequences
+        A file in Stockholm, A2M, Clustal, PHYLIP or aligned FASTA, or with a site a line; or any
+        other source that `Sequences` takes.
+    alphabet : {"auto", "dna", "rna", "protein"} or Alphabet
+        "auto" goes by the letters.
+    occupancy : float, optional
+        Take as match columns those in which this fraction of the rows have a letter. The default is
+        the columns that the file marks, or else 0.5.
 
+    Returns
+    -------
+    Alignment
+
+    Examples
+    --------
     >>> read_alignment([b"AC-U", b"AC.U", b"GCAU"]).weights("identity", 0.8)
     array([0.5, 0.5, 1. ])
     """
-    known = None if alphabet == "auto" else as_alphabet(alphabet)
-    if isinstance(source, Alignment):
-        if known and not known.reads_like(source.alphabet):
-            raise InputError(f"The alignment was read as {source.alphabet}, not {known}.")
-        return source
-    names, rows, match, inserts = read_grid(
-        source, known.letters + known.ambiguous if known else ""
-    )
-    chosen = known or _guess_alphabet(rows)
-    codes = frozen(_code_table(chosen)[rows])
+    given = None if alphabet == "auto" else alphabet
+    if not isinstance(source, Alignment):
+        source = _read(Sequences(source, given))
+    elif given and not as_alphabet(given).reads_like(source.alphabet):
+        raise InputError(f"The alignment was read as {source.alphabet}, not {as_alphabet(given)}.")
+    return source if occupancy is None else source.by_occupancy(occupancy)
+
+
+def _read(sequences: Sequences) -> Alignment:
+    names, rows, is_match, inserts = read_grid(sequences)
+    alphabet = sequences.known_alphabet or _guess_alphabet(rows)
+    codes = frozen(_code_table(alphabet)[rows])
     if (codes == _INVALID).any():
         row, column = np.argwhere(codes == _INVALID)[0]
-        cause = Coding(chosen, False, 0).not_a_letter(rows[row, column])
-        raise InputError(f"{describe(source)}, {names[row]!r}, column {column + 1}: {cause}")
-    if match is None:
-        return Alignment(names, codes, chosen, np.arange(0), False).by_occupancy()
-    return Alignment(names, codes, chosen, np.flatnonzero(match), True, inserts)
+        cause = Coding(alphabet).not_a_letter(rows[row, column])
+        raise InputError(f"{sequences.name}, {names[row]!r}, column {column + 1}: {cause}")
+    if is_match is None:
+        return Alignment(
+            names, codes, alphabet, np.arange(0), False, None, sequences.name
+        ).by_occupancy()
+    return Alignment(
+        names, codes, alphabet, np.flatnonzero(is_match), True, inserts, sequences.name
+    )
 
 
 def matched(
     source: Source | Alignment, alphabet: str | Alphabet, occupancy: float | None
 ) -> Alignment:
     """An alignment to fit a model to."""
-    alignment = read_alignment(source, alphabet)
-    if occupancy is not None:
-        alignment = alignment.by_occupancy(occupancy)
+    alignment = read_alignment(source, alphabet, occupancy)
     if not (alignment.matches < alignment.alphabet.size).any():
-        raise InputError(f"{describe(source)}: no match column has letters. Try a lower occupancy.")
+        raise InputError(
+            f"{alignment._origin}: no match column has letters. Try a lower occupancy."
+        )
     return alignment
 
 
@@ -221,29 +341,27 @@ def rows_for(source: Source | Alignment, alphabet: Alphabet, columns: Any, width
         return alignment.matches
     if alignment.width == width and np.isin(columns, alignment._places[:-1]).all():
         return np.ascontiguousarray(alignment.codes[:, alignment._places.searchsorted(columns)])
-    whole = f", or the {width:,} of its alignment" * (width != len(columns))
+    whole = f", or the {width:,} of its alignment" if width != len(columns) else ""
     raise InputError(
-        f"{describe(source)}: the sequences have {alignment.codes.shape[1]:,} columns, and the "
+        f"{alignment._origin}: the sequences have {alignment.codes.shape[1]:,} columns, and the "
         f"model needs {len(columns):,}{whole}."
     )
 
 
-def spell_rows(codes: Codes, alphabet: Alphabet) -> list[str]:
-    symbols = np.frombuffer(
-        (alphabet.letters + ("-N" if alphabet.has_strands else "-X")).encode(), np.uint8
-    )
-    return (
-        np.ascontiguousarray(symbols[codes]).view(f"S{codes.shape[1]}").ravel().astype(str).tolist()
-    )
+def spell_rows(codes: Codes, alphabet: Alphabet) -> list[Letters]:
+    symbols = alphabet.letters + ("-N" if alphabet.has_strands else "-X")
+    characters = np.ascontiguousarray(np.frombuffer(symbols.encode(), np.uint8)[codes])
+    rows = characters.view(f"S{codes.shape[1]}").ravel().astype(str)
+    return list(map(letters_of(alphabet), rows.tolist()))
 
 
 def _guess_alphabet(rows: Characters) -> Alphabet:
-    parts = (rows.ravel()[part] & 0xDF for part in slices(rows.size, 1 << 20))  # in upper case
-    counts = np.sum([np.bincount(part, minlength=256) for part in parts], axis=0)[65:91]
-    seen = {chr(ord("A") + place): count for place, count in enumerate(counts)}
-    if sum(seen[letter] for letter in "ACGTUN") < 0.75 * counts.sum():
+    counts = np.zeros(256, np.int64)
+    for part in slices(rows.size, 1 << 20):  # since bincount widens what it is given
+        counts += np.bincount(rows.ravel()[part] & _UPPER_CASE, minlength=256)
+    if counts[list(b"ACGTUN")].sum() < 0.75 * counts[ord("A") : ord("Z") + 1].sum():
         return PROTEIN
-    return RNA if seen["U"] > seen["T"] else DNA
+    return RNA if counts[ord("U")] > counts[ord("T")] else DNA
 
 
 def _code_table(alphabet: Alphabet) -> Codes:

@@ -1,14 +1,11 @@
 """Alignment files. A format is a module with a pattern `OPENING` and a function `read`."""
 
-import string
 from typing import Any
 
-from seqdice.alphabet import Alphabet
+from seqdice.errors import InputError
 from seqdice.io.formats.alignments import easel, fasta, phylip, sites
 from seqdice.io.formats.alignments.grid import GAPS, Grid
-from seqdice.io.sequences.blocks import Coding
-from seqdice.io.sequences.by_function import describe, map_blocks, source_files
-from seqdice.io.sequences.source import Source
+from seqdice.io.sequences.source import Sequences
 from seqdice.io.text import text_of
 from seqdice.parallel import Workers
 
@@ -17,17 +14,18 @@ from seqdice.parallel import Workers
 FORMATS = (phylip, fasta, easel)
 
 
-def read_grid(source: Source, extra_letters: str = "") -> Grid:
+def read_grid(sequences: Sequences) -> Grid:
     """One alignment, from a file in one of these formats or from any other source of sequences."""
-    files, name = source_files(source), describe(source)
-    symbols = "".join(dict.fromkeys(string.ascii_letters + GAPS + "*?" + extra_letters))
-    verbatim = Coding(Alphabet(symbols), skip_masked=False, overlap=0)
-    if len(files) == 1 and (files == [source] or files == list(source)):  # type: ignore[arg-type]
+    if sequences.skip_masked:
+        raise InputError("An alignment is read whole: masked letters cannot be skipped.")
+    sequences = sequences.verbatim(GAPS + "*?")
+    coding = sequences.coding()
+    if len(files := sequences.inputs.only_files() or []) == 1:
         text = text_of(files[0], "an alignment", readable=["Stockholm", "Clustal", "PHYLIP"])
-        return _format_of(text).read(text, name, verbatim)
+        return _format_of(text).read(text, sequences.name, coding)
     with Workers(1) as workers:
-        blocks = list(map_blocks(lambda block: block, source, verbatim, workers))
-    return fasta.from_blocks(blocks, symbols, name)
+        blocks = list(sequences.blocks(coding, workers))
+    return fasta.from_blocks(blocks, sequences.alphabet.letters, sequences.name)
 
 
 def _format_of(text: str) -> Any:

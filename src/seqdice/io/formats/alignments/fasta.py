@@ -1,6 +1,7 @@
 """Aligned FASTA, and A2M or A3M, in which lower case and dots are inserts."""
 
 import re
+from itertools import chain
 
 import numpy as np
 
@@ -30,36 +31,40 @@ def read(text: str, name: str, verbatim: Coding) -> Grid:
 
 
 def from_blocks(blocks: list[Block], symbols: str, name: str, says_a2m: bool = False) -> Grid:
-    """From blocks whose codes are places in `symbols`."""
+    """The grid of blocks whose codes are places in `symbols`. `says_a2m` is by the file's name."""
     codes = np.concatenate([np.empty(0, np.uint8), *(block.codes for block in blocks)])
-    names = [own for block in blocks for own in block.names]
+    names = list(chain.from_iterable(block.names for block in blocks))
     lengths = np.diff(np.flatnonzero(codes == BREAK), append=len(codes)) - 1
-    text = np.frombuffer(symbols.encode(), np.uint8)[codes[codes != BREAK]]
-    lower, dots = (text >= ord("a")) & (text <= ord("z")), text == ord(".")
-    inserted = lower | dots
-    if not says_a2m and dots.any() and np.ptp(lengths) == 0:
-        spelled_out = with_ditto_dots(grid_of(names, text, lengths, name), name)
-        if spelled_out:
-            return spelled_out
+    text = np.frombuffer(symbols.encode(), np.uint8)[codes[codes != BREAK]]  # the rows end to end
+    is_lower = (text >= ord("a")) & (text <= ord("z"))
+    is_dot = text == ord(".")
+    is_insert = is_lower | is_dot
 
-    if not (says_a2m or lower.any()) or inserted.all():
+    def as_written() -> Grid:
         return grid_of(names, text, lengths, name)
+
+    dots_may_be_ditto = not says_a2m and is_dot.any() and np.ptp(lengths) == 0
+    if dots_may_be_ditto and (spelled_out := with_ditto_dots(as_written(), name)):
+        return spelled_out
+    if not (says_a2m or is_lower.any()) or is_insert.all():
+        return as_written()
 
     # Case alone is no sign of A2M: splice sites are written cagGTAAGT, and repeats in lower case.
     if np.ptp(lengths) == 0:
-        rows = inserted.reshape(len(names), -1)
-        if (rows == rows[0]).all():
-            return grid_of(names, text, lengths, name)._replace(
-                match=~rows[0] if says_a2m or dots.any() else None
-            )
+        rows = is_insert.reshape(len(names), -1)
+        if (rows == rows[0]).all():  # the inserts are aligned too
+            return as_written()._replace(match=~rows[0] if says_a2m or is_dot.any() else None)
         only_flanks = (np.diff(rows, prepend=True, append=True).sum(axis=1) == 2).all()
-        if not says_a2m and (dots.any() or not only_flanks):
-            return grid_of(names, text, lengths, name)
-    before = np.append(0, np.cumsum(~inserted))
-    widths = np.diff(before[np.append(0, np.cumsum(lengths))])
+        if not says_a2m and (is_dot.any() or not only_flanks):
+            return as_written()
+    row_ends = np.cumsum(lengths)
+    matches_before = np.append(0, np.cumsum(~is_insert))  # each character, in all the rows so far
+    widths = np.diff(matches_before[np.append(0, row_ends)])
     if not says_a2m and np.ptp(widths):
-        return grid_of(names, text, lengths, name)
-    matches = grid_of(names, text[~inserted], widths, name).rows
-    slots = before[:-1][lower] + np.cumsum(lengths).searchsorted(np.flatnonzero(lower), "right")
-    inserts = np.bincount(slots, minlength=matches.size + len(names)).reshape(len(names), -1)
+        return as_written()
+    matches = grid_of(names, text[~is_insert], widths, name).rows
+    # A row has one more place for inserts than it has columns, so each row adds 1 to the place.
+    inserted = np.flatnonzero(is_lower)
+    places = matches_before[inserted] + row_ends.searchsorted(inserted, "right")
+    inserts = np.bincount(places, minlength=matches.size + len(names)).reshape(len(names), -1)
     return Grid(names, matches, np.ones(matches.shape[1], bool), inserts)
