@@ -16,7 +16,7 @@ from seqdice.counts.matrix import kmer_matrix
 from seqdice.errors import InputError
 from seqdice.linear.monomials import MOST_TERMS, check_term_count
 from seqdice.linear.rows import Features
-from seqdice.words import Strand, check_length, letter_codes, longest_word
+from seqdice.words import Strand, Words
 
 __all__ = ["Features", "kmers", "pairs", "positions"]
 
@@ -24,17 +24,48 @@ __all__ = ["Features", "kmers", "pairs", "positions"]
 def kmers(
     sequences: Iterable[Any], k: int, alphabet: str | Alphabet = "dna", strand: Strand = "forward"
 ) -> Features:
-    """How often each word occurs. The sequences may differ in length."""
+    """How often each word occurs in each sequence.
+
+    Parameters
+    ----------
+    sequences : list, array or series of str or bytes
+        They may differ in length.
+    k : int
+        The length of a word.
+    alphabet : {"dna", "rna", "protein"} or Alphabet
+        The letters.
+    strand : {"forward", "canonical", "both"}
+        As for `count_kmers`.
+
+    Returns
+    -------
+    Features
+        A row for each sequence, and a column for each word.
+    """
     alphabet = as_alphabet(alphabet)
-    check_length(k, alphabet, alphabet.size ** longest_word(alphabet.size, 2 * MOST_TERMS))
+    Words.checked(k, alphabet, most=2 * MOST_TERMS)  # canonical words are half as many
     source = dict(enumerate(_listed(sequences)))
     matrix = kmer_matrix(source, k, alphabet=alphabet, strand=strand, sparse=True)
     return Features(matrix.counts, matrix.words.tolist())
 
 
 def positions(sequences: Iterable[Any], alphabet: str | Alphabet = "dna") -> Features:
-    """An indicator for each position, from 0, and letter.
+    """An indicator for each position and letter: the additive model of a site.
 
+    Parameters
+    ----------
+    sequences : list, array or series of str or bytes
+        Of one length L, with no gap or ambiguous letter.
+    alphabet : {"dna", "rna", "protein"} or Alphabet
+        The A letters.
+
+    Returns
+    -------
+    Features
+        A row for each sequence, and L·A columns, with positions from 0.
+
+    Examples
+    --------
     >>> positions(["AC", "GC"]).names[:5]
     ['0A', '0C', '0G', '0T', '1A']
     """
@@ -48,9 +79,23 @@ def positions(sequences: Iterable[Any], alphabet: str | Alphabet = "dna") -> Fea
 def pairs(
     sequences: Iterable[Any], alphabet: str | Alphabet = "dna", max_distance: int | None = None
 ) -> Features:
-    """An indicator for each pair of positions and pair of letters, named like "0A:3G"."""
+    """An indicator for each pair of positions and pair of letters, named like "0A:3G".
+
+    Parameters
+    ----------
+    sequences, alphabet
+        As for `positions`.
+    max_distance : int, optional
+        Only positions that are at most so far apart; 1 is neighbours. The default is all.
+
+    Returns
+    -------
+    Features
+        A row for each sequence, and A² columns for each pair of positions.
+    """
     alphabet = as_alphabet(alphabet)
-    codes, size, letters = _codes(sequences, alphabet), alphabet.size, alphabet.letters
+    size, letters = alphabet.size, alphabet.letters
+    codes = _codes(sequences, alphabet)
     length = codes.shape[1]
     reach = length if max_distance is None else whole_number(max_distance, "max_distance", 1)
     check_term_count(size**2 * sum(length - gap for gap in range(1, min(reach + 1, length))))
@@ -71,11 +116,12 @@ def _listed(sequences: Iterable[Any]) -> list[Any]:
 
 
 def _codes(sequences: Iterable[Any], alphabet: Alphabet) -> NDArray[np.uint8]:
-    words = np.array(_listed(sequences), str)
-    return letter_codes(words, len(words[0]), alphabet)
+    texts = np.array(_listed(sequences), str)
+    return Words(len(texts[0]), alphabet).codes_of(texts)
 
 
 def _indicators(values: NDArray[Any], choices: int, names: list[str]) -> Features:
+    """Each column of `values` becomes `choices` columns, with a 1 in the one that it names."""
     rows, groups = values.shape
     columns = values + choices * np.arange(groups, dtype=np.int32)
     ends = np.arange(rows + 1) * groups

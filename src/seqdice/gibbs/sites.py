@@ -6,11 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import non_negative
-from seqdice.dice.die import Die
 from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import check_states
 from seqdice.gibbs.likelihoods import Pairs, Sample, learn, likelihood
@@ -18,28 +16,43 @@ from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.io.sequences.blocks import BREAK, Codes
-from seqdice.io.sequences.by_function import describe
 from seqdice.io.sequences.source import Source
-from seqdice.markov.model import MarkovModel
+from seqdice.markov.scoring import Scorer, span_scores
+from seqdice.markov.sequence_model import Chain, SequenceModel
 from seqdice.motifs.alignment import Alignment, Weighting, read_alignment
 from seqdice.motifs.profile import Profile
-from seqdice.parallel import Workers
+from seqdice.parallel import Progress, Workers
 
 Marginals = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, int]]
 
-PENALTY = 5.0
-
 
 class SiteModel(Immutable, Saveable):
-    """The distribution of most entropy that has the sites' chosen marginals. `potts` is its energy.
+    """The distribution of most entropy that has some marginals of a set of sites. See `fit`.
 
+    Parameters
+    ----------
+    potts : Potts
+        Its energy, with at most 4¹² states.
+    threads
+        As for `Sequences`.
+
+    Attributes
+    ----------
+    alphabet : Alphabet
+        That of `potts`.
+    log_partition : float
+        ln Z, exactly, so that ln P(site) = −E(site) − ln Z.
+
+    Examples
+    --------
     >>> model = SiteModel.fit([b"AT", b"TA", b"CG", b"GC"] * 100)
     >>> model.score_bits([b"AT", b"AA"]) > 0
     array([ True, False])
     """
 
     def __init__(self, potts: Potts, *, threads: int | None = None) -> None:
-        self.potts, self.alphabet = potts, potts.alphabet
+        self.potts = potts
+        self.alphabet = potts.alphabet
         self.log_partition = potts.log_partition(method="exact", threads=threads).value
 
     @classmethod
@@ -47,31 +60,50 @@ class SiteModel(Immutable, Saveable):
         cls,
         sites: Source | Alignment,
         marginals: Marginals = "pairs",
-        penalty: float = PENALTY,
+        penalty: float = 5.0,
         *,
         alphabet: str | Alphabet = "auto",
         weights: Weighting = "none",
         max_iterations: int = 5000,
         threads: int | None = None,
+        progress: Progress | None = None,
     ) -> Self:
-        """By maximum likelihood with the exact partition function, less `penalty` · Σ couplings².
+        """Fit by maximum likelihood, with the exact partition function.
 
-        Each position's letters are always matched; `marginals` adds pairs of positions, by name
-        or as a list. A site with a gap or an ambiguous letter is left out.
+        Parameters
+        ----------
+        sites : sequences or Alignment
+            Of one length, up to 12 for DNA. One with a gap or an ambiguous letter is left out.
+        marginals : {"pairs", "neighbours", "positions"} or list of (int, int)
+            The pairs of positions, from 0, whose joint frequencies are matched. Those of each
+            single position always are.
+        penalty : float
+            Times the sum of the squared couplings, it is taken off the log-likelihood.
+        alphabet : {"auto", "dna", "rna", "protein"} or Alphabet
+            "auto" goes by the letters.
+        weights : str or array of shape (sites,)
+            As for `Alignment.weights`.
+        max_iterations : int
+            Past so many steps, the fit raises `ConvergenceError`.
+        threads, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        SiteModel
         """
-        aligned = read_sites(sites, alphabet)
-        size, length = aligned.alphabet.size, aligned.matches.shape[1]
+        aligned = read_alignment(sites, alphabet).as_sites()
+        size, length = aligned.alphabet.size, len(aligned.columns)
         check_states(length, size, "Split the sites, or fit a Potts model by pseudolikelihood.")
-        own_weights = aligned.weights(weights, threads=threads)
-        whole = (aligned.matches < size).all(axis=1) & (own_weights > 0)
+        penalty = non_negative(penalty, "penalty")
+        row_weights = aligned.weights(weights, threads=threads)
+        whole = (aligned.matches < size).all(axis=1) & (row_weights > 0)
         if not whole.any():
-            raise InputError(f"{describe(sites)}: every site has a gap or an ambiguous letter.")
-        sample = Sample(aligned.matches[whole], own_weights[whole], size, _pairs(marginals, length))
+            raise InputError(f"{aligned._origin}: every site has a gap or an ambiguous letter.")
+        sample = Sample(aligned.matches[whole], row_weights[whole], size, _pairs(marginals, length))
         with Workers(threads) as workers:
-            penalty = non_negative(penalty, "penalty")
-            fields, table, fitted = learn(
-                likelihood(sample, workers), sample, penalty, 1e-11, max_iterations
-            )
+            loss = likelihood(sample, workers)
+            fields, table, fitted = learn(loss, sample, penalty, 1e-11, max_iterations, progress)
         potts = Potts(fields, table.swapaxes(1, 2), aligned.alphabet)
         return cls(potts._amend(fitted=fitted), threads=threads)
 
@@ -83,40 +115,61 @@ class SiteModel(Immutable, Saveable):
         return f"<SiteModel over {self.alphabet}: {len(self)} positions, {pairs} coupled pairs>"
 
     def log_likelihood(self, sites: Source | Alignment) -> Floats:
-        """ln P of each site; NaN for one with a gap or an ambiguous letter."""
-        aligned = read_sites(sites, self.alphabet)
-        if (width := aligned.matches.shape[1]) != len(self):
+        """ln P of each site.
+
+        Parameters
+        ----------
+        sites : sequences or Alignment
+            Of the model's length.
+
+        Returns
+        -------
+        array of shape (sites,)
+            In nats; NaN for a site with a gap or an ambiguous letter.
+        """
+        aligned = read_alignment(sites, self.alphabet).as_sites()
+        if (width := len(aligned.columns)) != len(self):
             raise InputError(
-                f"{describe(sites)}: the sites have {width} letters, and the model {len(self)}."
+                f"{aligned._origin}: the sites have {width} letters, and the model {len(self)}."
             )
-        logs = -self.potts.energy(aligned.matches % self.alphabet.size) - self.log_partition
+        logs = -self.potts.energy(self._as_letters(aligned)) - self.log_partition
         return np.where((aligned.matches < self.alphabet.size).all(axis=1), logs, np.nan)
+
+    def _as_letters(self, aligned: Alignment) -> Codes:
+        """With some letter in place of each gap, for a score that is then replaced by NaN."""
+        return aligned.matches % self.alphabet.size
 
     def score_bits(
         self,
         sites: Source | Alignment,
-        against: "SiteModel | Profile | MarkovModel | Die | None" = None,
+        against: "SiteModel | Profile | SequenceModel | None" = None,
     ) -> Floats:
-        """log₂ odds against a model of decoys or a background; by default, against uniform."""
-        aligned = read_sites(sites, self.alphabet)
+        """The log-odds of each site: log₂ P(site | this model) − log₂ P(site | `against`).
+
+        Parameters
+        ----------
+        sites : sequences or Alignment
+            Of the model's length.
+        against : SiteModel, Profile or SequenceModel, optional
+            A model of decoys, or a background. The default is uniform letters.
+
+        Returns
+        -------
+        array of shape (sites,)
+            In bits; NaN for a site with a gap or an ambiguous letter.
+        """
+        aligned = read_alignment(sites, self.alphabet).as_sites()
         logs = self.log_likelihood(aligned)
         if against is None:
             return logs / math.log(2) + len(self) * math.log2(self.alphabet.size)
-        if isinstance(against, Die) and against.k == 1:
-            against = MarkovModel([against.probabilities], against.alphabet or self.alphabet)
-        if not isinstance(against, SiteModel | Profile | MarkovModel):
+        other = against if isinstance(against, SiteModel | Profile) else Chain.of(against)
+        if not other.alphabet.reads_like(self.alphabet):
             raise InputError(
-                "Score against a SiteModel, a Profile, a MarkovModel or a Die of letters."
+                f"The sites are {self.alphabet}, and the other model is {other.alphabet}."
             )
-        if not against.alphabet.reads_like(self.alphabet):
-            raise InputError(
-                f"The sites are {self.alphabet}, and the other model is {against.alphabet}."
-            )
-        if isinstance(against, MarkovModel):
-            theirs = _under_chain(against, aligned.matches % self.alphabet.size)
-        else:
-            theirs = against.log_likelihood(aligned)
-        return (logs - theirs) / math.log(2)
+        if isinstance(other, Chain):
+            return (logs - _under_chain(other, self._as_letters(aligned))) / math.log(2)
+        return (logs - other.log_likelihood(aligned)) / math.log(2)
 
     def _to_archive(self) -> Contents:
         return self.potts._to_archive()
@@ -126,24 +179,15 @@ class SiteModel(Immutable, Saveable):
         return cls(Potts._from_archive(archive), threads=1)
 
 
-def read_sites(source: Source | Alignment, alphabet: str | Alphabet) -> Alignment:
-    """Every column counts, unless the file marks some as flanks."""
-    aligned = read_alignment(source, alphabet)
-    return aligned if aligned.annotated else aligned.by_occupancy(0)
-
-
-def _under_chain(model: MarkovModel, codes: Codes) -> Floats:
-    sums, letters = np.empty((2, len(codes)))
-    broken = np.pad(codes, [(0, 0), (1, 0)], constant_values=BREAK)
-    starts = np.arange(0, broken.size, broken.shape[1])
-    spans = broken.ravel(), starts, starts + broken.shape[1]
-    _kernels.scoring.score_spans(
-        *spans, model.alphabet.size, model.order, model._log_table(), sums, letters
-    )
-    return sums
+def _under_chain(chain: Chain, sites: Codes) -> Floats:
+    """ln P of each row, as a record of its own."""
+    records = np.pad(sites, [(0, 0), (1, 0)], constant_values=BREAK)
+    starts = np.arange(0, records.size, records.shape[1])
+    return span_scores([Scorer.of(chain)], records.ravel(), starts, starts + records.shape[1])[:, 1]
 
 
 def _pairs(marginals: Any, length: int) -> Pairs:
+    """The first and second positions of the chosen pairs, in order."""
     first, second = np.triu_indices(length, 1)
     reaches = {"positions": 0, "neighbours": 1, "pairs": length}
     if isinstance(marginals, str) and marginals in reaches:
