@@ -7,11 +7,9 @@ from hmmlearn.hmm import CategoricalHMM
 from support import ECOLI, LAMBDA
 
 import seqdice as sd
-from seqdice.alphabet import DNA
 from seqdice.hidden.baum_welch import BaumWelch
-from seqdice.hidden.components import Learner
+from seqdice.hidden.m_step import MStep
 from seqdice.hidden.trellis import Tables
-from seqdice.io.sequences.by_function import HeldRecords
 from seqdice.parallel import Workers
 
 TEXT = b"".join(gzip.decompress(ECOLI.read_bytes()).splitlines()[1:])
@@ -42,7 +40,8 @@ def test_forward(race, model):
 
 
 def test_em_step(race, model):
-    blocks, learner = HeldRecords.read(TEXT, DNA, False, 1, None).blocks, Learner("point", 1e-6)
+    blocks = list(sd.Sequences(TEXT).whole_records(Workers(1)))
+    learner = MStep("point", 1e-6)
     point = 1e9 * np.exp(model._logs.flat())
 
     def step(threads):

@@ -7,8 +7,7 @@ from scipy.special import logsumexp, softmax, xlogy
 from support import LAMBDA, bacteria, random_text, tiny_blocks
 
 import seqdice as sd
-from seqdice.hidden import baum_welch as training
-from seqdice.hidden import trellis
+from seqdice.hidden import baum_welch, trellis
 
 
 def random_hmm(orders, seed=0, letters="ACGT", zeros=False):
@@ -148,7 +147,7 @@ def simulated(models, mean_length, pieces):
 
 @pytest.mark.parametrize("sampled_pieces", [3, 64])
 def test_parameters_are_recovered(monkeypatch, tmp_path, sampled_pieces):
-    monkeypatch.setattr(training, "_SAMPLED_PIECES", sampled_pieces)
+    monkeypatch.setattr(baum_welch, "_SAMPLED_STRETCHES", sampled_pieces)
     truth = [
         sd.MarkovModel(sd.Dirichlet(alpha).sample(4, 0)) for alpha in ([9, 5, 5, 9], [5, 9, 9, 5])
     ]

@@ -1,119 +1,137 @@
 """Learning a hidden Markov model without labels: Baum-Welch, from starts that the data suggest."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.hidden.components import Learner
-from seqdice.hidden.trellis import Tables, Trellis, slots_of
+from seqdice.hidden.m_step import MStep
+from seqdice.hidden.trellis import Slots, Tables, Trellis, slots_of
 from seqdice.io.sequences.blocks import BREAK, Block
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import Progress, Workers, slices
 from seqdice.words import longest_word
 
-_PIECE = 1 << 15
-_SAMPLED_PIECES = 64
+_STRETCH = 1 << 15  # codes
+_SAMPLED_STRETCHES = 64
+_STRETCHES_IN_A_BLOCK = 8
 _SHORTEST_WINDOW = 100
+_WORDS_TO_GROUP_BY = 100  # at most
 
 
 @dataclass(frozen=True)
 class BaumWelch:
-    blocks: list[Block]
-    size: int
-    order: int
-    learner: Learner
-    workers: Workers
+    """EM on blocks of whole records. Its *point* is the expected counts, as flat `Tables`."""
 
-    @property
-    def slots(self) -> int:
-        return sum(self.size**length for length in range(self.order + 2))
+    blocks: list[Block]
+    size: int  # of the alphabet
+    order: int
+    m_step: MStep
+    workers: Workers
 
     @cached_property
     def letters(self) -> int:
         return sum(block.seen.letters for block in self.blocks)
 
     def counts(
-        self, states: int, starts: int, max_iterations: int, rng: np.random.Generator
+        self,
+        states: int,
+        starts: int,
+        max_iterations: int,
+        rng: np.random.Generator,
+        progress: Progress | None,
     ) -> tuple[Tables, em.Convergence]:
         """The expected counts at the best fit. On a large input, the starts compete on a sample."""
         sample = self._sample
-        longest = np.clip(sample.letters // (4 * states), 1, _PIECE // 2)
+        longest = np.clip(sample.letters // (4 * states), 1, _STRETCH // 2)
         windows = np.geomspace(min(_SHORTEST_WINDOW, longest), longest, starts if states > 1 else 1)
         points = [sample._start(states, round(window), rng) for window in windows]
-        point, convergence = em.descend(
-            lambda own: sample.step(own, states), points, max_iterations
-        )
+        step = partial(sample.step, states=states)
+        point, convergence = em.descend(step, points, max_iterations, progress)
         if sample is not self:
-            start, tried = point * (self.letters / sample.letters), convergence.starts
-            point, convergence = em.descend(
-                lambda own: self.step(own, states), [start], max_iterations
-            )
-            convergence = replace(convergence, starts=tried)
+            start = point * (self.letters / sample.letters)
+            step = partial(self.step, states=states)
+            point, on_all = em.descend(step, [start], max_iterations, progress)
+            convergence = replace(on_all, starts=convergence.starts)
         return Tables.from_flat(point, states), convergence
 
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""
-        bounding = replace(self, learner=self.learner.variational)
-        one = Tables(np.ones(1), np.ones((1, 1)), counts.emissions.sum(axis=1, keepdims=True))
-        return (
-            bounding.step(one.flat(), 1)[0] - bounding.step(counts.flat(), len(counts.initial))[0]
-        )
+        bounding = replace(self, m_step=self.m_step.variational)
+        pooled = Tables(np.ones(1), np.ones((1, 1)), counts.emissions.sum(axis=1, keepdims=True))
+        energy_of_one, _ = bounding.step(pooled.flat(), 1)
+        energy, _ = bounding.step(counts.flat(), len(counts.initial))
+        return energy_of_one - energy
 
     def step(self, point: Floats, states: int) -> tuple[float, Floats]:
+        """An M step and an E step: the free energy between them, and the next point."""
         counts = Tables.from_flat(point, states)
-        dice = counts.initial, counts.transitions, counts.emissions[1:].T.reshape(-1, self.size)
-        (initial, transitions, emissions), costs = zip(
-            *map(self.learner.maximised, dice), strict=True
-        )
-        by_slot = np.vstack([np.zeros(states), emissions.reshape(states, -1).T]).copy("C")
+        initial, initial_cost = self.m_step.maximised(counts.initial)
+        transitions, transitions_cost = self.m_step.maximised(counts.transitions)
+        dice, dice_cost = self.m_step.maximised(counts.dice(self.size).reshape(-1, self.size))
+        emissions = np.vstack([np.zeros(states), dice.reshape(states, -1).T]).copy("C")
+
         trellis = Trellis(
-            Tables(initial, transitions, by_slot), self.size, self.order, self.workers
+            Tables(initial, transitions, emissions), self.size, self.order, self.workers
         )
-        energy, following = sum(costs), np.zeros_like(point)
-        for log_likelihood, own in self.workers.map(trellis.expect, self.blocks):
-            energy, following = energy - log_likelihood, following + own.flat()
+        energy = initial_cost + transitions_cost + dice_cost
+        following = np.zeros_like(point)
+        for log_likelihood, expected in self.workers.map(trellis.expect, self.blocks):
+            energy -= log_likelihood
+            following += expected.flat()
         return energy, following
 
     @cached_property
     def _sample(self) -> "BaumWelch":
-        """Pieces spread evenly over the letters, each as a record."""
-        if sum(len(block.codes) for block in self.blocks) <= _SAMPLED_PIECES * _PIECE:
+        """Stretches that are spread evenly over the valid letters, each made a record."""
+        if sum(len(block.codes) for block in self.blocks) <= _SAMPLED_STRETCHES * _STRETCH:
             return self
-        pieces = [
-            block.codes[part] for block in self.blocks for part in slices(len(block.codes), _PIECE)
+        stretches = [
+            block.codes[part]
+            for block in self.blocks
+            for part in slices(len(block.codes), _STRETCH)
         ]
-        ends = np.cumsum(list(map(_kernels.decode.count_letters, pieces)))
-        chosen = np.unique(ends.searchsorted(np.linspace(1, ends[-1], _SAMPLED_PIECES)))
-        opened = [np.insert(pieces[own], 0, BREAK) for own in chosen]
-        groups = (np.concatenate(opened[part]) for part in slices(len(opened), 8))
-        return replace(
-            self, blocks=[Block(own, 0, b"\n" * np.count_nonzero(own == BREAK)) for own in groups]
-        )
+        letters_so_far = np.cumsum(list(map(_kernels.decode.count_letters, stretches)))
+        targets = np.linspace(1, letters_so_far[-1], _SAMPLED_STRETCHES)
+        chosen = np.unique(letters_so_far.searchsorted(targets))
+        records = [np.insert(stretches[at], 0, BREAK) for at in chosen]
+        blocks = []
+        for part in slices(len(records), _STRETCHES_IN_A_BLOCK):
+            codes = np.concatenate(records[part])
+            blocks.append(Block(codes, 0, b"\n" * np.count_nonzero(codes == BREAK)))
+        return replace(self, blocks=blocks)
 
     @cached_property
-    def _words(self) -> tuple[np.ndarray, np.ndarray]:
-        """At each valid letter: its slot, and that of a word short enough to cluster by."""
+    def _slots(self) -> tuple[Slots, Slots]:
+        """At each valid letter: its slot, and that of a word short enough to group windows by."""
         codes = np.concatenate([block.codes for block in self.blocks])
-        orders = self.order, min(self.order, longest_word(self.size, 100) - 1)
-        full, short = (slots_of(codes, slice(0, len(codes)), self.size, order) for order in orders)
+        short_order = min(self.order, longest_word(self.size, _WORDS_TO_GROUP_BY) - 1)
+        full = slots_of(codes, slice(0, len(codes)), self.size, self.order)
+        short = slots_of(codes, slice(0, len(codes)), self.size, short_order)
         return full[full > 0], short[full > 0]
 
     def _start(self, states: int, window: int, rng: np.random.Generator) -> Floats:
-        """Cluster windows by composition, and count as if those were the states.
+        """Group windows by composition, and count as if the groups were the states.
 
         A random start has no reason to stay in a state, and EM then never finds the long stretches.
         """
-        slots, short = self._words
-        owners, kinds = np.arange(len(slots)) // window, int(short.max()) + 1
-        table = np.bincount(owners * kinds + short, minlength=(owners[-1] + 1) * kinds).reshape(
-            -1, kinds
+        slots, short = self._slots
+        window_of_letter = np.arange(len(slots)) // window
+        table = _pair_counts(
+            window_of_letter, short, window_of_letter[-1] + 1, int(short.max()) + 1
         )
         lengths = table.sum(axis=1)
-        path = kmeans(np.sqrt(table / lengths[:, None]), lengths, states, rng)[owners]
-        switches = np.bincount(path[:-1] * states + path[1:], minlength=states**2)
-        emissions = np.bincount(slots * states + path, minlength=self.slots * states)
-        return np.concatenate([np.ones(states), switches, emissions])
+        path = kmeans(np.sqrt(table / lengths[:, None]), lengths, states, rng)[window_of_letter]
+        all_slots = sum(self.size**length for length in range(self.order + 2))
+        switches = _pair_counts(path[:-1], path[1:], states, states)
+        return Tables(
+            np.ones(states), switches, _pair_counts(slots, path, all_slots, states)
+        ).flat()
+
+
+def _pair_counts(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
+    """How often each pair of a row and a column occurs, as a table."""
+    return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)

@@ -1,34 +1,40 @@
-"""What the hidden-variable models share: tables of dice that are learnt from expected counts."""
+"""The chains that a hidden label chooses among: checking them, and choosing how many there are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import digamma
 
 from seqdice.alphabet import Alphabet
-from seqdice.arrays import Floats
-from seqdice.checks import as_finite, finite, non_negative, whole_number
-from seqdice.dice.evidence import log_evidence
+from seqdice.checks import as_finite, finite, whole_number
 from seqdice.errors import InputError
+from seqdice.hidden.m_step import Method
 from seqdice.markov.model import MarkovModel
+from seqdice.markov.sequence_model import Chain, SequenceModel
 from seqdice.numerics.em import Convergence
 from seqdice.table import Table
-from seqdice.words import check_length
+from seqdice.words import Words
 
-Method = Literal["point", "variational"]
 Size = int | Literal["auto"]
 Model = TypeVar("Model")
 
-PSEUDOCOUNT = 0.5
 _MOST_WORDS = 4**10
 
 
 class EMFit(NamedTuple):
-    """`bounds` has the evidence's lower bound at each size that "auto" tried.
+    """How an `HMM` or a `MarkovMixture` was fitted.
 
-    For a given size above 1, `gain` is that bound less the log evidence of a single chain.
+    Attributes
+    ----------
+    method : {"point", "variational"}
+        The kind of EM.
+    convergence : Convergence
+        The course of the free energy.
+    bounds : Table or None
+        After "auto": the lower `bound` on the log evidence at each `size` that was tried, in nats.
+    gain : float or None
+        For a given size above 1: that bound, less the log evidence of a single chain. Below 0, the
+        groups may be noise.
     """
 
     method: Method
@@ -36,107 +42,86 @@ class EMFit(NamedTuple):
     bounds: Table | None = None
     gain: float | None = None
 
-    def to_meta(self) -> dict[str, Any]:
-        bounds = self.bounds and self.bounds["bound"].tolist()
-        return self._asdict() | {"convergence": self.convergence.to_meta(), "bounds": bounds}
-
-    @classmethod
-    def from_meta(cls, meta: dict[str, Any] | None) -> "EMFit | None":
-        if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
-            return None
-        bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
-        gain = None if meta.get("gain") is None else finite(meta["gain"], "gain")
-        return cls(meta["method"], convergence, bounds, gain)
-
     def summary(self) -> str:
-        text = (
-            f"EM ({self.method}): {self.convergence}; free energy {self.convergence.trace[-1]:.2f}"
-        )
+        """The report that the commands print.
+
+        Returns
+        -------
+        str
+            How EM ended, and how well the data support this number of components.
+        """
+        energy = self.convergence.trace[-1]
+        lines = [f"EM ({self.method}): {self.convergence}; free energy {energy:.2f}"]
         if self.gain is not None and self.gain < 0:
-            text += (
-                f"\nOne component is better supported, by {-self.gain:,.1f} nats of evidence: "
+            lines.append(
+                f"One component is better supported, by {-self.gain:,.1f} nats of evidence: "
                 "these groups may be noise, however sure the posteriors look."
             )
-        if self.bounds is None:
-            return text
-        rising = self.bounds["bound"].argmax() == len(self.bounds) - 1
-        return (
-            f"{text}\n{self.bounds.to_text(bound='.2f')}"
-            + "\nThe bound was still rising at the largest size tried." * bool(rising)
-        )
+        if self.bounds is not None:
+            lines.append(self.bounds.to_text(bound=".2f"))
+            if self.bounds["bound"].argmax() == len(self.bounds) - 1:
+                lines.append("The bound was still rising at the largest size tried.")
+        return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class Learner:
-    """Each row of a table is a die with the same `pseudocount` on every face."""
-
-    method: Method
-    pseudocount: float
-
-    @classmethod
-    def of(cls, method: Method | None, pseudocount: float, size: Size) -> "Learner":
-        method = method or ("variational" if size == "auto" else "point")
-        if method not in ("point", "variational") or (size, method) == ("auto", "point"):
-            raise InputError(
-                'method must be "point" or "variational", and "auto" needs the second.'
-            )
-        if not 1e-6 <= non_negative(pseudocount, "pseudocount") <= 1e9:
-            raise InputError(f"The pseudocount must lie between 1e-6 and 1e9; got {pseudocount:g}.")
-        return cls(method, float(pseudocount))
-
-    @property
-    def variational(self) -> "Learner":
-        """The same prior, for a step whose free energy is minus a bound on the log evidence."""
-        return Learner("variational", self.pseudocount)
-
-    def mean(self, counts: Floats) -> Floats:
-        after = counts + self.pseudocount
-        return after / after.sum(axis=-1, keepdims=True)
-
-    def maximised(self, counts: Floats) -> tuple[Floats, float]:
-        """The M step: the log probabilities for the next E step, and their cost in free energy.
-
-        A point costs −c Σ ln(A p). Variational Bayes keeps the whole Dirichlet posterior, uses its
-        mean of ln p, and costs its relative entropy to the prior (Beal, 2003).
-        """
-        if self.method == "point":
-            logs = np.log(self.mean(counts))
-            return logs, -self.pseudocount * float((logs + np.log(counts.shape[-1])).sum())
-        after = counts + self.pseudocount
-        logs = digamma(after) - digamma(after.sum(axis=-1, keepdims=True))
-        evidence = log_evidence(np.array(self.pseudocount), counts)
-        return logs, float((counts * logs).sum() - evidence.sum())
+def fit_to_meta(fit: EMFit | None) -> dict[str, Any] | None:
+    if fit is None:
+        return None
+    bounds = None if fit.bounds is None else fit.bounds["bound"].tolist()
+    return fit._asdict() | {"convergence": fit.convergence.to_meta(), "bounds": bounds}
 
 
-def word_length(order: int, alphabet: Alphabet) -> int:
-    return check_length(whole_number(order, "order", 0) + 1, alphabet, _MOST_WORDS)
+def fit_from_meta(meta: dict[str, Any] | None) -> EMFit | None:
+    if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
+        return None
+    bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
+    gain = None if meta.get("gain") is None else finite(meta["gain"], "gain")
+    return EMFit(meta["method"], convergence, bounds, gain)
+
+
+def words_for_order(order: int, alphabet: Alphabet, strand: str = "forward") -> Words:
+    """The words whose counts give chains of this order."""
+    return Words.checked(whole_number(order, "order", 0) + 1, alphabet, strand, _MOST_WORDS)
 
 
 def best_size(
-    fit: Callable[[int], tuple[Model, EMFit]], size: Size, most: int
+    fit_size: Callable[[int], tuple[Model, EMFit]], size: Size, most: int
 ) -> tuple[Model, EMFit]:
     """For "auto", grow until two sizes in a row have not raised the bound on the evidence."""
     if size != "auto":
-        return fit(size)
-    fits, bounds = list[tuple[Model, EMFit]](), list[float]()
-    while len(fits) < most and (not fits or len(fits) - np.argmax(bounds) <= 2):
-        fits.append(fit(len(fits) + 1))
-        bounds.append(-fits[-1][1].convergence.trace[-1])
-    model, best = fits[np.argmax(bounds)]
-    return model, best._replace(bounds=_by_size(bounds))
+        return fit_size(size)
+    fits = []
+    bounds = []
+    for tried in range(1, most + 1):
+        model, fit = fit_size(tried)
+        fits.append((model, fit))
+        bounds.append(-fit.convergence.trace[-1])
+        if np.argmax(bounds) < tried - 2:
+            break
+    model, fit = fits[np.argmax(bounds)]
+    return model, fit._replace(bounds=_by_size(bounds))
 
 
 def _by_size(bounds: Any) -> Table:
     return Table(size=np.arange(len(bounds)) + 1, bound=bounds)
 
 
-def checked_models(models: Any) -> tuple[MarkovModel, ...]:
-    own = tuple(models) if isinstance(models, list | tuple) else ()
-    if not own or not all(isinstance(model, MarkovModel) for model in own):
+def as_markov_models(models: Any) -> tuple[MarkovModel, ...]:
+    """A user's list of components, which must share an alphabet."""
+    given = models if isinstance(models, list | tuple) else []
+    if not given or not all(isinstance(model, SequenceModel) for model in given):
         raise InputError("Give a list of one or more MarkovModels.")
-    for model in own:
-        if not model.alphabet.reads_like(own[0].alphabet):
+    checked = tuple(map(_as_markov_model, given))
+    for model in checked:
+        if not model.alphabet.reads_like(checked[0].alphabet):
             raise InputError(
-                f"The models' alphabets differ: {own[0].alphabet} and {model.alphabet}."
+                f"The models' alphabets differ: {checked[0].alphabet} and {model.alphabet}."
             )
-    return own
+    return checked
+
+
+def _as_markov_model(model: SequenceModel) -> MarkovModel:
+    if isinstance(model, MarkovModel):
+        return model
+    chain = Chain.of(model)
+    return MarkovModel.from_orders(chain.tables, chain.alphabet)

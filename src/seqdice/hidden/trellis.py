@@ -1,4 +1,8 @@
-"""Passes over whole records. Only a checkpoint is kept for each chunk, which is then run again."""
+"""The passes of a hidden Markov model over whole records.
+
+A block is gone through in *chunks*. The forward pass keeps only a checkpoint for each, from which
+the backward pass runs that chunk forwards again, so memory does not grow with the states.
+"""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -10,23 +14,23 @@ from numpy.typing import NDArray
 from seqdice._kernels.hidden import trellis
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import BREAK, Block, Codes
+from seqdice.io.sequences.blocks import Block, Codes
 from seqdice.parallel import Workers, slices
 
 Slots = NDArray[np.int32]
 
-MOST_STATES = 64  # these and the arithmetics are as in _kernels/hidden/trellis.pyx
+MOST_STATES = 64  # this and the arithmetics are as in _kernels/hidden/trellis.pyx
 _SCALED, _LOGS, _BEST = range(3)
 _CELLS_PER_CHUNK = 1 << 17
 _SAFE_TO_SCALE = -69  # ln 1e-30
 
 
 class Tables(NamedTuple):
-    """Log probabilities, or expected counts. `emissions` has a row for each slot."""
+    """Log probabilities, or expected counts, with the states along the last axis."""
 
     initial: Floats
     transitions: Floats
-    emissions: Floats
+    emissions: Floats  # a row for each slot; the first is for an ambiguous letter
 
     def flat(self) -> Floats:
         return np.concatenate(list(map(np.ravel, self)))
@@ -36,90 +40,111 @@ class Tables(NamedTuple):
         initial, transitions, emissions = np.split(point, [states, states + states**2])
         return cls(initial, transitions.reshape(states, states), emissions.reshape(-1, states))
 
+    def dice(self, letters: int) -> Floats:
+        """The emissions in the shape (states, contexts of every length, letters)."""
+        return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
 
-def slots_of(codes: Codes, part: slice, size: int, order: int) -> Slots:
-    """With one more, for the position that follows."""
-    slots = np.full(part.stop - part.start + 1, -1, np.int32)
-    trellis.fill_slots(codes, part.start, size, order, slots[: len(codes) - part.start])
+
+def slots_of(codes: Codes, chunk: slice, size: int, order: int) -> Slots:
+    """The slot of the word that ends at each code, and at the one that follows the chunk.
+
+    It is −1 where a record opens or the block ends, and 0 at an ambiguous letter.
+    """
+    slots = np.full(chunk.stop - chunk.start + 1, -1, np.int32)
+    trellis.fill_slots(codes, chunk.start, size, order, slots[: len(codes) - chunk.start])
     return slots
 
 
 class Trellis:
-    """Threads may share one. Its blocks hold whole records."""
+    """Threads may share one. Its blocks hold whole records. With `best`, it is for `path`."""
 
     def __init__(
         self, logs: Tables, size: int, order: int, workers: Workers, best: bool = False
     ) -> None:
         # Scaling keeps every state within range only if all of them feed each other.
         least = min(logs.transitions.min(), logs.flat()[logs.flat() > -np.inf].min())
-        self._kind = _BEST if best else _SCALED if least > _SAFE_TO_SCALE else _LOGS
-        self._tables = Tables(*map(np.exp, logs)) if self._kind == _SCALED else logs
-        self._words, self._workers, self._own = (size, order), workers, threading.local()
-        self._chunk = max(1, _CELLS_PER_CHUNK // len(logs.initial))
+        self._arithmetic = _BEST if best else _SCALED if least > _SAFE_TO_SCALE else _LOGS
+        self._tables = Tables._make(map(np.exp, logs)) if self._arithmetic == _SCALED else logs
+        self._size = size
+        self._order = order
+        self._workers = workers
+        self._per_thread = threading.local()
+        self._chunk_size = max(1, _CELLS_PER_CHUNK // len(logs.initial))
 
-    def _run(
-        self, block: Block, part: slice, checkpoint: Floats, sums: Floats
+    def _forward_chunk(
+        self, block: Block, chunk: slice, checkpoint: Floats, sums: Floats
     ) -> tuple[Slots, Floats]:
+        """The chunk's slots and forward variables. It moves `checkpoint` on, and adds to `sums`."""
         self._workers.check()
-        if not hasattr(self._own, "alphas"):
-            self._own.alphas = np.empty((self._chunk, len(checkpoint)))
-        slots, alphas = (
-            slots_of(block.codes, part, *self._words),
-            self._own.alphas[: part.stop - part.start],
+        if not hasattr(self._per_thread, "alphas"):
+            self._per_thread.alphas = np.empty((self._chunk_size, len(checkpoint)))
+        slots = slots_of(block.codes, chunk, self._size, self._order)
+        alphas = self._per_thread.alphas[: chunk.stop - chunk.start]
+        initial, transitions, emissions = self._tables
+        trellis.forward(
+            slots[:-1], self._arithmetic, initial, transitions, emissions, checkpoint, alphas, sums
         )
-        trellis.forward(slots[:-1], self._kind, *self._tables, checkpoint, alphas, sums)
         return slots, alphas
 
     def forward(self, block: Block) -> tuple[Floats, list[Floats]]:
-        """Each record's ln P, and each chunk's checkpoint."""
-        sums, record, checkpoints = np.zeros(block.records + 1), 0, [self._tables.initial]
-        for part in slices(len(block.codes), self._chunk):
-            checkpoints.append(checkpoints[-1].copy())
-            record += int(
-                np.count_nonzero(self._run(block, part, checkpoints[-1], sums[record:])[0][:-1] < 0)
-            )
-        return sums[1:], checkpoints[:-1]
+        """Each record's ln P, and the checkpoint before each chunk."""
+        sums = np.zeros(1 + block.records)  # the first is for the nothing before the first record
+        opened = 0
+        checkpoint = self._tables.initial.copy()
+        checkpoints = []
+        for chunk in slices(len(block.codes), self._chunk_size):
+            checkpoints.append(checkpoint.copy())
+            slots, _ = self._forward_chunk(block, chunk, checkpoint, sums[opened:])
+            opened += int(np.count_nonzero(slots[:-1] < 0))
+        return sums[1:], checkpoints
 
     def _in_reverse(self, block: Block) -> tuple[float, Iterator[tuple[slice, Slots, Floats]]]:
+        """ln P of the block; and its chunks, the last first, with slots and forward variables."""
         sums, checkpoints = self.forward(block)
         if sums.min() == -np.inf:
             raise InputError(
                 f"Record {block.names[sums.argmin()]!r} has probability 0 on every path."
             )
-        parts, unused = (
-            zip(slices(len(block.codes), self._chunk), checkpoints, strict=True),
-            np.zeros(len(sums) + 1),
-        )
-        chunks = (
-            (part, *self._run(block, part, own.copy(), unused))
-            for part, own in reversed(list(parts))
-        )
-        return float(sums.sum()), chunks
+
+        def chunks() -> Iterator[tuple[slice, Slots, Floats]]:
+            unused_sums = np.zeros(len(sums) + 1)
+            for chunk in reversed(slices(len(block.codes), self._chunk_size)):
+                slots, alphas = self._forward_chunk(block, chunk, checkpoints.pop(), unused_sums)
+                yield chunk, slots, alphas
+
+        return float(sums.sum()), chunks()
 
     def expect(
         self, block: Block, visit: Callable[[slice, Floats], object] | None = None
     ) -> tuple[float, Tables]:
         """ln P and the expected counts. `visit` sees each chunk's posterior, the last first."""
         total, chunks = self._in_reverse(block)
-        counts, checkpoint = (
-            Tables(*map(np.zeros_like, self._tables)),
-            np.ones(len(self._tables.initial)),
-        )
-        for part, slots, posterior in chunks:
+        _, transitions, emissions = self._tables
+        counts = Tables._make(map(np.zeros_like, self._tables))
+        checkpoint = np.ones(len(transitions))
+        first_positions = block.record_starts + 1
+        for chunk, slots, posterior in chunks:  # the kernel turns alphas into the posterior
             trellis.backward(
-                slots, self._kind, *self._tables[1:], checkpoint, posterior, *counts[1:]
+                slots,
+                self._arithmetic,
+                transitions,
+                emissions,
+                checkpoint,
+                posterior,
+                counts.transitions,
+                counts.emissions,
             )
-            firsts = np.flatnonzero(
-                block.codes[max(part.start - 1, 0) : part.stop - 1] == BREAK
-            ) + (part.start == 0)
-            counts.initial[:] += posterior[firsts[slots[firsts] >= 0]].sum(axis=0)
+            first, last = first_positions.searchsorted([chunk.start, chunk.stop])
+            rows = first_positions[first:last] - chunk.start
+            counts.initial[:] += posterior[rows[slots[rows] >= 0]].sum(axis=0)  # unless it is empty
             if visit is not None:
-                visit(part, posterior)
+                visit(chunk, posterior)
         return total, counts
 
     def path(self, block: Block) -> Codes:
-        """The state at each of the block's codes."""
+        """The state at each of the block's codes, on the most probable path."""
         path = np.zeros(len(block.codes) + 1, np.uint8)
-        for part, slots, alphas in self._in_reverse(block)[1]:
-            trellis.trace_back(slots, self._tables.transitions, alphas, path[part.start :])
+        _, chunks = self._in_reverse(block)
+        for chunk, slots, alphas in chunks:
+            trellis.trace_back(slots, self._tables.transitions, alphas, path[chunk.start :])
         return path[:-1]
