@@ -2,55 +2,76 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from itertools import chain
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, xlogy
 
-from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, finite, whole_number
 from seqdice.errors import InputError
 from seqdice.hidden.baum_welch import BaumWelch
 from seqdice.hidden.components import (
-    PSEUDOCOUNT,
     EMFit,
-    Learner,
-    Method,
     Size,
+    as_markov_models,
     best_size,
-    checked_models,
-    word_length,
+    fit_from_meta,
+    fit_to_meta,
+    words_for_order,
 )
+from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.segments import best_segments, mean_posteriors
-from seqdice.hidden.trellis import MOST_STATES, Tables, Trellis, slots_of
+from seqdice.hidden.trellis import MOST_STATES, Slots, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
-from seqdice.io.sequences.blocks import Block, Coding
-from seqdice.io.sequences.by_function import HeldRecords, located_blocks, whole_records
-from seqdice.io.sequences.source import Source
+from seqdice.io.sequences.blocks import Block
+from seqdice.io.sequences.options import LocalOptions, lists_options
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.labels import by_state
-from seqdice.machine import require_memory
 from seqdice.markov.model import MarkovModel
+from seqdice.markov.sequence_model import Chain, SequenceModel
 from seqdice.numerics import em
-from seqdice.parallel import Progress, Workers
+from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 
 Result = TypeVar("Result")
 
-MIN_GAP = 100
-MEAN_LENGTH = 10_000
+_MIN_GAP = 100
+_MEAN_LENGTH = 10_000
 
 
 class HMM(Immutable, Saveable):
-    """At each position a hidden state chooses which of `models` gives the next letter.
+    """At each position, a hidden state chooses which of several models gives the next letter.
 
-    Without `transitions`, a state lasts `mean_length` letters on average, by default 10,000. An
-    ambiguous letter is a step that carries no evidence. Methods also take `skip_masked`, `threads`
-    and `progress`.
+    An ambiguous letter is a step that carries no evidence.
 
+    Parameters
+    ----------
+    models : list of SequenceModel
+        One for each state, up to 64, of any orders. They are kept as `MarkovModel`.
+    transitions : array of shape (states, states), optional
+        P(next state | state), with a row for each state.
+    initial : array of shape (states,), optional
+        P(state) at a record's first position. The default is uniform.
+    mean_length : float, optional
+        In place of `transitions`: how many positions a state lasts on average, by default 10,000.
+
+    Attributes
+    ----------
+    alphabet : Alphabet
+        That of the models.
+    order : int
+        The highest of their orders.
+    fitted : EMFit or None
+        How `fit` went.
+
+    Examples
+    --------
     >>> poor, rich = MarkovModel([[0.4, 0.1, 0.1, 0.4]]), MarkovModel([[0.1, 0.4, 0.4, 0.1]])
     >>> HMM([poor, rich], mean_length=10).segment({"x": "ATTATAGCCGCGGC"})
     record  start  stop  state
@@ -58,23 +79,25 @@ class HMM(Immutable, Saveable):
     x           6    14      1
     """
 
+    fitted: EMFit | None
+
     def __init__(
         self,
-        models: Sequence[MarkovModel],
+        models: Sequence[SequenceModel],
         transitions: ArrayLike | None = None,
         initial: ArrayLike | None = None,
         *,
         mean_length: float | None = None,
     ) -> None:
-        self.models = checked_models(models)
-        states, self.alphabet = _checked_states(len(self.models)), self.models[0].alphabet
+        self.models = as_markov_models(models)
+        self.alphabet = self.models[0].alphabet
         self.order = max(model.order for model in self.models)
+        self.fitted = None
+        states = _checked_states(len(self.models))
         if transitions is None:
-            length = finite(MEAN_LENGTH if mean_length is None else mean_length, "mean_length")
-            if length < 1:
-                raise InputError(f"mean_length must be 1 or more; got {length:g}.")
-            leave = (1 - np.eye(states)) / (length * max(1, states - 1))
-            transitions = leave + np.diag(1 - leave.sum(axis=1))
+            transitions = _even_switching(
+                states, _MEAN_LENGTH if mean_length is None else mean_length
+            )
         elif mean_length is not None:
             raise InputError("Give transitions or mean_length, not both.")
         square = as_probabilities(transitions, states, "Transitions")
@@ -82,8 +105,9 @@ class HMM(Immutable, Saveable):
             raise InputError(f"For {states} states, transitions are {states} rows.")
         square, names = by_state(square, transitions, "Transitions")
         if names and all(map(str.isdecimal, names)):  # the models' own numbers, in some order
-            order = np.argsort(list(map(int, names)))
-            square, names = square[np.ix_(order, order)], None
+            in_order = np.argsort(list(map(int, names)))
+            square = square[np.ix_(in_order, in_order)]
+            names = None
         self.transitions = square
         given = np.full(states, 1 / states) if initial is None else initial
         self.initial = as_probabilities(
@@ -91,12 +115,12 @@ class HMM(Immutable, Saveable):
         )
         if self.initial.ndim > 1:
             raise InputError("The initial probabilities are one row.")
-        self.fitted: EMFit | None = None
 
     @classmethod
+    @lists_options
     def fit(
         cls,
-        source: Source | HeldRecords,
+        source: Source,
         states: Size = 2,
         order: int = 0,
         rng: Rng = 0,
@@ -106,196 +130,304 @@ class HMM(Immutable, Saveable):
         starts: int = 8,
         max_states: int = 8,
         max_iterations: int = em.MAX_ITERATIONS,
-        alphabet: str | Alphabet = "dna",
-        skip_masked: bool = False,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        alphabet: str | Alphabet | None = None,
+        **options: Unpack[LocalOptions],
     ) -> Self:
-        """By EM, holding a byte for each letter. "auto" states are chosen by variational Bayes.
+        """Learn the states from unlabelled sequences, by EM (Baum-Welch).
 
-        States are numbered by rising GC content, or for other alphabets by falling use.
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes. It is held in memory, at a byte a position.
+        states : int or "auto"
+            How many. "auto" adds states while they raise a lower bound on the evidence.
+        order : int
+            Of each state's chain.
+        rng : int or numpy.random.Generator, optional
+            For the starts. The default is a fixed seed, so that a fit can be repeated.
+        method : {"point", "variational"}, optional
+            Plain EM, or variational Bayes. The default is "point", and for "auto" the other.
+        pseudocount : float
+            The prior's count for every face of every die in the model.
+        starts : int
+            How many starting points compete.
+        max_states : int
+            The most that "auto" tries.
+        max_iterations : int
+            Past so many steps, the fit raises `ConvergenceError`.
+        alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+            The default is DNA.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        HMM
+            Its states are numbered by rising GC content, or for other alphabets by falling use.
         """
-        learner, draw, letters = (
-            Learner.of(method, pseudocount, states),
-            generator(rng),
-            as_alphabet(alphabet),
-        )
-        most, starts = (
-            _checked_states(max_states if states == "auto" else states),
-            whole_number(starts, "starts", 1),
-        )
-        words = letters.size ** word_length(order, letters)
-        require_memory(
-            16 * words * most * (2 * starts + 30), f"Fitting {most} states of order {order}"
-        )
-        if not isinstance(source, HeldRecords):
-            source = HeldRecords.read(source, letters, skip_masked, threads, progress)
+        is_auto = states == "auto"
+        m_step = MStep.checked(method, pseudocount, is_auto)
+        most = _checked_states(max_states if is_auto else states)
+        starts = whole_number(starts, "starts", 1)
+        draw = generator(rng)
+        sequences = Sequences(source, alphabet, **options)
+        words = words_for_order(order, sequences.alphabet)
+        copies = 2 * starts + 30  # of the emissions, in the descents and their steps
+        what = f"Fitting {most} states of order {order}"
+        sequences.require_memory(16 * words.possible * most * copies, what)
 
-        def fit(size: int) -> tuple[Self, EMFit]:
-            counts, convergence = training.counts(size, starts, max_iterations, draw)
-            gain = training.gain(counts) if size > 1 and states != "auto" else None
-            fitted = EMFit(learner.method, convergence, gain=gain)
-            return cls._of_counts(counts, learner, letters, order), fitted
+        def fit_size(size: int) -> tuple[Self, EMFit]:
+            counts, convergence = learner.counts(
+                size, starts, max_iterations, draw, sequences.progress
+            )
+            gain = learner.gain(counts) if size > 1 and not is_auto else None
+            model = cls._of_counts(counts, m_step, words.alphabet, order)
+            return model, EMFit(m_step.method, convergence, gain=gain)
 
-        with Workers(threads) as workers:
-            training = BaumWelch(source.blocks, letters.size, order, learner, workers)
-            if training.letters < (least := 1 if states == "auto" else most):
+        with Workers(sequences.threads) as workers:
+            blocks = list(sequences.held().whole_records(workers))
+            learner = BaumWelch(blocks, words.alphabet.size, order, m_step, workers)
+            if learner.letters < (least := 1 if is_auto else most):
                 raise InputError(
-                    f"{source.name}: {training.letters} valid letters cannot fill {least} states."
+                    f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."
                 )
             model: Self
-            model, fitted = best_size(fit, states, min(most, training.letters))
+            model, fitted = best_size(fit_size, states, min(most, learner.letters))
         return fitted.convergence.checked(model._amend(fitted=fitted))
 
     @classmethod
-    def _of_counts(cls, counts: Tables, learner: Learner, alphabet: Alphabet, order: int) -> Self:
-        rows = counts.emissions[1:].T.reshape(len(counts.initial), -1, alphabet.size)
-        used = rows.sum(axis=1)
-        ranks = np.argsort(
-            learner.mean(used)[:, 1:3].sum(axis=1) if alphabet.has_strands else -used.sum(axis=1)
-        )
-        cuts = np.cumsum([alphabet.size**length for length in range(order)], dtype=int)
+    def _of_counts(cls, counts: Tables, m_step: MStep, alphabet: Alphabet, order: int) -> Self:
+        dice = counts.dice(alphabet.size)
+        letters = dice.sum(axis=1)
+        if alphabet.has_strands:
+            ranks = np.argsort(m_step.mean(letters)[:, 1:3].sum(axis=1))  # C and G
+        else:
+            ranks = np.argsort(-letters.sum(axis=1))
+        ends_of_orders = np.cumsum([alphabet.size**lower for lower in range(order)], dtype=int)
         models = [
-            MarkovModel._of(alphabet, np.split(own, cuts)) for own in learner.mean(rows[ranks])
+            MarkovModel.from_orders(np.split(rows, ends_of_orders), alphabet)
+            for rows in m_step.mean(dice[ranks])
         ]
-        return cls(
-            models,
-            learner.mean(counts.transitions[np.ix_(ranks, ranks)]),
-            learner.mean(counts.initial[ranks]),
-        )
+        transitions = m_step.mean(counts.transitions[np.ix_(ranks, ranks)])
+        return cls(models, transitions, m_step.mean(counts.initial[ranks]))
 
     def __repr__(self) -> str:
         return f"<HMM of {len(self.models)} states, order {self.order}, {self.alphabet}>"
 
     @cached_property
     def _logs(self) -> Tables:
-        def padded(model: MarkovModel) -> Floats:
-            """A longer context changes nothing."""
-            own, lengths = model._log_table(), range(model.order + 2, self.order + 2)
-            return np.concatenate(
-                [
-                    own,
-                    *(
-                        np.resize(own[-model.transitions.size :], self.alphabet.size**n)
-                        for n in lengths
-                    ),
-                ]
-            )
+        def log_table(model: MarkovModel) -> Floats:
+            """Up to the highest order of all, where a longer context changes nothing."""
+            tables = Chain.of(model).tables
+            while len(tables) <= self.order:
+                tables.append(np.tile(tables[-1], (self.alphabet.size, 1)))
+            return Chain(self.alphabet, tables).log_table()
 
-        return Tables(
-            xlogy(1, self.initial),
-            xlogy(1, self.transitions),
-            np.column_stack(list(map(padded, self.models))),
-        )
+        emissions = np.column_stack(list(map(log_table, self.models)))
+        return Tables(xlogy(1, self.initial), xlogy(1, self.transitions), emissions)
 
     def _map(
-        self,
-        job: Callable[[Trellis, Block], Result],
-        source: Source | HeldRecords,
-        best: bool = False,
-        *,
-        skip_masked: bool = False,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        self, job: Callable[[Trellis, Block], Result], sequences: Sequences, best: bool = False
     ) -> Iterator[Result]:
-        with Workers(threads) as workers:
+        """The result of `job` for each block of whole records."""
+        with Workers(sequences.threads) as workers:
             trellis = Trellis(self._logs, self.alphabet.size, self.order, workers, best)
-            coding = Coding(self.alphabet, skip_masked, 0)
-            blocks = (
-                source.blocks
-                if isinstance(source, HeldRecords)
-                else whole_records(located_blocks(source, coding, workers, progress))
-            )
-            yield from workers.map(partial(job, trellis), blocks)
+            yield from workers.map(partial(job, trellis), sequences.whole_records(workers))
 
-    def log_likelihood(self, source: Source | HeldRecords, **reading: Any) -> Floats:
-        """ln P of each record, summed over all paths."""
-        return np.concatenate(
-            list(self._map(lambda own, block: own.forward(block)[0], source, **reading))
-        )
+    @lists_options
+    def log_likelihood(self, source: Source, **options: Unpack[LocalOptions]) -> Floats:
+        """ln P of each record, summed over all paths: the forward algorithm.
 
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        array of shape (records,)
+            In nats.
+        """
+        sequences = Sequences(source, self.alphabet, **options)
+        sums = (sums for sums, _ in self._map(Trellis.forward, sequences))
+        return np.concatenate(sequences.kept(sums, "The scores"))
+
+    @lists_options
     def segment(
-        self, source: Source | HeldRecords, min_gap: int = MIN_GAP, **reading: Any
+        self, source: Source, min_gap: int = _MIN_GAP, **options: Unpack[LocalOptions]
     ) -> Table:
-        """The most probable path as intervals. Runs of `min_gap` ambiguous letters are left out."""
-        job = partial(best_segments, min_gap=whole_number(min_gap, "min_gap", 1))
-        return Table.joined(self._map(job, source, True, **reading))
+        """The most probable path of states (Viterbi's), as intervals.
 
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes.
+        min_gap : int
+            Leave out the stretches of at least so many ambiguous letters.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        Table
+            `record`, `start` and `stop`, from 0 and half open, and `state`.
+        """
+        sequences = Sequences(source, self.alphabet, **options)
+        job = partial(best_segments, min_gap=whole_number(min_gap, "min_gap", 1))
+        return Table.joined(sequences.kept(self._map(job, sequences, best=True), "The segments"))
+
+    @lists_options
     def track(
         self,
-        source: Source | HeldRecords,
+        source: Source,
         window: int = 100,
-        min_gap: int = MIN_GAP,
-        **reading: Any,
+        min_gap: int = _MIN_GAP,
+        **options: Unpack[LocalOptions],
     ) -> Table:
-        """The mean posterior of each state in each window, as the columns p0, p1 and so on."""
-        window, min_gap = whole_number(window, "window", 1), whole_number(min_gap, "min_gap", 1)
-        job = partial(mean_posteriors, states=len(self.models), window=window, min_gap=min_gap)
-        return Table.joined(self._map(job, source, **reading))
+        """The mean posterior of each state, in consecutive windows.
 
-    def posterior(self, source: Source | HeldRecords, **reading: Any) -> list[Floats]:
-        """For each record, P(state | record) at every position, of shape (length, states)."""
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes.
+        window : int
+            In positions. One at a gap or at a record's end may be shorter.
+        min_gap : int
+            Leave out the stretches of at least so many ambiguous letters.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
 
-        def whole(trellis: Trellis, block: Block) -> list[Floats]:
-            shape = len(block.codes), len(self.models)
-            require_memory(8 * shape[0] * shape[1], f"The posterior of {shape[0]:,} positions")
-            trellis.expect(block, (table := np.empty(shape)).__setitem__)
-            return [own[1:] for own in np.split(table, block.record_starts[1:])]
-
-        return [own for records in self._map(whole, source, **reading) for own in records]
-
-    def free_energy(
-        self, source: Source | HeldRecords, q: "HMM | Sequence[ArrayLike]", **reading: Any
-    ) -> float:
-        """−E ln P(records, paths) − H, for a distribution `q` over the paths.
-
-        That is the posterior of another HMM of this shape, or for each record an array like those
-        of `posterior`, with independent positions. With q = self it is minus the log-likelihood.
+        Returns
+        -------
+        Table
+            `record`, `start` and `stop`, and `p0`, `p1` and so on for the states.
         """
-        logs = self._logs.flat()
-        if isinstance(q, HMM):
-            if q._logs.emissions.shape != self._logs.emissions.shape:
-                raise InputError(f"q must have the states, order and alphabet of {self}; got {q}.")
-            totals, counts = zip(*q._map(Trellis.expect, source, **reading), strict=True)
-            used = (expected := np.sum([own.flat() for own in counts], axis=0)) > 0
-            return float((expected[used] * (q._logs.flat()[used] - logs[used])).sum() - sum(totals))
-
-        def record_slots(_: Trellis, block: Block) -> list[Any]:
-            slots = slots_of(
-                block.codes, slice(0, len(block.codes)), self.alphabet.size, self.order
-            )
-            return [own[1:] for own in np.split(slots[:-1], block.record_starts[1:])]
-
-        records, energy = (
-            [own for some in self._map(record_slots, source, **reading) for own in some],
-            0.0,
+        sequences = Sequences(source, self.alphabet, **options)
+        job = partial(
+            mean_posteriors,
+            states=len(self.models),
+            window=whole_number(window, "window", 1),
+            min_gap=whole_number(min_gap, "min_gap", 1),
+            max_memory=sequences.max_memory,
         )
+        return Table.joined(sequences.kept(self._map(job, sequences), "The track"))
+
+    @lists_options
+    def posterior(self, source: Source, **options: Unpack[LocalOptions]) -> list[Floats]:
+        """P(state | record) at every position. For a genome, `track` takes far less memory.
+
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        list of arrays of shape (length, states)
+            One for each record.
+        """
+        sequences = Sequences(source, self.alphabet, **options)
+        sizes = []  # of the blocks so far; threads may append to a list
+
+        def of_block(trellis: Trellis, block: Block) -> list[Floats]:
+            sizes.append(len(block.codes))
+            what = f"The posterior of {sum(sizes):,} positions"
+            sequences.require_memory(8 * sum(sizes) * len(self.models), what)
+            table = np.empty((len(block.codes), len(self.models)))
+            trellis.expect(block, visit=table.__setitem__)
+            return _by_record(table, block)
+
+        return list(chain.from_iterable(self._map(of_block, sequences)))
+
+    @lists_options
+    def free_energy(
+        self, source: Source, q: "HMM | Sequence[ArrayLike]", **options: Unpack[LocalOptions]
+    ) -> float:
+        """F(q) = −E_q ln P(records, paths) − H(q), which EM lowers.
+
+        It is least where q is this model's posterior, and is then minus the log-likelihood.
+
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes.
+        q : HMM, or list of arrays of shape (length, states)
+            A distribution over the paths: the posterior of another HMM of this shape; or, with
+            independent positions, the probabilities of the states in each record.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        float
+            In nats.
+        """
+        sequences = Sequences(source, self.alphabet, **options)
+        if not isinstance(q, HMM):
+            return self._mean_field_energy(sequences, q)
+        if q._logs.emissions.shape != self._logs.emissions.shape:
+            raise InputError(f"q must have the states, order and alphabet of {self}; got {q}.")
+        # As q is a posterior, −H(q) = E ln P_q(records, paths) − ln P_q(records).
+        log_likelihoods, counts = zip(*q._map(Trellis.expect, sequences), strict=True)
+        expected = np.sum([tables.flat() for tables in counts], axis=0)
+        return _weighted(q._logs, expected) - _weighted(self._logs, expected) - sum(log_likelihoods)
+
+    def _mean_field_energy(self, sequences: Sequences, q: Sequence[ArrayLike]) -> float:
+        def slots_by_record(_: Trellis, block: Block) -> list[Slots]:
+            whole = slice(0, len(block.codes))
+            return _by_record(
+                slots_of(block.codes, whole, self.alphabet.size, self.order)[:-1], block
+            )
+
+        records = list(chain.from_iterable(self._map(slots_by_record, sequences)))
         if list(map(np.shape, q)) != [(len(slots), len(self.models)) for slots in records]:
             raise InputError("q needs an array of shape (length, states) for each record.")
+        energy = 0.0
         for slots, given in zip(records, q, strict=True):
             if len(slots):
-                shares, emitted = as_probabilities(given), np.zeros_like(self._logs.emissions)
-                np.add.at(emitted, slots, shares)
-                used = (
-                    expected := Tables(shares[0], shares[:-1].T @ shares[1:], emitted).flat()
-                ) > 0
-                energy -= float((expected[used] * logs[used]).sum() + entr(shares).sum())
+                states = as_probabilities(given)
+                emitted = np.zeros_like(self._logs.emissions)
+                np.add.at(emitted, slots, states)
+                expected = Tables(states[0], states[:-1].T @ states[1:], emitted)
+                energy -= _weighted(self._logs, expected.flat()) + float(entr(states).sum())
         return energy
 
     def _to_archive(self) -> Contents:
         meta, arrays = nested_models(self.models)
-        meta |= {"fit": self.fitted and self.fitted.to_meta()}
-        return (meta, arrays | {"transitions": self.transitions, "initial": self.initial})
+        arrays |= {"transitions": self.transitions, "initial": self.initial}
+        return meta | {"fit": fit_to_meta(self.fitted)}, arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        model = cls(
-            archive.models(MarkovModel), archive.arrays["transitions"], archive.arrays["initial"]
-        )
-        return model._amend(fitted=EMFit.from_meta(archive.meta["fit"]))
+        arrays = archive.arrays
+        model = cls(archive.models(MarkovModel), arrays["transitions"], arrays["initial"])
+        return model._amend(fitted=fit_from_meta(archive.meta["fit"]))
 
 
 def _checked_states(states: object) -> int:
     if (checked := whole_number(states, "states", 1)) > MOST_STATES:
         raise InputError(f"An HMM has at most {MOST_STATES} states; got {checked:,}.")
     return checked
+
+
+def _even_switching(states: int, mean_length: float) -> Floats:
+    """Transitions that leave each state once in `mean_length` steps, for any other alike."""
+    if finite(mean_length, "mean_length") < 1:
+        raise InputError(f"mean_length must be 1 or more; got {mean_length:g}.")
+    leaving = (1 - np.eye(states)) / (mean_length * max(1, states - 1))
+    return leaving + np.diag(1 - leaving.sum(axis=1))
+
+
+def _by_record(rows: Any, block: Block) -> list[Any]:
+    """Split an array with a row for each code, leaving out the marks that open the records."""
+    return [with_mark[1:] for with_mark in np.split(rows, block.record_starts[1:])]
+
+
+def _weighted(logs: Tables, expected: Floats) -> float:
+    """Σ count · ln p, where what never happens may be impossible."""
+    used = expected > 0
+    return float((expected[used] * logs.flat()[used]).sum())
