@@ -1,70 +1,136 @@
 """Mixtures of Markov chains: each record comes from one of them."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import entr, logsumexp, xlogy
 
-from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, whole_number
+from seqdice.counts.count import refuse_reading_options
 from seqdice.counts.matrix import KmerMatrix, kmer_matrix
-from seqdice.counts.reuse import check_options
 from seqdice.errors import InputError
 from seqdice.hidden.components import (
-    PSEUDOCOUNT,
     EMFit,
-    Learner,
-    Method,
     Size,
+    as_markov_models,
     best_size,
-    checked_models,
-    word_length,
+    fit_from_meta,
+    fit_to_meta,
+    words_for_order,
 )
+from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, Contents, Saveable, nested_models
-from seqdice.io.sequences.by_function import describe
-from seqdice.io.sequences.source import Source
-from seqdice.machine import require_memory
+from seqdice.io.archive import Archive, Contents, Saveable, is_archive, load, nested_models
+from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.markov.model import MarkovModel
+from seqdice.markov.sequence_model import SequenceModel
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
-from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-from seqdice.words import Strands, check_strand, longest_word
+from seqdice.words import Strands, Words, longest_word
+
+_WORDS_TO_GROUP_BY = 400  # at most
 
 
 class MarkovMixture(Immutable, Saveable):
-    """P(record) = Σ weightₖ · Pₖ(record), given the first `order` letters of each unbroken run.
+    """P(record) = Σ weightₖ · Pₖ(record), given the first `order` letters of each run.
 
-    With both strands, the default for DNA and RNA, ln Pₖ is the mean over the two orientations.
-    Methods take sequences, or their `kmer_matrix` at k = order + 1 and the same strand.
+    Parameters
+    ----------
+    components : list of SequenceModel
+        The Pₖ, of any orders. They are kept as `MarkovModel`.
+    weights : array of shape (components,), optional
+        The probability of each. The default is uniform.
+    strand : {"both", "forward"}, optional
+        With "both", the default for DNA and RNA, ln Pₖ is the mean over the two orientations.
 
+    Attributes
+    ----------
+    alphabet : Alphabet
+        That of the components.
+    order : int
+        The highest of their orders.
+    fitted : EMFit or None
+        How `fit` went.
+
+    Examples
+    --------
     >>> mixture = MarkovMixture.fit([b"ATTATAAT" * 9, b"GCCGCGGC" * 9, b"TATTAATA" * 9], 2, order=0)
     >>> mixture.labels([b"AATT", b"GGCC"])
     array([0, 1])
     """
 
+    fitted: EMFit | None
+
     def __init__(
         self,
-        components: Sequence[MarkovModel],
+        components: Sequence[SequenceModel],
         weights: ArrayLike | None = None,
         strand: Strands | None = None,
     ) -> None:
-        self.components = checked_models(components)
-        size, self.alphabet = len(self.components), self.components[0].alphabet
+        self.components = as_markov_models(components)
+        size = len(self.components)
         given = np.full(size, 1 / size) if weights is None else weights
         self.weights = as_probabilities(given, size, "The weights", labels=()).reshape(size)
+        self.alphabet = self.components[0].alphabet
         self.order = max(model.order for model in self.components)
-        self.strand = _strands(strand, self.alphabet)
-        self.fitted: EMFit | None = None
+        self.strand = _chosen_strand(strand, self.alphabet)
+        self.fitted = None
 
     @classmethod
+    @lists_options
+    def word_matrix(
+        cls,
+        source: Source | KmerMatrix,
+        order: int = 3,
+        *,
+        alphabet: str | Alphabet | None = None,
+        strand: Strands | None = None,
+        **options: Unpack[Options],
+    ) -> KmerMatrix:
+        """The counts that every other method starts from. Pass them, to read the input only once.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes. A matrix, or its archive, is checked and returned.
+        order, alphabet, strand
+            As for `fit`.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        KmerMatrix
+            Of each record's words of order + 1 letters.
+        """
+        sequences = Sequences(source, alphabet, **options)
+        matrix = _given_matrix(sequences)
+        if matrix is None:
+            strand = _chosen_strand(strand, sequences.alphabet)
+            return kmer_matrix(
+                sequences, words_for_order(order, sequences.alphabet).k, strand=strand
+            )
+        refuse_reading_options(sequences, None)
+        letters = sequences.known_alphabet or matrix.alphabet
+        wanted = words_for_order(order, letters, _chosen_strand(strand or matrix.strand, letters))
+        if (matrix.k, matrix.strand) != (wanted.k, wanted.strand) or not letters.reads_like(
+            matrix.alphabet
+        ):
+            shape = f"k = {wanted.k}, {letters}, {wanted.strand}"
+            raise InputError(f"This needs a matrix with {shape}; got {matrix}.")
+        return matrix
+
+    @classmethod
+    @lists_options
     def fit(
         cls,
         source: Source | KmerMatrix,
@@ -79,205 +145,292 @@ class MarkovMixture(Immutable, Saveable):
         max_iterations: int = em.MAX_ITERATIONS,
         alphabet: str | Alphabet | None = None,
         strand: Strands | None = None,
-        skip_masked: bool = False,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        **options: Unpack[Options],
     ) -> Self:
-        """By EM, largest weight first. "auto" components are chosen by variational Bayes."""
-        learner, draw = Learner.of(method, pseudocount, components), generator(rng)
-        least = 1 if components == "auto" else whole_number(components, "components", 1)
-        most, starts = (
-            whole_number(max_components, "max_components", 1),
-            whole_number(starts, "starts", 1),
-        )
-        alphabet = as_alphabet(alphabet or getattr(source, "alphabet", "dna"))
-        strand = _strands(strand or getattr(source, "strand", None), alphabet)
-        counts = _counts(source, order, alphabet, strand, skip_masked, threads, progress)[1]
+        """Learn the components from unlabelled records, by EM.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        components : int or "auto"
+            How many. "auto" adds components while they raise a lower bound on the evidence.
+        order : int
+            Of each chain.
+        rng : int or numpy.random.Generator, optional
+            For the starts. The default is a fixed seed, so that a fit can be repeated.
+        method : {"point", "variational"}, optional
+            Plain EM, or variational Bayes. The default is "point", and for "auto" the other.
+        pseudocount : float
+            The prior's count for every face of every die in the model.
+        starts : int
+            How many starting points compete.
+        max_components : int
+            The most that "auto" tries.
+        max_iterations : int
+            Past so many steps, the fit raises `ConvergenceError`.
+        alphabet : {"dna", "rna", "protein"} or Alphabet, optional
+            The default is that of a given matrix, and otherwise DNA.
+        strand : {"both", "forward"}, optional
+            The default is that of a given matrix, and otherwise "both" for DNA and RNA.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        MarkovMixture
+            With the largest weight first.
+        """
+        is_auto = components == "auto"
+        m_step = MStep.checked(method, pseudocount, is_auto)
+        least = 1 if is_auto else whole_number(components, "components", 1)
+        most = whole_number(max_components, "max_components", 1)
+        starts = whole_number(starts, "starts", 1)
+        draw = generator(rng)
+        sequences = Sequences(source, alphabet, **options)
+        matrix = cls.word_matrix(sequences, order, strand=strand)
+        letters = sequences.known_alphabet or matrix.alphabet
+        counts = _weighted_counts(matrix)
         counts = counts[np.flatnonzero(counts.sum(axis=1))]
-        if least > counts.shape[0]:
+        records, words = counts.shape
+        if least > records:
             raise InputError(
-                f"{describe(source)}: {least} components need as many records, and "
-                f"{counts.shape[0]} have a valid word of {order + 1} letters. To divide one "
-                "record, use an HMM (seqdice segment)."
+                f"{sequences.name}: {least} components need as many records, and {records} have a "
+                f"valid word of {order + 1} letters. To divide one record, use an HMM "
+                "(seqdice segment)."
             )
 
-        def fit(size: int) -> tuple[Self, EMFit]:
-            point, convergence = _descend(
-                counts, alphabet, size, learner, starts, max_iterations, draw
+        def fit_size(size: int) -> tuple[Self, EMFit]:
+            cells = words * (2 * starts + 20) + 5 * records  # in the descents and their steps
+            sequences.require_memory(8 * size * cells, f"A mixture of {size:,} components")
+            learner = _Learner(counts, letters.size, size, m_step)
+            points = learner.starts(starts if size > 1 else 1, draw)
+            point, convergence = em.descend(
+                learner.step, points, max_iterations, sequences.progress
             )
-            shares, words = point[:size], point[size:].reshape(size, -1, alphabet.size)
-            ranks = np.argsort(-shares, kind="stable")
-            models = [MarkovModel(table, alphabet) for table in learner.mean(words[ranks])]
-            gain = None
-            if size > 1 and components != "auto":
-                pooled = np.append(shares.sum(), words.sum(axis=0))
-                gain = _step(counts, alphabet, 1, learner.variational, pooled)[0]
-                gain -= _step(counts, alphabet, size, learner.variational, point)[0]
-            mixture = cls(models, learner.mean(shares[ranks]), strand)
-            return mixture, EMFit(learner.method, convergence, gain=gain)
+            members, dice = learner.split(point)
+            ranks = np.argsort(-members, kind="stable")
+            models = [MarkovModel(table, letters) for table in m_step.mean(dice[ranks])]
+            mixture = cls(
+                models, m_step.mean(members[ranks]), _chosen_strand(matrix.strand, letters)
+            )
+            gain = learner.gain(point) if size > 1 and not is_auto else None
+            return mixture, EMFit(m_step.method, convergence, gain=gain)
 
         mixture: Self
-        mixture, fitted = best_size(fit, components, min(most, counts.shape[0]))
+        mixture, fitted = best_size(fit_size, components, min(most, records))
         return fitted.convergence.checked(mixture._amend(fitted=fitted))
 
     def __repr__(self) -> str:
         kind = f"order {self.order}, {self.alphabet}, {self.strand}"
         return f"<MarkovMixture of {len(self.components)}, {kind}>"
 
-    def _joint(
-        self, source: Source | KmerMatrix, **reading: Any
-    ) -> tuple[list[str], Floats, Floats]:
-        """The records' names and words, and ln P(record, component)."""
-        names, counts = _counts(source, self.order, self.alphabet, self.strand, **reading)
-        tables = np.array([np.resize(m.transitions, counts.shape[1]) for m in self.components]).T
-        joint = counts @ np.log(np.where(tables > 0, tables, 1)) + xlogy(1, self.weights)
-        if not tables.all():
-            joint[counts @ (tables == 0).astype(float) > 0] = -np.inf
-        return names, counts.sum(axis=1), joint
-
-    def log_likelihood(self, source: Source | KmerMatrix, **reading: Any) -> Floats:
-        """Of each record. `reading` is `skip_masked`, `threads` and `progress`, here and below."""
-        return logsumexp(self._joint(source, **reading)[2], axis=1)
-
-    def assign(self, source: Source | KmerMatrix, **reading: Any) -> Table:
-        """Each record's words, its most probable component, and the posterior of each.
-
-        A record with no words has the component −1, and the weights as its posterior.
-        """
-        names, words, joint = self._joint(source, **reading)
-        if (impossible := joint.max(axis=1) == -np.inf).any():
-            raise InputError(
-                f"Record {names[impossible.argmax()]!r} has probability 0 in every component."
-            )
-        posterior = em.posterior_of(joint)[1]
-        return Table(
-            record=np.array(names, object),
-            words=words.astype(np.int64),
-            component=np.where(words > 0, posterior.argmax(axis=1), -1),
-            **{f"p{number}": own for number, own in enumerate(posterior.T)},
+    def _matrix(self, source: Source | KmerMatrix, options: Options) -> KmerMatrix:
+        return self.word_matrix(
+            source, self.order, alphabet=self.alphabet, strand=self.strand, **options
         )
 
-    def posterior(self, source: Source | KmerMatrix, **reading: Any) -> Floats:
-        """Of shape (records, components)."""
-        table = self.assign(source, **reading)
-        return np.column_stack([table[name] for name in table.columns[3:]])
+    def _log_joint(self, matrix: KmerMatrix) -> Floats:
+        """ln P(record, component), of shape (records, components)."""
+        counts = _weighted_counts(matrix)
+        # A chain of a lower order repeats its rows, since the oldest letters do not matter to it.
+        tables = [np.resize(model.transitions, counts.shape[1]) for model in self.components]
+        by_word = np.array(tables).T
+        joint = counts @ np.log(np.where(by_word > 0, by_word, 1)) + xlogy(1, self.weights)
+        if not by_word.all():
+            joint[counts @ (by_word == 0).astype(float) > 0] = -np.inf
+        return joint
 
-    def labels(self, source: Source | KmerMatrix, **reading: Any) -> NDArray[np.intp]:
-        return self.assign(source, **reading)["component"]
+    @lists_options
+    def log_likelihood(self, source: Source | KmerMatrix, **options: Unpack[Options]) -> Floats:
+        """ln P of each record, summed over the components.
 
-    def free_energy(self, source: Source | KmerMatrix, q: ArrayLike, **reading: Any) -> float:
-        """−E ln P(records, labels) − H for labels drawn from the rows of `q`.
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
 
-        It is least at the posterior, where it is minus the log-likelihood.
+        Returns
+        -------
+        array of shape (records,)
+            In nats.
         """
-        joint, shares = self._joint(source, **reading)[2], as_probabilities(q)
-        if shares.shape != joint.shape:
+        return logsumexp(self._log_joint(self._matrix(source, options)), axis=1)
+
+    @lists_options
+    def posterior(self, source: Source | KmerMatrix, **options: Unpack[Options]) -> Floats:
+        """P(component | record). A record with no word keeps the weights.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        array of shape (records, components)
+        """
+        matrix = self._matrix(source, options)
+        joint = self._log_joint(matrix)
+        if (impossible := joint.max(axis=1) == -np.inf).any():
+            name = matrix.names[impossible.argmax()]
+            raise InputError(f"Record {name!r} has probability 0 in every component.")
+        _, posterior = em.posterior_of(joint)
+        return posterior
+
+    @lists_options
+    def assign(self, source: Source | KmerMatrix, **options: Unpack[Options]) -> Table:
+        """Each record's most probable component, with the posterior of all.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        Table
+            `record`, its number of `words`, `component`, which is −1 if it has none, and `p0`, `p1`
+            and so on.
+        """
+        matrix = self._matrix(source, options)
+        posterior = self.posterior(matrix)
+        words = matrix.counts.sum(axis=1) // (2 if self.strand == "both" else 1)
+        return Table(
+            record=np.array(matrix.names, object),
+            words=words,
+            component=np.where(words > 0, posterior.argmax(axis=1), -1),
+            **{f"p{number}": column for number, column in enumerate(posterior.T)},
+        )
+
+    @lists_options
+    def labels(self, source: Source | KmerMatrix, **options: Unpack[Options]) -> NDArray[np.intp]:
+        """Each record's most probable component.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        array of int, of shape (records,)
+            From 0; or −1 for a record with no word.
+        """
+        return self.assign(source, **options)["component"]
+
+    @lists_options
+    def free_energy(
+        self, source: Source | KmerMatrix, q: ArrayLike, **options: Unpack[Options]
+    ) -> float:
+        """F(q) = −E_q ln P(records, labels) − H(q), which EM lowers.
+
+        It is least where q is the posterior, and is then minus the log-likelihood.
+
+        Parameters
+        ----------
+        source : sequences or KmerMatrix
+            Any source that `Sequences` takes; or its `word_matrix`, which may be saved.
+        q : array of shape (records, components)
+            A distribution over the labels of each record.
+        skip_masked, threads, max_memory, progress, executor, temp_dir
+            As for `Sequences`.
+
+        Returns
+        -------
+        float
+            In nats.
+        """
+        joint = self._log_joint(self._matrix(source, options))
+        labels = as_probabilities(q)
+        if labels.shape != joint.shape:
             raise InputError(
-                f"q needs the shape (records, components), {joint.shape}; got {shares.shape}."
+                f"q needs the shape (records, components), {joint.shape}; got {labels.shape}."
             )
-        return -float((shares * np.where(shares > 0, joint, 0) + entr(shares)).sum())
+        return -float((labels * np.where(labels > 0, joint, 0) + entr(labels)).sum())
 
     def _to_archive(self) -> Contents:
         meta, arrays = nested_models(self.components)
-        meta |= {
-            "strand": self.strand,
-            "fit": self.fitted and self.fitted.to_meta(),
-        }
+        meta |= {"strand": self.strand, "fit": fit_to_meta(self.fitted)}
         return meta, arrays | {"weights": self.weights}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        mixture = cls(
-            archive.models(MarkovModel), archive.arrays["weights"], archive.meta["strand"]
-        )
-        return mixture._amend(fitted=EMFit.from_meta(archive.meta["fit"]))
+        meta = archive.meta
+        mixture = cls(archive.models(MarkovModel), archive.arrays["weights"], meta["strand"])
+        return mixture._amend(fitted=fit_from_meta(meta["fit"]))
 
 
-def _strands(strand: Any, alphabet: Alphabet) -> Strands:
+def _chosen_strand(strand: Any, alphabet: Alphabet) -> Strands:
     chosen: Any = strand or ("both" if alphabet.has_strands else "forward")
-    check_strand(chosen, alphabet)
-    if chosen == "canonical":
+    if Words.checked(1, alphabet, chosen).strand == "canonical":
         raise InputError('Canonical counts cannot give transitions. Use strand "both".')
     return chosen
 
 
-def word_matrix(
-    source: Source, order: int, alphabet: Alphabet, strand: Strands | None, **reading: Any
-) -> KmerMatrix:
-    return kmer_matrix(
-        source,
-        word_length(order, alphabet),
-        alphabet=alphabet,
-        strand=_strands(strand, alphabet),
-        **reading,
-    )
+def _given_matrix(sequences: Sequences) -> KmerMatrix | None:
+    """The matrix that a source is, or names the archive of."""
+    inputs = sequences.inputs
+    if inputs.known and isinstance(inputs.known[0], KmerMatrix) and len(inputs.listed()) == 1:
+        return inputs.known[0]
+    if inputs.files and is_archive(inputs.files[0]) and len(inputs.listed()) == 1:
+        return load(inputs.files[0], KmerMatrix)
+    return None
 
 
-def _counts(
-    source: Source | KmerMatrix,
-    order: int,
-    alphabet: Alphabet,
-    strand: Strands,
-    skip_masked: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> tuple[list[str], Any]:
+def _weighted_counts(matrix: KmerMatrix) -> Any:
     """Two strands count half each."""
-    if isinstance(source, KmerMatrix):
-        check_options(source.alphabet, None, skip_masked)
-    else:
-        source = word_matrix(
-            source,
-            order,
-            alphabet,
-            strand,
-            skip_masked=skip_masked,
-            threads=threads,
-            progress=progress,
-        )
-    if (source.k, source.strand) != (
-        word_length(order, alphabet),
-        strand,
-    ) or not source.alphabet.reads_like(alphabet):
-        raise InputError(
-            f"This needs a matrix with k = {order + 1}, {alphabet}, {strand}; got {source}."
-        )
-    return source.names, source.counts * (0.5 if strand == "both" else 1.0)
+    return matrix.counts * (0.5 if matrix.strand == "both" else 1.0)
 
 
-def _expected(counts: Any, posterior: Floats) -> Floats:
-    """A point of EM: the expected records of each component, then the words of each."""
-    return np.append(posterior.sum(axis=0), (counts.T @ posterior).T)
+@dataclass(frozen=True)
+class _Learner:
+    """EM for a mixture. Its *point* is the expected records of each component, then its words."""
 
+    counts: Any  # of shape (records, words), dense or sparse
+    letters: int
+    components: int
+    m_step: MStep
 
-def _step(
-    counts: Any, alphabet: Alphabet, size: int, learner: Learner, point: Floats
-) -> tuple[float, Floats]:
-    log_weights, weights_cost = learner.maximised(point[:size])
-    logs, cost = learner.maximised(point[size:].reshape(-1, alphabet.size))
-    log_likelihoods, posterior = em.posterior_of(counts @ logs.reshape(size, -1).T + log_weights)
-    return weights_cost + cost - float(log_likelihoods.sum()), _expected(counts, posterior)
+    def split(self, point: Floats) -> tuple[Floats, Floats]:
+        """The records, and the words in the shape (components, contexts, letters)."""
+        members, words = np.split(point, [self.components])
+        return members, words.reshape(self.components, -1, self.letters)
 
+    def _point(self, posterior: Floats) -> Floats:
+        return np.append(posterior.sum(axis=0), (self.counts.T @ posterior).T)
 
-def _descend(
-    counts: Any,
-    alphabet: Alphabet,
-    size: int,
-    learner: Learner,
-    starts: int,
-    max_iterations: int,
-    rng: np.random.Generator,
-) -> tuple[Floats, em.Convergence]:
-    (records, words), letters = counts.shape, alphabet.size
-    require_memory(
-        8 * size * (words * (2 * starts + 20) + 5 * records), f"A mixture of {size:,} components"
-    )
+    def step(self, point: Floats) -> tuple[float, Floats]:
+        members, dice = self.split(point)
+        log_weights, weights_cost = self.m_step.maximised(members)
+        logs, dice_cost = self.m_step.maximised(dice.reshape(-1, self.letters))
+        joint = self.counts @ logs.reshape(self.components, -1).T + log_weights
+        log_likelihoods, posterior = em.posterior_of(joint)
+        return weights_cost + dice_cost - float(log_likelihoods.sum()), self._point(posterior)
 
-    # Starts cluster the records by their short words, whose frequencies are less noisy.
-    short = min(words, letters ** longest_word(letters, 400))
-    folded = counts @ csr_array((np.ones(words), np.arange(words) % short, np.arange(words + 1)))
-    lengths = counts.sum(axis=1)
-    profiles = np.sqrt(csr_array(folded).toarray() / lengths[:, None])
-    groups = (kmeans(profiles, lengths, size, rng) for _ in range(starts if size > 1 else 1))
-    points = (_expected(counts, np.eye(size)[own]) for own in groups)
-    return em.descend(partial(_step, counts, alphabet, size, learner), points, max_iterations)
+    def starts(self, number: int, rng: np.random.Generator) -> list[Floats]:
+        """Points from grouping the records by short words, whose frequencies are less noisy."""
+        words = self.counts.shape[1]
+        short = min(words, self.letters ** longest_word(self.letters, _WORDS_TO_GROUP_BY))
+        to_suffix = csr_array((np.ones(words), np.arange(words) % short, np.arange(words + 1)))
+        lengths = self.counts.sum(axis=1)
+        profiles = np.sqrt(csr_array(self.counts @ to_suffix).toarray() / lengths[:, None])
+        groupings = (kmeans(profiles, lengths, self.components, rng) for _ in range(number))
+        return [self._point(np.eye(self.components)[groups]) for groups in groupings]
+
+    def gain(self, point: Floats) -> float:
+        """A lower bound on the log evidence of these components, less that of a single one."""
+        bounding = replace(self, m_step=self.m_step.variational)
+        members, dice = self.split(point)
+        pooled = np.append(members.sum(), dice.sum(axis=0))
+        energy_of_one, _ = replace(bounding, components=1).step(pooled)
+        energy, _ = bounding.step(point)
+        return energy_of_one - energy
