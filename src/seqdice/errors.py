@@ -23,8 +23,10 @@ class NotUniqueError(InputError):
 class ConvergenceError(RuntimeError):
     """An iteration did not reach its answer.
 
-    Attributes
+    Parameters
     ----------
+    message : str
+        What went wrong, and what to try.
     unfinished : object or None
         The model so far, if there is one.
     """

@@ -23,6 +23,7 @@ from seqdice.linear.formula.passes import Passes
 from seqdice.linear.formula.survey import survey
 from seqdice.linear.formula.syntax import quoted, with_pi_as_number
 from seqdice.linear.formula.table_fit import Origin, PlottedRows, TableFit, as_frame
+from seqdice.machine import memory_limit
 from seqdice.parallel import Progress
 
 MAX_DISTINCT = 100_000
@@ -101,7 +102,8 @@ def fit_table(
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
     reading_threads = threads or (1 if executor else None)  # an executor's tasks run side by side
-    options = Options(decimal, sheet, _words(missing), reading_threads, _byte_count(max_memory))
+    max_memory = None if max_memory is None else memory_limit(max_memory)
+    options = Options(decimal, sheet, _words(missing), reading_threads, max_memory)
     # The formula's columns show where the header is. Only then can a dot or pi be understood.
     draft = parse(formula)
     wanted = Needs.of(f.expression for f in (draft.response, *draft.factors, *draft.offsets))
@@ -149,13 +151,6 @@ def _words(missing: Any) -> tuple[str, ...] | None:
         return None
     is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
     return tuple(str(word).strip() for word in (missing if is_several else [missing]))
-
-
-def _byte_count(max_memory: object) -> int | None:
-    """The limit as an int. It may be given as a float such as 2e9."""
-    if isinstance(max_memory, float) and max_memory.is_integer():
-        max_memory = int(max_memory)
-    return None if max_memory is None else whole_number(max_memory, "max_memory", 1)
 
 
 def _absolute(source: Any) -> str:
