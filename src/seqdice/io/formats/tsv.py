@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from seqdice._kernels.io.text import table_lines
+from seqdice.errors import InputError
+from seqdice.io.output import Destination, write_file
 from seqdice.parallel import slices
 from seqdice.table import Table
 
@@ -19,14 +21,37 @@ _ACTIVE = re.compile(r'^(?=[=+\-@"])(?![-+]?[\d.]*$)', re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
-def tsv_chunks(batches: Iterable[Table], bed: bool = False) -> Iterator[bytes]:
-    """The text of tables that have the same columns, under one header.
+def write_table(tables: Table | Iterable[Table], path: Destination, *, bed: bool = False) -> None:
+    """Write a table as tab-separated text, as the commands do.
 
-    `bed` is for genome browsers: no header, and names exactly as they are in the sequences.
+    Real numbers get 12 digits. Text that a spreadsheet would run gets an apostrophe before it.
+
+    Parameters
+    ----------
+    tables : Table, or an iterable of them
+        Several, such as those of `scan_batches`, must have the same columns, and get one header.
+    path : str, Path or binary file
+        A name such as ``hits.tsv.gz`` asks for compression.
+    bed : bool
+        For genome browsers: write no header, and leave names exactly as they are.
+
+    Examples
+    --------
+    >>> import io
+    >>> write_table(Table(name=["=a"], count=[-1]), file := io.BytesIO())
+    >>> file.getvalue()
+    b"name\\tcount\\n'=a\\t-1\\n"
     """
-    for number, batch in enumerate(batches):
-        if number == 0 and not bed:
+    write_file(_chunks([tables] if isinstance(tables, Table) else tables, bed), path)
+
+
+def _chunks(batches: Iterable[Table], bed: bool) -> Iterator[bytes]:
+    header: list[str] | None = None
+    for batch in batches:
+        if header is None and not bed:
             yield _as_text(batch.columns, guard=True)[:-1].replace(b"\n", b"\t") + b"\n"
+        if batch.columns != (header := header or batch.columns):
+            raise InputError(f"The tables' columns differ: {header[:9]} and {batch.columns[:9]}.")
         for rows in slices(len(batch), max(1, _CELLS_AT_ONCE // len(batch.columns))):
             yield _lines([batch[name][rows] for name in batch], guard=not bed)
 
@@ -44,7 +69,7 @@ def _as_text(cells: list[str], guard: bool) -> bytes:
 
 
 def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
-    """The rows of these columns, as lines. Whole numbers must not be negative."""
+    """The rows of these columns, as lines."""
     kinds = bytes(_KINDS.get(column.dtype.kind, _TEXT) for column in columns)
     rows = len(columns[0])
 
@@ -53,7 +78,10 @@ def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
         chosen = [column for column, kind in zip(columns, kinds, strict=True) if kind == wanted]
         return np.ascontiguousarray(np.array(chosen, dtype).reshape(-1, rows).T)
 
-    texts = _as_text(gather(_TEXT, object).ravel().tolist(), guard) + b"\n"
+    wholes = gather(_WHOLE, np.int64)
+    if wholes.min(initial=0) < 0:  # which the kernel does not write
+        return _lines([c.astype(str) if c.dtype.kind in "iu" else c for c in columns], guard)
+    texts = _as_text(list(map(str, gather(_TEXT, object).ravel())), guard) + b"\n"
     out = np.empty(len(texts) + _LONGEST_NUMBER * rows * len(columns), np.uint8)
-    size = table_lines(kinds, gather(_WHOLE, np.int64), gather(_REAL, float), texts, out)
+    size = table_lines(kinds, wholes, gather(_REAL, float), texts, out)
     return out[:size].tobytes()
