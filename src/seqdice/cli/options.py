@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+import inspect
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -42,10 +43,11 @@ def probability(text: str) -> float:
 def memory(text: str) -> int:
     if not (match := re.fullmatch(r"(\d+\.?\d*(?:e\d\d?)?) ?([kmgt]?)(i?)b?", text.lower())):
         raise ArgumentTypeError(f"{text!r} is not a size such as 500M or 8G")
-    number, unit, binary = match.groups()
+    number, unit, is_binary = match.groups()
     if not unit and float(number) < 1e6:
         raise ArgumentTypeError(f"{text!r} bytes is very little; give a unit, as in {number}M")
-    return max(1, int(float(number) * (1024 if binary else 1000) ** " kmgt".index(unit or " ")))
+    power = ["", "k", "m", "g", "t"].index(unit)
+    return max(1, int(float(number) * (1024 if is_binary else 1000) ** power))
 
 
 def auto_or(parse: Callable[[str], Value]) -> Callable[[str], Value | Literal["auto"]]:
@@ -63,14 +65,27 @@ def alphabet(text: str) -> Alphabet:
         raise ArgumentTypeError(f"use dna, rna, protein, or the letters. {error}") from None
 
 
+def default_of(function: Callable[..., Any], parameter: str) -> Any:
+    """The library's default, so that a command does not have to repeat it."""
+    return inspect.signature(function).parameters[parameter].default
+
+
+def picked(item: object, *names: str) -> dict[str, Any]:
+    """These attributes, by name."""
+    return {name: getattr(item, name) for name in names}
+
+
 def refuse(args: Namespace, reason: str, *names: str) -> None:
-    """Options that would do nothing are wrong usage."""
+    """Fail if one of these options was given, since with `reason` it would do nothing."""
     for name in names:
         if getattr(args, name) != args.parser.get_default(name):
             args.parser.error(f"--{name.replace('_', '-')} does not apply to {reason}")
 
 
-def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = True) -> None:
+def add_sequences(
+    parser: ArgumentParser, also: str = "", with_alphabet: bool = True, on_cluster: bool = True
+) -> None:
+    """The files and the options that `reading` hands to the library."""
     parser.add_argument(
         "files",
         nargs="+",
@@ -83,6 +98,12 @@ def add_sequences(parser: ArgumentParser, also: str = "", with_alphabet: bool = 
         )
     parser.add_argument("--skip-masked", action="store_true", help="let lower case break words")
     add_threads(parser)
+    add_max_memory(parser)
+    if on_cluster:
+        add_scheduler(parser)
+        parser.add_argument(
+            "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
+        )
 
 
 def add_alignment(parser: ArgumentParser, weights: str) -> None:
@@ -133,9 +154,9 @@ def add_max_iterations(parser: ArgumentParser, default: int) -> None:
     )
 
 
-def add_em(parser: ArgumentParser, order: int) -> None:
-    from seqdice.numerics.em import MAX_ITERATIONS
-
+def add_em(parser: ArgumentParser, fit: Callable[..., Any]) -> None:
+    """With the defaults of the function `fit`."""
+    order = default_of(fit, "order")
     parser.add_argument(
         "-m", "--order", type=at_least(0), default=order, help=f"of each chain (default: {order})"
     )
@@ -147,27 +168,27 @@ def add_em(parser: ArgumentParser, order: int) -> None:
     parser.add_argument(
         "--seed", type=at_least(0), default=0, metavar="N", help="of the starts (default: 0)"
     )
-    add_max_iterations(parser, MAX_ITERATIONS)
+    add_max_iterations(parser, default_of(fit, "max_iterations"))
 
 
 EM_OPTIONS = "order", "method", "pseudocount", "starts", "max_iterations"
 
 
 def em_settings(args: Namespace) -> dict[str, Any]:
-    return {"rng": args.seed} | {
-        name: value for name in EM_OPTIONS if (value := getattr(args, name)) is not None
-    }
+    given = {name: value for name, value in picked(args, *EM_OPTIONS).items() if value is not None}
+    return given | {"rng": args.seed}
 
 
-def add_penalty(parser: ArgumentParser, default: float | None, shown: str, iterations: int) -> None:
+def add_penalty(parser: ArgumentParser, fit: Callable[..., Any], shown: str) -> None:
+    """With the defaults of the function `fit`. `shown` stands for that of the penalty."""
     parser.add_argument(
         "--penalty",
         type=amount,
-        default=default,
+        default=default_of(fit, "penalty"),
         metavar="L",
         help=f"on the couplings' squares (default: {shown})",
     )
-    add_max_iterations(parser, iterations)
+    add_max_iterations(parser, default_of(fit, "max_iterations"))
 
 
 def add_threads(parser: ArgumentParser) -> None:
@@ -183,14 +204,19 @@ def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> No
         parser.add_argument("--json", action="store_true", help="write JSON")
 
 
-def add_scheduler(parser: ArgumentParser, temp_dir: bool = False) -> None:
+def add_max_memory(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-memory",
+        type=memory,
+        metavar="SIZE",
+        help="such as 500M or 8G; counts that need more go to disk, and other jobs are refused",
+    )
+
+
+def add_scheduler(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files"
     )
-    if temp_dir:
-        parser.add_argument(
-            "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
-        )
 
 
 @contextmanager
@@ -229,7 +255,8 @@ def progress_bar() -> Iterator[Progress | None]:
         return
     from tqdm import tqdm
 
-    with tqdm(unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
+    # It names no unit, since a job may count bytes and then the steps of a fit.
+    with tqdm(unit="", unit_scale=True, leave=False, delay=0.5, miniters=0) as bar:
 
         def show(done: int, total: int | None) -> None:
             bar.total = total
@@ -242,4 +269,9 @@ def progress_bar() -> Iterator[Progress | None]:
 def reading(args: Namespace) -> Iterator[dict[str, Any]]:
     """The library's keywords for reading the sequences."""
     with progress_bar() as progress:
-        yield {"skip_masked": args.skip_masked, "threads": args.threads, "progress": progress}
+        keywords = picked(args, "skip_masked", "threads", "max_memory") | {"progress": progress}
+        if "scheduler" not in args:
+            yield keywords
+            return
+        with executor(args) as workers:
+            yield keywords | {"executor": workers, "temp_dir": args.temp_dir}

@@ -3,18 +3,21 @@
 import json
 import math
 import os
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
 
 from seqdice.errors import InputError
-from seqdice.io.formats.tsv import tsv_chunks
-from seqdice.io.output import check_writable, content_suffix, write_file
+from seqdice.io.formats import tsv
+from seqdice.io.output import Destination, check_writable, content_suffix, write_file
+from seqdice.notes import printable
 from seqdice.table import Table
 
 _STANDARD_INPUT = 0
@@ -42,14 +45,19 @@ def names_archive(output: str | None) -> bool:
     return output is not None and output.lower().endswith(".npz")
 
 
+def suffix_of(output: str | None) -> str:
+    """In lower case, and before any suffix that asks for compression."""
+    return content_suffix(output or "")
+
+
 def format_named_by(output: str | None) -> str | None:
     """The key of _FORMATS that a file's name promises, if it promises any."""
-    suffix = content_suffix(output or "")
+    suffix = suffix_of(output)
     return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes.split()), None)
 
 
 def check_output(
-    output: str | None, inputs: Iterable[str], saves: bool = True, writes: str | None = None
+    output: str | None, inputs: Iterable[str | None], saves: bool = True, writes: str | None = None
 ) -> None:
     """Refuse before the work what would fail after it, mislead by its name, or destroy an input.
 
@@ -72,49 +80,54 @@ def check_output(
         )
 
 
-def _check_target(output: str, inputs: Iterable[str]) -> None:
+def _check_target(output: str, inputs: Iterable[str | None]) -> None:
     target = Path(output)
     if target.is_dir() or output.endswith(os.sep):
         raise InputError(f"{output} is a folder, not a file.")
     if not target.parent.is_dir():
         raise InputError(f"{output}: the folder {target.parent} does not exist.")
-    for path in inputs if target.is_file() else []:
+    for path in filter(None, inputs) if target.is_file() else []:
         with suppress(OSError):  # an input that is missing is reported when it is read
             if os.path.samestat(target.stat(), os.stat(_STANDARD_INPUT if path == "-" else path)):
                 raise InputError(f"{output} is also an input; write to another file.")
     check_writable(output)
 
 
-def write_chunks(chunks: Iterable[bytes], output: str | None, whole: bool = False) -> None:
-    """Write text to the output file, or to standard output if that file is for an archive.
+@contextmanager
+def destination(output: str | None, whole: bool = False) -> Iterator[Destination]:
+    """Where text goes: the output file, or standard output if there is none or it is an archive.
 
-    `whole` is for chunks made while input is read: bad input then leaves no partial result.
+    `whole` is for text that is made while input is read: bad input then leaves no partial result.
     """
-    if output is None or output == "-" or names_archive(output):
-        if sys.stdout is None:
-            raise InputError("standard output is closed.")
-        sys.stdout.buffer.writelines(_held_back(chunks) if whole else chunks)
-        sys.stdout.buffer.flush()
+    if output is not None and output != "-" and not names_archive(output):
+        yield output
         return
-    write_file(chunks, output)
+    if sys.stdout is None:
+        raise InputError("standard output is closed.")
+    if whole:
+        with SpooledTemporaryFile(1 << 24) as spool:
+            yield spool
+            spool.seek(0)
+            shutil.copyfileobj(spool, sys.stdout.buffer, 1 << 20)
+    else:
+        yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
 
 
-def _held_back(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    from tempfile import SpooledTemporaryFile
-
-    with SpooledTemporaryFile(1 << 24) as spool:
-        for chunk in chunks:
-            spool.write(chunk)
-        spool.seek(0)
-        yield from iter(lambda: spool.read(1 << 20), b"")
+def write_chunks(chunks: Iterable[bytes], output: str | None) -> None:
+    with destination(output) as file:
+        write_file(chunks, file)
 
 
 def write_table(
     args: Namespace, batches: Iterable[Table], bed: bool = False, whole: bool = True
 ) -> None:
     """Tab-separated rows under a header, or bare if `bed`; or a JSON array of an object a row."""
-    chunks = _json_rows(batches) if getattr(args, "json", False) else tsv_chunks(batches, bed)
-    write_chunks(chunks, args.output, whole)
+    with destination(args.output, whole) as file:
+        if args.json:
+            write_file(_json_rows(batches), file)
+        else:
+            tsv.write_table(batches, file, bed=bed)
 
 
 def _json_rows(batches: Iterable[Table]) -> Iterator[bytes]:
@@ -129,6 +142,20 @@ def _json_rows(batches: Iterable[Table]) -> Iterator[bytes]:
 
 def write_text(text: str, output: str | None) -> None:
     write_chunks([f"{text}\n".encode(errors="surrogateescape")], output)
+
+
+def write_json(value: Any, output: str | None) -> None:
+    write_text(to_json(value), output)
+
+
+def remark(*lines: str) -> None:
+    """Say something beside the result, on standard error."""
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def one_line(text: str) -> str:
+    """For a user's text in a report."""
+    return printable(text)
 
 
 def to_json(value: Any) -> str:
@@ -154,7 +181,7 @@ def report(args: Namespace, result: Any, content: str | dict[str, Any]) -> None:
     write_text(text, args.output)
 
 
-def check_plot(args: Namespace, inputs: Iterable[str]) -> None:
+def check_plot(args: Namespace, inputs: Iterable[str | None]) -> None:
     if (path := args.plot) is not None:
         if args.output and Path(args.output).resolve() == Path(path).resolve():
             raise InputError(f"{path} cannot hold both the plot and the output.")

@@ -5,14 +5,9 @@ Example:
 """
 
 from argparse import ArgumentParser, Namespace
-from itertools import chain
 
-from seqdice.alphabet import DNA
-from seqdice.cli import options
-from seqdice.cli.output import check_output, write_chunks
-from seqdice.counts.reuse import counts_from
-from seqdice.errors import InputError
-from seqdice.markov.background import background_lines
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,15 +28,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files, saves=False)
-    with options.reading(args) as reading:
-        counts = counts_from(args.files, args.order + 1, args.alphabet, None, **reading)
-    if counts.strand == "canonical":
-        raise InputError("A background needs forward or both-strand counts, not canonical ones.")
-    counts = counts.with_strand("both" if counts.alphabet == DNA and not args.norc else "forward")
-    heading = (
-        f"# {args.order}-order Markov frequencies\n"
-        f"# records: {counts.records}    letters: {counts.letters}    "
-        f"ambiguous or masked: {counts.skipped}    strand: {counts.strand}\n"
-    )
-    write_chunks(chain([heading.encode()], background_lines(counts, args.pseudo)), args.output)
+    output.check_output(args.output, args.files, saves=False)
+    with options.reading(args) as reading, output.destination(args.output) as file:
+        sd.write_background(
+            args.files,
+            file,
+            args.order,
+            strand="forward" if args.norc else None,
+            pseudocount=args.pseudo,
+            alphabet=args.alphabet,
+            **reading,
+        )

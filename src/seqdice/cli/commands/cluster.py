@@ -6,17 +6,12 @@ Examples:
   seqdice cluster more.fa --model mixture.npz
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from seqdice.alphabet import DNA
-from seqdice.cli import options
-from seqdice.cli.output import check_output, check_plot, names_archive, write_plot, write_table
-from seqdice.hidden.mixture import MarkovMixture, word_matrix
-from seqdice.io.archive import load
-from seqdice.table import Table
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strand", choices=["forward", "both"], help="default: both, for DNA and RNA"
     )
-    options.add_em(parser, order=3)
+    options.add_em(parser, sd.MarkovMixture.fit)
     options.add_sequences(parser)
     options.add_output(parser, saves="the mixture")
     options.add_plot(parser, "the descent of the free energy")
@@ -37,35 +32,35 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.model:
         options.refuse(args, "a saved mixture", *options.EM_OPTIONS, "seed", "alphabet", "strand")
-    inputs = [*args.files, *filter(None, [args.model])]
-    check_output(args.output, inputs)
-    check_plot(args, inputs)
-    mixture = args.model and load(args.model, MarkovMixture)
-    if mixture and args.plot and not mixture.fitted:
-        args.parser.error("this mixture was not fitted, so there is nothing to plot")
-    shape = (
-        (mixture.order, mixture.alphabet, mixture.strand)
-        if mixture
-        else (args.order, args.alphabet or DNA, args.strand)
-    )
+    inputs = [*args.files, args.model]
+    output.check_output(args.output, inputs)
+    output.check_plot(args, inputs)
     with options.reading(args) as reading:
-        matrix = word_matrix(args.files, *shape, **reading)
-    mixture = mixture or MarkovMixture.fit(matrix, args.components, **options.em_settings(args))
-    table = mixture.assign(matrix)
+        if args.model:
+            mixture = sd.load(args.model, sd.MarkovMixture)
+            if args.plot and not mixture.fitted:
+                args.parser.error("this mixture was not fitted, so there is nothing to plot")
+            table = mixture.assign(args.files, **reading)
+        else:
+            sequences = sd.Sequences(args.files, args.alphabet, **reading)
+            matrix = sd.MarkovMixture.word_matrix(sequences, args.order, strand=args.strand)
+            limits = {name: reading[name] for name in ("max_memory", "progress")}
+            mixture = sd.MarkovMixture.fit(
+                matrix, args.components, **options.em_settings(args), **limits
+            )
+            table = mixture.assign(matrix)
     if mixture.fitted:
-        write_plot(args.plot, "descent", mixture.fitted.convergence)
-    if names_archive(args.output):
+        output.write_plot(args.plot, "descent", mixture.fitted.convergence)
+    if output.names_archive(args.output):
         mixture.save(args.output)
-    labels = np.where(
-        table["component"] < 0,
-        None if args.json else "NA",
-        table["component"].astype(object if args.json else str),
-    )
-    write_table(args, [Table(**table.to_dict() | {"component": labels})])
+    labels = table["component"].astype(object)
+    labels[table["component"] < 0] = None if args.json else "NA"
+    output.write_table(args, [sd.Table(**table.to_dict() | {"component": labels})])
 
-    sizes = np.bincount(table["component"] + 1, minlength=len(mixture.weights) + 1)
-    summary = Table(component=np.arange(len(sizes) - 1), weight=mixture.weights, records=sizes[1:])
-    lines = [mixture.fitted and mixture.fitted.summary(), summary.to_text(weight=".4f")]
-    print(
-        *filter(None, lines), f"Records with no valid word: {sizes[0]:,}", sep="\n", file=sys.stderr
+    without_words, *records = np.bincount(
+        table["component"] + 1, minlength=len(mixture.weights) + 1
     )
+    sizes = sd.Table(component=np.arange(len(records)), weight=mixture.weights, records=records)
+    if mixture.fitted:
+        output.remark(mixture.fitted.summary())
+    output.remark(sizes.to_text(weight=".4f"), f"Records with no valid word: {without_words:,}")

@@ -6,18 +6,12 @@ Examples:
   seqdice count a.npz b.npz --histogram
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, names_archive, to_json, write_chunks, write_text
-from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.reuse import counts_from
-from seqdice.counts.sorted.storage import Budget
-from seqdice.io.archive import is_archive
-from seqdice.io.formats.tsv import tsv_chunks
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,57 +25,50 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--histogram", action="store_true", help="write each count and how many words have it"
     )
-    parser.add_argument(
-        "--max-memory",
-        type=options.memory,
-        metavar="SIZE",
-        help="such as 500M or 8G; the rest goes to disk (default: half of what may be used)",
-    )
     options.add_sequences(parser, also=", or saved counts")
-    options.add_scheduler(parser, temp_dir=True)
     options.add_output(parser, saves="the counts")
 
 
 def run(args: Namespace) -> None:
-    if args.k is None and not (args.files[0].endswith(".npz") or is_archive(args.files[0])):
+    if args.k is None and not (args.files[0].endswith(".npz") or sd.is_archive(args.files[0])):
         args.parser.error("the following arguments are required: -k")
-    check_output(args.output, args.files)
-    budget = Budget.of(args.max_memory, args.temp_dir, shared=bool(args.scheduler))
-    with options.reading(args) as reading, options.executor(args) as executor:
-        settings = args.files, args.k, args.alphabet, args.strand
-        counts = counts_from(
-            *settings, **reading, executor=executor, budget=budget, for_model=False
+    output.check_output(args.output, args.files)
+    with options.reading(args) as reading:
+        counts = sd.count_kmers(
+            args.files, args.k, args.alphabet, args.strand, min_count=args.min_count, **reading
         )
-    counts = counts.at_least(args.min_count)
 
     names = ("k", "strand", "records", "letters", "skipped", "total", "distinct")
-    facts = {name: getattr(counts, name) for name in names} | {"alphabet": str(counts.alphabet)}
+    facts = options.picked(counts, *names) | {"alphabet": str(counts.alphabet)}
     summary = (
-        "{total:,} words ({distinct:,} distinct) from {letters:,} letters; "
-        "records: {records:,}; ambiguous or masked: {skipped:,}"
-    ).format(**facts)
-    if saves := names_archive(args.output):
+        f"{counts.total:,} words ({counts.distinct:,} distinct) from {counts.letters:,} letters; "
+        f"records: {counts.records:,}; ambiguous or masked: {counts.skipped:,}"
+    )
+    if saves := output.names_archive(args.output):
         counts.save(args.output)
     if args.json and args.histogram:
-        write_text(to_json(facts | {"histogram": counts.histogram()}), args.output)
+        output.write_json(facts | {"histogram": counts.histogram()}, args.output)
     elif saves and not args.histogram:
-        write_text(to_json(facts) if args.json else summary, None)
+        output.write_text(output.to_json(facts) if args.json else summary, None)
     elif args.json:
-        write_chunks(_json_chunks(counts, facts, args.threads), args.output)
+        output.write_chunks(_json_chunks(counts, facts, args.threads), args.output)
     else:
-        write_chunks(
-            _histogram(counts) if args.histogram else counts.lines(args.threads), args.output
-        )
-        print(summary, file=sys.stderr)
+        lines = [_histogram_lines(counts)] if args.histogram else counts.lines(args.threads)
+        output.write_chunks(lines, args.output)
+        output.remark(summary)
 
 
-def _histogram(counts: KmerCounts) -> Iterator[bytes]:
+def _histogram_lines(counts: sd.KmerCounts) -> bytes:
     """With a space between the columns, as ``jellyfish histo`` has."""
-    return (lines.replace(b"\t", b" ") for lines in tsv_chunks([counts.histogram()], bed=True))
+    histogram = counts.histogram()
+    return "".join(map("{} {}\n".format, histogram["count"], histogram["words"])).encode()
 
 
-def _json_chunks(counts: KmerCounts, facts: dict[str, Any], threads: int | None) -> Iterator[bytes]:
-    yield to_json(facts)[:-1].encode() + b', "counts": {'
+def _json_chunks(
+    counts: sd.KmerCounts, facts: dict[str, Any], threads: int | None
+) -> Iterator[bytes]:
+    """The facts, and `counts` as an object, which is edited from the lines that a kernel spells."""
+    yield output.to_json(facts).removesuffix("}").encode() + b', "counts": {'
     opening = b'"'
     for lines in counts.lines(threads):
         escaped = lines[:-1].replace(b"\\", b"\\\\").replace(b'"', b'\\"')

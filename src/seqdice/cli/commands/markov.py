@@ -8,18 +8,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import Any
 
-from seqdice.cli import options
-from seqdice.cli.output import (
-    check_output,
-    check_plot,
-    names_archive,
-    to_json,
-    write_plot,
-    write_text,
-)
-from seqdice.errors import ConvergenceError, NotUniqueError
-from seqdice.markov.model import MarkovModel
-from seqdice.markov.orders import is_redundant
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,62 +33,48 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
     options.add_sequences(parser, also=", or saved counts")
-    options.add_scheduler(parser, temp_dir=True)
     options.add_output(parser, saves="the model")
     options.add_plot(parser, "the evidence by order and the transitions")
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files)
-    check_plot(args, args.files)
-    with options.reading(args) as reading, options.executor(args) as executor:
-        model = MarkovModel.fit(
-            args.files,
-            args.order,
-            args.pseudocount,
-            args.interpolated,
-            strand=args.strand,
-            alphabet=args.alphabet,
-            executor=executor,
-            temp_dir=args.temp_dir,
-            **reading,
-        )
+    output.check_output(args.output, args.files)
+    output.check_plot(args, args.files)
+    settings = options.picked(args, "order", "pseudocount", "interpolated", "strand", "alphabet")
+    with options.reading(args) as reading:
+        model = sd.MarkovModel.fit(args.files, **settings, **reading)
     # First, so that the fit is not lost if its stationary state cannot be found.
-    if saves := names_archive(args.output):
+    if saves := output.names_archive(args.output):
         model.save(args.output)
+    assert model.fitted is not None
+    has_long_run = len(model.fitted.absorbing) <= 1  # or it depends on where the chain starts
     try:
-        long_run = _long_run(model, args.threads)
-    except (ConvergenceError, NotUniqueError) as error:
+        if has_long_run:
+            model.stationary(threads=args.threads)
+    except (sd.ConvergenceError, sd.NotUniqueError) as error:
         if saves:
             raise type(error)(f"{error} The model itself is saved in {args.output}.") from None
         raise
-    write_plot(args.plot, "markov", model)
-    write_text(to_json(_facts(model, long_run)) if args.json else model.summary(), args.output)
+    output.write_plot(args.plot, "markov", model)
+    if args.json:
+        output.write_json(_facts(model, asdict(model.fitted), has_long_run), args.output)
+    else:
+        output.write_text(model.summary(), args.output)
 
 
-def _long_run(model: MarkovModel, threads: int | None) -> bool:
-    """Solve for the stationary state. A chain with several absorbing letters has no single one."""
-    assert model.fitted is not None
-    if len(model.fitted.absorbing) > 1:
-        return False
-    model.stationary(threads=threads)
-    return True
-
-
-def _facts(model: MarkovModel, long_run: bool) -> dict[str, Any]:
-    assert model.fitted is not None
-    fit, orders, letters = asdict(model.fitted), model.orders, model.alphabet.letters
+def _facts(model: sd.MarkovModel, fit: dict[str, Any], has_long_run: bool) -> dict[str, Any]:
+    letters = model.alphabet.letters
     return {
         "order": model.order,
         "pseudocount": model.pseudocount,
-        "entropy_rate_bits": model.entropy_rate_bits() if long_run else None,
-        "letters": dict(zip(letters, model.composition(), strict=True)) if long_run else None,
+        "entropy_rate_bits": model.entropy_rate_bits() if has_long_run else None,
+        "letters": dict(zip(letters, model.composition(), strict=True)) if has_long_run else None,
         "counted": dict(zip(letters, fit.pop("counted"), strict=True)),
         "alphabet": str(model.alphabet),
         "letters_read": fit.pop("letters"),
         **fit,
-        "approximate": model.fitted.strand == "both",
-        "orders": orders,
-        "top_order_won": orders is not None and model.order == len(orders) - 1,
-        "redundant": None if orders is None else is_redundant(orders, len(letters)),
+        "approximate": fit["strand"] == "both",
+        "orders": model.orders,
+        "top_order_won": model.orders is not None and model.order == len(model.orders) - 1,
+        "redundant": model.redundant,
     }

@@ -5,19 +5,9 @@ Example:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-from seqdice.alphabet import DNA
-from seqdice.cli import options
-from seqdice.cli.output import check_output, names_archive, to_json, write_table, write_text
-from seqdice.counts.matrix import kmer_matrix, named_rows, row_counter
-from seqdice.counts.matrix_rows import RowCounter
-from seqdice.parallel import slices
-from seqdice.table import Table
-from seqdice.words import check_length, spelled
+import seqdice as sd
+from seqdice.cli import options, output
 
 _WIDE_UP_TO = 4**7  # words
 
@@ -48,40 +38,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files)
-    alphabet = args.alphabet or DNA
+    output.check_output(args.output, args.files)
+    settings = options.picked(args, "k", "window", "step", "by_file", "strand")
     with options.reading(args) as reading:
-        if names_archive(args.output):
-            settings = {"by_file": args.by_file, "alphabet": alphabet, "strand": args.strand}
-            matrix = kmer_matrix(
-                args.files,
-                args.k,
-                args.window,
-                args.step,
-                sparse=args.sparse or None,
-                **settings,
-                **reading,
-            )
-            matrix.save(args.output)
+        sequences = sd.Sequences(args.files, args.alphabet, **reading)
+        if output.names_archive(args.output):
+            matrix = sd.kmer_matrix(sequences, sparse=args.sparse or None, **settings)
             shape = {"rows": len(matrix.names), "columns": len(matrix.columns)}
-            write_text(to_json(shape) if args.json else repr(matrix), None)
+            output.report(args, matrix, shape if args.json else repr(matrix))
             return
-        sparse = args.sparse or alphabet.size ** check_length(args.k, alphabet) > _WIDE_UP_TO
-        counter = row_counter(args.k, alphabet, args.strand, args.window, args.step, sparse)
-        write_table(
-            args, _tables(counter, named_rows(counter, args.files, args.by_file, **reading))
-        )
-
-
-def _tables(counter: RowCounter, batches: Iterator[tuple[Any, Any]]) -> Iterator[Table]:
-    if counter.sparse:
-        for names, rows in batches:
-            owners = np.repeat(names, np.diff(rows.ends))
-            for part in slices(len(owners), 1 << 18) or [slice(0)]:
-                words = spelled(rows.words[part], counter.k, counter.alphabet)
-                yield Table(name=owners[part], word=words, count=rows.counts[part])
-        return
-    header = spelled(counter.columns, counter.k, counter.alphabet).tolist()
-    label = "name" if "name" not in header else "row name"
-    for names, rows in batches:
-        yield Table(**{label: names}, **dict(zip(header, rows.T, strict=True)))
+        sparse = args.sparse or sequences.alphabet.size ** min(args.k, 64) > _WIDE_UP_TO
+        batches = sd.kmer_matrix_batches(sequences, sparse=sparse, **settings)
+        output.write_table(args, (table for batch in batches for table in batch.tables()))

@@ -9,11 +9,8 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, write_table
-from seqdice.io.output import content_suffix
-from seqdice.motifs.scan import hit_batches
-from seqdice.table import Table
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -47,23 +44,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    bed = args.bed or content_suffix(args.output or "") == ".bed"
-    inputs = [args.motifs, *args.files, args.background or ""]
-    check_output(args.output, inputs, saves=False, writes="BED" if bed else None)
-    settings = {name: getattr(args, name) for name in ("p", "background", "strand", "pseudocount")}
+    bed = args.bed or output.suffix_of(args.output) == ".bed"
+    inputs = [args.motifs, *args.files, args.background]
+    output.check_output(args.output, inputs, saves=False, writes="BED" if bed else None)
+    settings = options.picked(args, "p", "background", "strand", "pseudocount")
     with options.reading(args) as reading:
-        batches = hit_batches(args.motifs, args.files, **settings, **reading)
-        write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
+        batches = sd.scan_batches(args.motifs, args.files, **settings, **reading)
+        # The first batch comes only once all the input has been read.
+        output.write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
 
 
-def _bed(hits: Table) -> Table:
+def _bed(hits: sd.Table) -> sd.Table:
     score = np.round(-10 * np.log10(hits["p"].clip(1e-100))).astype(np.int64)
     columns = {name: hits[name] for name in ("record", "start", "stop", "motif")}
-    return Table(**columns, score=score, strand=hits["strand"])
+    return sd.Table(**columns, score=score, strand=hits["strand"])
 
 
-def _fimo(hits: Table) -> Table:
-    return Table(
+def _fimo(hits: sd.Table) -> sd.Table:
+    return sd.Table(
         motif_id=hits["motif"],
         motif_alt_id=hits["alt_name"],
         sequence_name=hits["record"],

@@ -11,11 +11,8 @@ Examples:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, write_table
-from seqdice.errors import InputError
-from seqdice.markov.background import read_model
-from seqdice.markov.classification import record_batches, window_batches
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,21 +40,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(
+    output.check_output(
         args.output, args.files + args.model, saves=False, writes="BED" if args.window else None
     )
     if args.window and len(args.model) != 2:
-        raise InputError(f"--window compares two models; got {len(args.model)}.")
+        raise sd.InputError(f"--window compares two models; got {len(args.model)}.")
     if args.window and args.strand == "both":
         args.parser.error("--window scores the strand as written; fit models with --strand both")
     names = [Path(path).stem for path in args.model]
     if len(set(names)) < len(names):
         names = [f"{name}_{number}" for number, name in enumerate(names, 1)]
-    models = list(map(read_model, args.model))
+    models = list(map(sd.read_background, args.model))
     with options.reading(args) as reading:
         if args.window:
-            batches = window_batches(args.files, models[0], models[1], args.window, **reading)
+            batches = sd.log_odds_batches(args.files, models[0], models[1], args.window, **reading)
         else:
             named = dict(zip(names, models, strict=True))
-            batches = record_batches(args.files, named, args.strand, **reading)
-        write_table(args, batches, bed=bool(args.window))
+            batches = sd.score_batches(args.files, named, strand=args.strand, **reading)
+        output.write_table(args, batches, bed=bool(args.window))

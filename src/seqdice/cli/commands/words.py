@@ -8,9 +8,8 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, check_plot, write_plot, write_table
-from seqdice.markov.exceptional import exceptional_words
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,13 +30,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files, saves=False)
-    check_plot(args, args.files)
+    output.check_output(args.output, args.files, saves=False)
+    output.check_plot(args, args.files)
     with options.reading(args) as reading:
-        table = exceptional_words(
+        table = sd.exceptional_words(
             args.files, args.k, args.order, strand=args.strand, alphabet=args.alphabet, **reading
         )
-    write_plot(args.plot, "words", table)
+    output.write_plot(args.plot, "words", table)
     if args.top:
         table = table[np.lexsort([-np.abs(table["z"]), table["p"]])[: args.top]]
-    write_table(args, [table])
+    output.write_table(args, [table])
