@@ -71,11 +71,14 @@ def test_ctrl_c_while_waiting_for_input(spawn, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+LOAD_COUNTING = "import sys, seqdice.cli.commands.count; seqdice.count_kmers"
+
+
 def test_counting_does_not_import_scipy():
-    code = "import sys, seqdice.cli.count; print('scipy' in sys.modules)"
+    code = "{LOAD_COUNTING}; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
 
 
 def test_counting_does_not_import_the_decoder_of_text():
-    code = "import sys, seqdice.cli.count; print('charset_normalizer' in sys.modules)"
+    code = f"{LOAD_COUNTING}; print('charset_normalizer' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"

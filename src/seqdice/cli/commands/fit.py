@@ -8,10 +8,8 @@ import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, check_plot, report, write_plot
-from seqdice.linear.formula.fit_table import MAX_DISTINCT, fit_table
-from seqdice.linear.formula.table_fit import TableFit
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -52,11 +50,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-distinct",
         type=options.at_least(0),
-        default=MAX_DISTINCT,
+        default=options.default_of(sd.fit_table, "max_distinct"),
         metavar="N",
-        help=f"test lack of fit up to so many distinct inputs (default: {MAX_DISTINCT})",
+        help="test lack of fit up to so many distinct inputs (default: %(default)s)",
     )
     options.add_threads(parser)
+    options.add_max_memory(parser)
     options.add_scheduler(parser)
     options.add_output(parser, saves="the fit")
     options.add_plot(parser, "the data, the curve, its bands and the residuals")
@@ -68,17 +67,19 @@ def _words(text: str) -> list[str]:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, args.files)
-    check_plot(args, args.files)
+    output.check_output(args.output, args.files)
+    output.check_plot(args, args.files)
     names = ("weights", "degree", "decimal", "missing", "sheet", "max_distinct", "threads")
-    settings = {name: getattr(args, name) for name in names}
-    with options.executor(args) as executor:
-        fit = fit_table(args.files, args.formula, executor=executor, **settings)
-    write_plot(args.plot, "least_squares", fit, level=args.level)
-    report(args, fit, _facts(fit, args.level) if args.json else fit.summary(args.level))
+    settings = options.picked(args, *names, "max_memory")
+    with options.executor(args) as executor, options.progress_bar() as progress:
+        fit = sd.fit_table(
+            args.files, args.formula, executor=executor, progress=progress, **settings
+        )
+    output.write_plot(args.plot, "least_squares", fit, level=args.level)
+    output.report(args, fit, _facts(fit, args.level) if args.json else fit.summary(args.level))
 
 
-def _facts(fit: TableFit, level: float) -> dict[str, Any]:
+def _facts(fit: sd.TableFit, level: float) -> dict[str, Any]:
     test = fit.lack_of_fit(level)
     tested = ("f", "df", "p", "critical", "significant", "variances")
     scalars = ("sigma", "n", "df_resid", "dropped_rows", "aliased", "r_squared", "centred")
@@ -90,9 +91,9 @@ def _facts(fit: TableFit, level: float) -> dict[str, Any]:
         "p": fit.pvalues,
         "conf_int": fit.conf_int(level),
         "level": level,
-        **{name: getattr(fit, name) for name in (*scalars, "log_likelihood", "aic", "bic")},
+        **options.picked(fit, *scalars, "log_likelihood", "aic", "bic"),
         "notes": fit.notes,
         "units": fit.units,
-        "lack_of_fit": None if test.reason else {name: getattr(test, name) for name in tested},
+        "lack_of_fit": None if test.reason else options.picked(test, *tested),
         "lack_of_fit_verdict": test.verdict,
     }

@@ -10,13 +10,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, names_archive, report, write_table
-from seqdice.gibbs.sites import PENALTY, SiteModel, read_sites
-from seqdice.io.archive import is_archive, load
-from seqdice.markov.background import read_model
-from seqdice.motifs.alignment import spell_rows
-from seqdice.table import Table
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
         default="pairs",
         help="what the model must match (default: pairs)",
     )
-    options.add_penalty(parser, PENALTY, f"{PENALTY:g}", iterations=5000)
+    options.add_penalty(parser, sd.SiteModel.fit, "%(default)g")
     parser.add_argument(
         "--score", metavar="FILE", help="write the log-odds of these sites, in bits"
     )
@@ -45,53 +40,48 @@ def configure(parser: ArgumentParser) -> None:
     options.add_output(parser, saves="the model")
 
 
-def _model(path: str, args: Namespace) -> tuple[SiteModel, int | None]:
-    """And how many sites were left out, if it is fitted now."""
-    if is_archive(path):
-        return load(path, SiteModel), None
-    sites, settings = read_sites(path, args.alphabet), (args.marginals, args.penalty)
-    model = SiteModel.fit(
-        sites, *settings, max_iterations=args.max_iterations, threads=args.threads
-    )
-    return model, int((sites.matches >= sites.alphabet.size).any(axis=1).sum())
-
-
 def run(args: Namespace) -> None:
     if (args.decoys or args.background) and not args.score:
         args.parser.error("--decoys and --background need --score")
-    if is_archive(args.file) and not (args.decoys and not is_archive(args.decoys)):
+    if all(map(sd.is_archive, filter(None, [args.file, args.decoys]))):
         options.refuse(args, "a saved model", "marginals", "penalty", "max_iterations", "alphabet")
-    check_output(args.output, filter(None, [args.file, args.score, args.decoys, args.background]))
-    model, skipped = _model(args.file, args)
+    output.check_output(args.output, [args.file, args.score, args.decoys, args.background])
+    model, left_out = _model(args.file, args)
     if args.score:
-        against = (
-            _model(args.decoys, args)[0]
-            if args.decoys
-            else args.background and read_model(args.background)
-        )
-        sites = read_sites(args.score, model.alphabet)
-        scores = model.score_bits(sites, against or None)
-        if names_archive(args.output):
-            model.save(args.output)
-        names = np.array(sites.names, object)
-        write_table(
-            args,
-            [
-                Table(
-                    record=names, site=spell_rows(sites.matches, model.alphabet), score_bits=scores
-                )
-            ],
-        )
+        _score(model, args)
         return
     facts = asdict(model.potts.fitted) if model.potts.fitted else {}
-    facts |= {
-        "alphabet": str(model.alphabet),
-        "positions": len(model),
-        "log_partition": model.log_partition,
-    }
-    facts |= {} if skipped is None else {"left_out": skipped}
-    lines = (
-        f"  {name.replace('_', ' '):<16}{value:{'.8g' * isinstance(value, float)}}"
-        for name, value in facts.items()
+    facts |= {"alphabet": str(model.alphabet), "positions": len(model)}
+    facts |= {"log_partition": model.log_partition, **left_out}
+    lines = [repr(model).strip("<>")]
+    for name, value in facts.items():
+        shown = f"{value:.8g}" if isinstance(value, float) else value
+        lines.append(f"  {name.replace('_', ' '):<16}{shown}")
+    output.report(args, model, facts if args.json else "\n".join(lines))
+
+
+def _model(path: str, args: Namespace) -> tuple[sd.SiteModel, dict[str, int]]:
+    """A saved model; or one that is fitted now, with how many sites were left out as a fact."""
+    if sd.is_archive(path):
+        return sd.load(path, sd.SiteModel), {}
+    sites = sd.read_alignment(path, args.alphabet).as_sites()
+    settings = options.picked(args, "marginals", "penalty", "max_iterations", "threads")
+    with options.progress_bar() as progress:
+        model = sd.SiteModel.fit(sites, progress=progress, **settings)
+    return model, {"left_out": int((sites.matches >= sites.alphabet.size).any(axis=1).sum())}
+
+
+def _score(model: sd.SiteModel, args: Namespace) -> None:
+    against: sd.SiteModel | sd.MarkovModel | None = None
+    if args.decoys:
+        against, _ = _model(args.decoys, args)
+    elif args.background:
+        against = sd.read_background(args.background)
+    sites = sd.read_alignment(args.score, model.alphabet).as_sites()
+    scores = model.score_bits(sites, against)
+    if output.names_archive(args.output):
+        model.save(args.output)
+    table = sd.Table(
+        record=np.array(sites.names, object), site=sites.sequences(), score_bits=scores
     )
-    report(args, model, facts if args.json else "\n".join([repr(model)[1:-1], *lines]))
+    output.write_table(args, [table])

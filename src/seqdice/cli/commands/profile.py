@@ -5,23 +5,14 @@ Examples:
   seqdice profile family.sto --prior blocks9.txt --weights identity
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, check_plot, report, write_chunks, write_plot
-from seqdice.dice.observed import Prior
-from seqdice.dice.priors.dirichlet import Dirichlet
-from seqdice.dice.priors.entropic import EntropicPrior
-from seqdice.dice.priors.mixture import DirichletMixture
-from seqdice.io.archive import is_archive, load
-from seqdice.io.output import content_suffix
-from seqdice.motifs.alignment import matched
-from seqdice.motifs.profile import SUFFIXES, Profile, motif_text
-from seqdice.notes import printable
+import seqdice as sd
+from seqdice.cli import options, output
 
 _NO_SIGNAL = (
     "The columns carry no signal: they differ too little from each other. A profile needs aligned "
@@ -59,53 +50,54 @@ def configure(parser: ArgumentParser) -> None:
     options.add_plot(parser, "a logo")
 
 
-def _prior(args: Namespace, size: int) -> Prior | None:
-    if args.prior is not None and is_archive(args.prior):
-        return load(args.prior, Dirichlet, DirichletMixture, EntropicPrior)
-    if args.prior is not None:
-        return DirichletMixture.read(args.prior)
-    if args.entropic is not None:
-        return EntropicPrior(args.entropic)
-    return Dirichlet(np.full(size, args.pseudocount)) if args.pseudocount else None
-
-
 def run(args: Namespace) -> None:
-    inputs = [args.file, *filter(None, [args.prior])]
-    kind = args.format or SUFFIXES.get(content_suffix(args.output or ""))
-    if kind != SUFFIXES.get(content_suffix(args.output or ""), kind):
-        args.parser.error(f"--format {kind} is not what the name {args.output} promises")
-    if kind and args.json:
+    named_as_motif = output.format_named_by(args.output) == "a motif file"
+    named_as_meme = output.suffix_of(args.output) == ".meme"
+    if args.format and named_as_motif and (args.format == "meme") != named_as_meme:
+        args.parser.error(f"--format {args.format} is not what the name {args.output} promises")
+    is_motif = named_as_motif or args.format is not None
+    if is_motif and args.json:
         args.parser.error("a motif file cannot also be JSON")
-    check_output(args.output, inputs, saves=not kind, writes=kind and "a motif file")
-    check_plot(args, inputs)
-    alignment = matched(args.file, args.alphabet, args.occupancy)
-    profile = Profile.fit(
+    inputs = [args.file, args.prior]
+    output.check_output(args.output, inputs, not is_motif, "a motif file" if is_motif else None)
+    output.check_plot(args, inputs)
+    alignment = sd.read_alignment(args.file, args.alphabet, args.occupancy)
+    profile = sd.Profile.fit(
         alignment,
         prior=_prior(args, alignment.alphabet.size),
         estimate="ml" if args.pseudocount == 0 else args.estimate,
-        weights=args.weights,
-        identity=args.identity,
         name=args.name or Path(args.file).name.split(".")[0].strip("-") or "motif",
-        threads=args.threads,
+        **options.picked(args, "weights", "identity", "threads"),
     )
-    write_plot(args.plot, "logo", profile)
+    output.write_plot(args.plot, "logo", profile)
     remarks = [] if profile.has_signal else [_NO_SIGNAL]
-    if kind:
-        write_chunks([motif_text([profile], kind)], args.output)
-        print(alignment.summary(), *remarks, sep="\n", file=sys.stderr)
+    if is_motif:
+        with output.destination(args.output) as file:
+            sd.write_motifs(profile, file, args.format)
+        output.remark(alignment.summary(), *remarks)
     elif args.json:
-        names = "name consensus sites log_evidence has_signal columns gap_frequencies probabilities"
-        facts = {name: getattr(profile, name) for name in names.split()}
+        facts = options.picked(profile, "name", "consensus", "sites", "log_evidence", "has_signal")
+        facts |= options.picked(profile, "columns", "gap_frequencies", "probabilities")
         facts |= {"alphabet": str(profile.alphabet), "sequences": len(alignment.names)}
-        report(args, profile, facts | {"information_bits": profile.information_bits()})
+        output.report(args, profile, facts | {"information_bits": profile.information_bits()})
     else:
         table = profile.table()
         lines = [
-            f"Profile {printable(profile.name)}: {alignment.summary()}",
+            output.one_line(f"Profile {profile.name}: {alignment.summary()}"),
             f"Total weight {profile.sites:.6g}; log evidence {profile.log_evidence:.2f}; "
             f"{table['bits'].sum():.2f} bits",
             *remarks,
             "",
             table.to_text(**dict.fromkeys(table.columns[2:], ".3f")),
         ]
-        report(args, profile, "\n".join(lines))
+        output.report(args, profile, "\n".join(lines))
+
+
+def _prior(args: Namespace, size: int) -> Any:
+    if args.prior is not None and sd.is_archive(args.prior):
+        return sd.load(args.prior, sd.Dirichlet, sd.DirichletMixture, sd.EntropicPrior)
+    if args.prior is not None:
+        return sd.DirichletMixture.read(args.prior)
+    if args.entropic is not None:
+        return sd.EntropicPrior(args.entropic)
+    return sd.Dirichlet(np.full(size, args.pseudocount)) if args.pseudocount else None

@@ -6,11 +6,8 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from seqdice.cli import options
-from seqdice.cli.output import check_output, write_chunks
-from seqdice.io.sequences.by_function import fasta_chunks
-from seqdice.markov.background import read_model
-from seqdice.markov.sampling import sampled_blocks
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +23,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.model], saves=False, writes="FASTA")
-    model = read_model(args.model)
-    blocks = sampled_blocks(model._marginal_tables(), args.length, args.records, args.seed)
-    write_chunks(fasta_chunks(blocks, model.alphabet), args.output)
+    output.check_output(args.output, [args.model], saves=False, writes="FASTA")
+    records = sd.sample_records(
+        sd.read_background(args.model), args.length, args.records, args.seed
+    )
+    with output.destination(args.output) as file:
+        sd.write_fasta(records, file)

@@ -4,22 +4,11 @@ Example:
   seqdice stationary matrix.csv --normalize
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-import numpy as np
-
-from seqdice.chains.power import MAX_ITERATIONS
-from seqdice.chains.solution import StationarySolution
-from seqdice.chains.stationary import Chain
-from seqdice.chains.word_chain import as_matrix
-from seqdice.cli import options
-from seqdice.cli.output import check_output, to_json, write_table, write_text
-from seqdice.io.archive import is_archive
-from seqdice.markov.background import read_model
-from seqdice.table import Table
-from seqdice.words import spelled
+import seqdice as sd
+from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,50 +26,47 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--normalize", action="store_true", help="accept counts or rounded rows")
     parser.add_argument("--all", action="store_true", help="solve each of several closed classes")
-    parser.add_argument(
-        "--max-iterations",
-        type=options.at_least(1),
-        default=MAX_ITERATIONS,
-        metavar="N",
-        help=f"of power iteration (default: {MAX_ITERATIONS})",
-    )
+    options.add_max_iterations(parser, options.default_of(sd.stationary, "max_iterations"))
+    options.add_max_memory(parser)
     options.add_threads(parser)
     options.add_output(parser)
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.file], saves=False)
-    states, solutions = _solve(args)
-    facts = [
-        {"method": s.method, "iterations": s.iterations, "residual": s.residual, "period": s.period}
-        for s in solutions
-    ]
+    output.check_output(args.output, [args.file], saves=False)
+    with options.progress_bar() as progress:
+        settings = options.picked(args, "method", "max_iterations", "threads", "max_memory")
+        states, solutions = _solve(args, settings | {"progress": progress})
     if args.json:
         classes = [
-            own | {"stationary": s.distribution} for own, s in zip(facts, solutions, strict=True)
+            options.picked(solution, "method", "iterations", "residual", "period")
+            | {"stationary": solution.distribution}
+            for solution in solutions
         ]
         content = {"classes": classes} if args.all else classes[0]
-        write_text(to_json({"states": states, **content}), args.output)
+        output.write_json({"states": states, **content}, args.output)
         return
     columns = {
-        f"class_{n}" if args.all else "stationary": s.distribution for n, s in enumerate(solutions)
+        f"class_{number}" if args.all else "stationary": solution.distribution
+        for number, solution in enumerate(solutions)
     }
-    write_table(args, [Table(state=states, **columns)])
-    for own in facts:
-        line = "method {method}, {iterations} iterations, residual {residual:.1e}, period {period}"
-        print(line.format(**own), file=sys.stderr)
+    output.write_table(args, [sd.Table(state=states, **columns)])
+    for solution in solutions:
+        output.remark(
+            f"method {solution.method}, {solution.iterations} iterations, "
+            f"residual {solution.residual:.1e}, period {solution.period}"
+        )
 
 
-def _solve(args: Namespace) -> tuple[Any, list[StationarySolution]]:
-    limits = {"max_iterations": args.max_iterations, "threads": args.threads}
-    if not is_archive(args.file):
-        chain = Chain(args.file, args.normalize)
-        states = np.array(chain.labels, object) if chain.labels else np.arange(chain.rows.shape[0])
-        return states, chain.solve(args.all, args.method, **limits)
-    model = read_model(args.file)
-    states = spelled(
-        np.arange(len(model.transitions), dtype=np.uint64), model.order, model.alphabet
-    )
+def _solve(args: Namespace, settings: dict[str, Any]) -> tuple[Any, list[sd.StationarySolution]]:
+    """The names of the states, and the one solution or that of each class."""
+    if sd.is_archive(args.file):
+        model = sd.load(args.file, sd.MarkovModel)
+        if args.all:
+            return model.contexts, sd.stationary_solutions(model.transition_matrix(), **settings)
+        return model.contexts, [model.solve_stationary(**settings)]
     if args.all:
-        return states, Chain(as_matrix(model.transitions), False).solve(True, args.method, **limits)
-    return states, [model.solve_stationary(args.method, **limits)]
+        solutions = sd.stationary_solutions(args.file, normalize=args.normalize, **settings)
+    else:
+        solutions = [sd.solve_stationary(args.file, normalize=args.normalize, **settings)]
+    return solutions[0].states, solutions
