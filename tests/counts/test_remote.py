@@ -4,19 +4,21 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import LAMBDA, tiny_blocks
+from support import LAMBDA, random_text, tiny_blocks
 
 import seqdice as sd
 from bench_data.generate import write_genome
 from seqdice.alphabet import DNA
 from seqdice.counts import remote as cluster
-from seqdice.counts.local import Job
+from seqdice.counts.local import CountingPlan
 from seqdice.counts.sorted.storage import Budget
+from seqdice.words import Words
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +116,7 @@ def test_a_client_as_the_executor_and_a_file_given_twice(client, genome, tmp_pat
 
 
 def test_the_budget_follows_a_workers_limit(client):
-    job = Job(21, DNA, "forward", False, 1, Budget(10**15, None))
+    job = CountingPlan(Words(21, DNA), Budget(10**15, None))
     limit = max(worker["memory_limit"] for worker in client.scheduler_info()["workers"].values())
     assert 0 < client.submit(cluster._within_worker, job).result().budget.memory < 0.6 * limit
 
@@ -132,3 +134,82 @@ def test_a_descriptor_is_no_file_for_workers():
         sources = [f"/dev/fd/{file.fileno()}", LAMBDA]
         with pytest.raises(sd.InputError, match="needs files"):
             sd.count_kmers(sources, 2, executor=executor)
+
+
+@pytest.fixture(scope="module")
+def files(genome, tmp_path_factory):
+    """A file that is cut into shares, one of reads that is not, and an empty one."""
+    folder = tmp_path_factory.mktemp("files")
+    reads = "".join(f"@r{n}\n{random_text(80, seed=n)}\n+\n{'I' * 80}\n" for n in range(50))
+    (folder / "reads.fq").write_text(reads)
+    (folder / "empty.fa").write_text("")
+    return [genome, folder / "empty.fa", folder / "reads.fq", LAMBDA]
+
+
+MODELS = {"lambda": sd.MarkovModel.fit(LAMBDA, 3), "even": sd.Die([0.25] * 4)}
+MOTIFS = [sd.Profile.fit([b"GCTGGCGCAG", b"GCTGGTGGAA"]), sd.Profile.fit([b"TATAAT", b"TATGAT"])]
+
+
+def matrix_table(*arguments, **options):
+    return sd.Table.joined(sd.kmer_matrix(*arguments, **options).tables())
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        partial(matrix_table, k=3, strand="canonical"),
+        partial(matrix_table, k=15, window=250_000, step=120_000),
+        partial(matrix_table, k=2, by_file=True),
+        partial(sd.classify, models=MODELS),
+        partial(sd.log_odds, model=MODELS["lambda"], other=MODELS["even"], window=7000),
+        partial(sd.exceptional_words, k=5),
+        partial(sd.scan, MOTIFS, p=1e-3),
+        partial(sd.scan, MOTIFS, p=1e-3, background=MODELS["lambda"]),
+        lambda source, **options: sd.Table(n=sd.Die.fit(source, k=3, **options).counts),
+    ],
+    ids=[
+        "records",
+        "windows",
+        "files",
+        "classify",
+        "odds",
+        "words",
+        "scan",
+        "background",
+        "codons",
+    ],
+)
+def test_every_job_on_dask_equals_the_local_one(client, files, job):
+    calls = []
+    remote = job(
+        iter(files), executor=client.get_executor(), progress=lambda *call: calls.append(call)
+    )
+    local = job(files)
+    assert remote.columns == local.columns
+    assert len(local) > 0
+    for name in local:
+        np.testing.assert_array_equal(remote[name], local[name])
+    assert calls[-1] == (sum(path.stat().st_size for path in files),) * 2
+
+
+def test_the_other_commands_on_dask(client, cli, files, tmp_path):
+    MODELS["lambda"].save(model := tmp_path / "lambda.npz")
+    sd.write_motifs(MOTIFS, motifs := tmp_path / "motifs.meme")
+    for command in (
+        ["matrix", *files, "-k2", "--window", 90_000],
+        ["scan", motifs, *files, "-p", 1e-3],
+        ["score", *files, "--model", model, model],
+        ["words", *files, "-k4"],
+        ["background", *files, "-m1"],
+        ["cluster", *files, "-n2", "-m1"],
+    ):
+        remote = cli(*command, "--scheduler", client.scheduler.address)
+        assert (remote.returncode, remote.stdout) == (0, cli(*command).stdout)
+
+
+def test_what_cannot_use_an_executor_says_so():
+    with ThreadPoolExecutor(1) as executor:
+        with pytest.raises(sd.InputError, match="cannot use an executor"):
+            sd.HMM.fit(sd.Sequences(LAMBDA, executor=executor))
+        with pytest.raises(sd.InputError, match="needs files"):
+            sd.scan(MOTIFS, sd.shuffle(LAMBDA, 1), executor=executor)
