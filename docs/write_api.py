@@ -18,7 +18,7 @@ and `seqdice COMMAND --help` describes each command.
 TOPICS = {
     "Sequences": ("alphabet", "io.sequences"),
     "Counting": ("counts",),
-    "Markov models": ("markov", "sequence_model"),
+    "Markov models": ("markov",),
     "Stationary states": ("chains",),
     "Dice and priors": ("dice",),
     "Alignments and motifs": ("motifs",),
@@ -45,6 +45,8 @@ def public_members(kind):
                 members.setdefault(name, member)
             elif inspect.isfunction(member) or isinstance(member, classmethod | staticmethod):
                 members.setdefault(name, getattr(kind, name))
+    if kind is sd.Sequences:  # its other members are for the models, as its docstring says
+        return {name: members[name] for name in ("alphabet", "held")}
     return {name: member for name, member in members.items() if not name.startswith("_")}
 
 
