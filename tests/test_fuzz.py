@@ -16,7 +16,7 @@ import pytest
 import seqdice as sd
 from seqdice import machine
 from seqdice.io.archive import read_archive
-from seqdice.io.formats.transitions.files import read_matrix
+from seqdice.io.formats.transitions.opening import read_matrix
 
 SECONDS = float(os.environ.get("SEQDICE_FUZZ_SECONDS", 0))
 TOKENS = (

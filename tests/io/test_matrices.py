@@ -9,7 +9,7 @@ import pytest
 from scipy import io, sparse
 
 import seqdice as sd
-from seqdice.io.formats.transitions.files import read_matrix
+from seqdice.io.formats.transitions.opening import read_matrix
 
 MATRIX = [[0.75, 0.25], [0.5, 0.5]]
 

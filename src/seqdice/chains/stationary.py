@@ -14,7 +14,7 @@ from seqdice.chains.solution import Method, Settings, StationarySolution, check_
 from seqdice.chains.sparse_chain import SparseChain, only_class
 from seqdice.checks import as_floats, check_entries, check_sums, rounding_of, whole_number
 from seqdice.errors import InputError
-from seqdice.io.formats.transitions.files import read_matrix
+from seqdice.io.formats.transitions.opening import read_matrix
 from seqdice.io.formats.transitions.states import match_states
 from seqdice.io.streams import display_name
 from seqdice.labels import by_state
@@ -39,7 +39,7 @@ def _sums_by_column(rows: csr_array, sums: Floats) -> bool:
     return bool(by_column <= slack and by_row > 2 * by_column + 2e-3)
 
 
-class Chain:
+class _CheckedMatrix:
     """A user's matrix or file, checked: sparse `rows` that sum to 1, and the states' `labels`."""
 
     def __init__(self, matrix: Any, normalize: bool) -> None:
@@ -156,9 +156,9 @@ def solve_stationary(
     >>> solution.distribution, solution.method, solution.period
     (array([0.5, 0.5]), 'gth', 2)
     """
-    return Chain(P, normalize).solve(False, method, max_iterations, threads, max_memory, progress)[
-        0
-    ]
+    return _CheckedMatrix(P, normalize).solve(
+        False, method, max_iterations, threads, max_memory, progress
+    )[0]
 
 
 def stationary(
@@ -213,7 +213,7 @@ def stationary(
     >>> stationary([[0, 1, 0], [0.25, 0, 0.75], [0, 1, 0]])
     array([0.125, 0.5  , 0.375])
     """
-    chain = Chain(P, normalize)
+    chain = _CheckedMatrix(P, normalize)
     return chain.solve(False, method, max_iterations, threads, max_memory, progress)[0].distribution
 
 
@@ -244,7 +244,9 @@ def stationary_solutions(
     >>> [each.period for each in stationary_solutions([[1, 0, 0], [0, 0, 1], [0, 1, 0]])]
     [1, 2]
     """
-    return Chain(P, normalize).solve(True, method, max_iterations, threads, max_memory, progress)
+    return _CheckedMatrix(P, normalize).solve(
+        True, method, max_iterations, threads, max_memory, progress
+    )
 
 
 def stationary_distributions(
@@ -277,6 +279,6 @@ def stationary_distributions(
     array([[1., 0., 0.],
            [0., 0., 1.]])
     """
-    chain = Chain(P, normalize)
+    chain = _CheckedMatrix(P, normalize)
     solutions = chain.solve(True, method, max_iterations, threads, max_memory, progress)
     return np.array([solution.distribution for solution in solutions])

@@ -61,16 +61,9 @@ def pooled(tables: Sequence[Counts], strand: Strand) -> DenseCounts:
 
 @dataclass(frozen=True)
 class Layout:
-    """How the kernel cuts a run into *tiles*, so that one increment stands for `stride` words.
+    """How the kernel cuts a run into tiles of `width` letters, each of which has `stride` k-mers.
 
-    With k = 3 and a stride of 2, a tile is 4 letters wide, and what is left over is the run's end:
-
-        run    G A T T A C A
-        tiles  G A T T
-                   T T A C
-        end            A C A
-
-    One table has a slot for each word of 0 to `width` letters, shortest first, for both of them.
+    _kernels/counts/byte_counters.pyx draws them, and the table of slots that they are counted in.
     """
 
     size: int  # of the alphabet
@@ -104,7 +97,7 @@ class DenseCounter:
     def __init__(self, layout: Layout, workers: Workers) -> None:
         self._layout = layout
         self._workers = workers
-        self._count_tiles = _kernels.byte_counters.count_pieces
+        self._count_tiles = _kernels.byte_counters.count_tiles
         self._totals = np.empty(layout.slots, np.int64)
         # Touched now, in parts: one block's carries could take seconds to fault it all in.
         workers.run(lambda part: self._totals[part].fill(0), slices(layout.slots, 1 << 20))

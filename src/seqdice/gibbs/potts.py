@@ -400,5 +400,5 @@ class Potts(Immutable, Saveable):
         couplings = np.zeros((length, length, size, size))
         couplings[np.triu_indices(length, 1)] = pairs
         model = cls(fields, couplings, archive.alphabet)
-        model._amend(fitted=archive.record("training", PairwiseFit))
+        model._amend(fitted=archive.fields("training", PairwiseFit))
         return model._amend(columns=archive.columns(length), _width=archive.meta["width"])

@@ -26,6 +26,8 @@ VERSION = 2
 
 Model = TypeVar("Model", bound="Saveable")
 
+_JSON_TYPES: dict[type, Any] = {int: int, float: int | float, str: str}
+
 # What content of the wrong type, shape or value raises on its way into a model.
 _DAMAGE = (
     ArithmeticError,
@@ -91,14 +93,12 @@ class Archive:
     def alphabet(self) -> Alphabet:
         return Alphabet(self.meta["letters"], ambiguous=self.meta["ambiguous"])
 
-    def record(self, key: str, kind: Any) -> Any:
+    def fields(self, key: str, kind: Any) -> Any:
         """A dataclass, as `asdict` saved it, or None. Fields added since take their defaults."""
         if (saved := self.meta[key]) is None:
             return None
-        for name, wanted in get_type_hints(kind).items():
-            if name in saved and not isinstance(
-                saved[name], {int: int, float: int | float, str: str}.get(wanted, object)
-            ):
+        for name, hint in get_type_hints(kind).items():
+            if name in saved and not isinstance(saved[name], _JSON_TYPES.get(hint, object)):
                 raise ValueError(f"{name} has the wrong type")
         return kind(**saved)
 
@@ -124,11 +124,11 @@ def alphabet_meta(alphabet: Alphabet) -> dict[str, str]:
 
 
 class Streamed(NamedTuple):
-    """A vector that is too large to hold, as its consecutive pieces."""
+    """A vector that is too large to hold, as its consecutive parts."""
 
     dtype: type[np.generic]
     length: int
-    pieces: Iterable[NDArray[Any]]
+    parts: Iterable[NDArray[Any]]
 
 
 Contents = tuple[dict[str, Any], dict[str, Any]]
@@ -174,8 +174,8 @@ def _write_array(file: IO[bytes], array: Any) -> None:
         return
     layout = {"descr": np.dtype(array.dtype).str, "shape": (array.length,), "fortran_order": False}
     npy.write_array_header_1_0(file, layout)
-    for piece in array.pieces:
-        file.write(np.ascontiguousarray(piece, array.dtype).data)
+    for part in array.parts:
+        file.write(np.ascontiguousarray(part, array.dtype).data)
 
 
 def nested_models(models: Sequence[Saveable]) -> Contents:

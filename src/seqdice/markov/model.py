@@ -423,7 +423,7 @@ class MarkovModel(Immutable, Saveable):
             _checked(arrays[f"transitions_{m}"].reshape(alphabet.size**m, alphabet.size), alphabet)
             for m in range(0 if "transitions_0" in arrays else order, order + 1)
         ]
-        fitted = archive.record("fit", MarkovFit)
+        fitted = archive.fields("fit", MarkovFit)
         if fitted and fitted.strengths is not None:
             fitted = replace(fitted, strengths=list(map(float, fitted.strengths)))
         if fitted and fitted.counted is not None:

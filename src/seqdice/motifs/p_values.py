@@ -21,19 +21,19 @@ _MOST_WORDS = 4**8
 
 
 class Tail(NamedTuple):
-    """The p-values of a motif's hits: P(a word's loss ≤ levels[i]) = p[i], in rising order.
+    """The p-values of a motif's hits: P(a word's loss ≤ cutoffs[i]) = p[i], in rising order.
 
-    `losses` are those of each column's letters, rounded to a grid if `levels` are.
+    `losses` are those of each column's letters, rounded to a grid if `cutoffs` are.
     """
 
     losses: Floats
-    levels: Floats
+    cutoffs: Floats
     p: Floats
 
     @property
     def limit(self) -> float:
         """The most that a hit may lose; below 0 if no word is a hit."""
-        return self.levels[-1] + TIE if len(self.levels) else -1.0
+        return self.cutoffs[-1] + TIE if len(self.cutoffs) else -1.0
 
 
 def tail_of(scores: Floats, tables: Sequence[Floats], p: float) -> Tail:
@@ -43,17 +43,17 @@ def tail_of(scores: Floats, tables: Sequence[Floats], p: float) -> Tail:
     if (words := _enumerated(losses, tables, limit)) is not None:
         lost, word_chances = words
         order = np.argsort(lost, kind="stable")
-        levels, chances = lost[order], word_chances[order].cumsum()
-        kept = np.diff(levels, append=np.inf) > TIE  # the last of each set of ties
+        cutoffs, chances = lost[order], word_chances[order].cumsum()
+        kept = np.diff(cutoffs, append=np.inf) > TIE  # the last of each set of ties
     else:
         bins = int(np.clip((1 << 22) // len(tables[-1]), 1 << 10, 1 << 13))
         step = max(limit, 1e-3) / bins
         steps = np.round(losses / step)
         chances = _on_grid(steps, tables, bins + len(steps)).cumsum()  # with room for rounding up
-        losses, levels = steps * step, np.arange(len(chances), dtype=float) * step
-        kept = np.ones(len(levels), bool)
+        losses, cutoffs = steps * step, np.arange(len(chances), dtype=float) * step
+        kept = np.ones(len(cutoffs), bool)
     kept &= chances <= p * (1 + 1e-12)
-    return Tail(losses, levels[kept], chances[kept].clip(0, 1))
+    return Tail(losses, cutoffs[kept], chances[kept].clip(0, 1))
 
 
 def _beyond_the_hits(losses: Floats, tables: Sequence[Floats], p: float) -> float:

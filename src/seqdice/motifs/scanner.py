@@ -123,10 +123,8 @@ class Scanner:
         steps = self.first_steps[lanes]
         by_lane = np.argsort(lanes)
         for chosen in filter(len, np.split(by_lane, np.flatnonzero(np.diff(lanes[by_lane])) + 1)):
-            thresholds = self._tails[lanes[chosen[0]]].levels
-            steps[chosen] += thresholds.searchsorted(losses[chosen] - TIE).clip(
-                0, len(thresholds) - 1
-            )
+            cutoffs = self._tails[lanes[chosen[0]]].cutoffs
+            steps[chosen] += cutoffs.searchsorted(losses[chosen] - TIE).clip(0, len(cutoffs) - 1)
         return steps
 
     def _matches(self, codes: Codes, starts: Offsets, lanes: Offsets) -> NDArray[Any]:

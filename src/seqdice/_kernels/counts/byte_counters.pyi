@@ -1,6 +1,6 @@
 from seqdice._kernels.buffers import Bytes, Int64s, UInt32s
 
-def count_pieces(
+def count_tiles(
     codes: Bytes,
     lead: int,
     size: int,

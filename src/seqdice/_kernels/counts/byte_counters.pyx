@@ -1,15 +1,15 @@
 """Dense counting, in one-byte counters so that the table stays in cache.
 
-A run is cut into overlapping *pieces* of `width` letters, `stride` apart, so that one increment
-counts `stride` k-mers. What is left from the start of the first piece that does not fit is the
+A run is cut into overlapping *tiles* of `width` letters, `stride` apart, so that one increment
+counts `stride` k-mers. What is left from the start of the first tile that does not fit is the
 run's *end*. For width 5 and stride 3:
 
     run      A C G T T G C A G G
-    piece    A C G T T
-    piece          T T G C A
+    tile    A C G T T
+    tile          T T G C A
     end                  C A G G
 
-One table has a counter in the slot of each word of 0 to `width` letters. Pieces are the longest of
+One table has a counter in the slot of each word of 0 to `width` letters. Tiles are the longest of
 those words, and ends the shorter ones. `seqdice.counts.dense` turns these into counts of k-mers.
 """
 
@@ -20,7 +20,7 @@ from simd cimport BREAK, leading_breaks, leading_letters, load_big_endian, pack,
 from slots cimport slot_of
 
 cdef enum:
-    WIDEST_IN_CACHE = 9  # a table of wider pieces is larger than a core's own cache
+    WIDEST_IN_CACHE = 9  # a table of wider tiles is larger than a core's own cache
     PREFETCH_BYTES = 16
 
 
@@ -34,22 +34,22 @@ cdef inline uint32_t *bump(uint8_t *counters, uint64_t slot, uint32_t *wrapped) 
 
 
 cdef inline uint32_t *count_packed(
-    const uint8_t *packed, Py_ssize_t start, Py_ssize_t pieces, int width, int stride,
+    const uint8_t *packed, Py_ssize_t start, Py_ssize_t tiles, int width, int stride,
     uint8_t *counters, uint32_t *wrapped, bint fetch_ahead,
 ) noexcept nogil:
-    """Count the pieces of a run from letter `start` on, in DNA packed four letters to a byte.
+    """Count the tiles of a run from letter `start` on, in DNA packed four letters to a byte.
 
-    Four pieces advance by `stride` whole bytes, so one 64-bit load and four fixed shifts serve
+    Four tiles advance by `stride` whole bytes, so one 64-bit load and four fixed shifts serve
     them. At two bits a letter, highest first:
 
-        | start % 4 letters | piece 0 | `shift` bits ...
-        | start % 4 + stride letters | piece 1 | `shift` − `step` bits ...
+        | start % 4 letters | tile 0 | `shift` bits ...
+        | start % 4 + stride letters | tile 1 | `shift` − `step` bits ...
     """
-    cdef uint64_t mask = (<uint64_t>1 << (2 * width)) - 1  # the bits of one piece
+    cdef uint64_t mask = (<uint64_t>1 << (2 * width)) - 1  # the bits of one tile
     cdef uint64_t first_slot = mask // 3, bits  # 1 + 4 + 16 + ..., the slots of shorter words
     cdef int shift = 64 - 2 * (start % 4 + width), step = 2 * stride, i
     cdef const uint8_t *at = packed + start // 4
-    while pieces >= 4:
+    while tiles >= 4:
         if fetch_ahead:
             bits = load_big_endian(at + PREFETCH_BYTES)
             for i in range(4):
@@ -58,32 +58,32 @@ cdef inline uint32_t *count_packed(
         for i in range(4):
             wrapped = bump(counters, first_slot + ((bits >> (shift - i * step)) & mask), wrapped)
         at += stride
-        pieces -= 4
+        tiles -= 4
     bits = load_big_endian(at)
-    for i in range(pieces):
+    for i in range(tiles):
         wrapped = bump(counters, first_slot + ((bits >> (shift - i * step)) & mask), wrapped)
     return wrapped
 
 
 cdef inline uint32_t *count_rolling(
-    const uint8_t *run, Py_ssize_t pieces, int width, uint64_t size, uint64_t leading,
+    const uint8_t *run, Py_ssize_t tiles, int width, uint64_t size, uint64_t leading,
     uint8_t *counters, uint32_t *wrapped,
 ) noexcept nogil:
-    """Count pieces in any alphabet, at stride 1. `leading` is a first letter's place value."""
+    """Count tiles in any alphabet, at stride 1. `leading` is a first letter's place value."""
     cdef uint64_t slot = slot_of(run, width - 1, size)
     cdef Py_ssize_t i
-    for i in range(pieces):
+    for i in range(tiles):
         slot = slot * size + run[i + width - 1] + 1
         wrapped = bump(counters, slot, wrapped)
         slot -= (run[i] + 1) * leading
     return wrapped
 
 
-def count_pieces(
+def count_tiles(
     const uint8_t[::1] codes, Py_ssize_t lead, uint64_t size, int width, int stride,
     uint8_t[::1] counters, uint32_t[::1] wrapped, uint8_t[::1] packed,
 ):
-    """Count the pieces and ends of the runs in a block, from the one that reaches past its lead.
+    """Count the tiles and ends of the runs in a block, from the one that reaches past its lead.
 
     Parameters
     ----------
@@ -94,7 +94,7 @@ def count_pieces(
     size : int
         The number of letters, A.
     width, stride : int
-        The stride is 1 unless A is 4. Then 3·stride + width ≤ 29, so that four pieces fit one load.
+        The stride is 1 unless A is 4. Then 3·stride + width ≤ 29, so that four tiles fit one load.
     counters : input and output, (slots of words of up to `width` letters,)
         The counts, modulo 256.
     wrapped : output, (n,) or longer
@@ -112,7 +112,7 @@ def count_pieces(
     """
     cdef const uint8_t *letters = &codes[0]
     cdef uint32_t *out = &wrapped[0]
-    cdef Py_ssize_t n = codes.shape[0], at = lead, end, pieces
+    cdef Py_ssize_t n = codes.shape[0], at = lead, end, tiles
     cdef uint64_t repeated, leading = 1
     with nogil:
         for _ in range(width - 1):
@@ -125,20 +125,20 @@ def count_pieces(
         while at < n:
             end = at + leading_letters(letters + at, n - at)
             if end - at >= width:
-                pieces = <uint32_t>(end - at - width) // <uint32_t>stride + 1
+                tiles = <uint32_t>(end - at - width) // <uint32_t>stride + 1
                 if size != 4:
                     out = count_rolling(
-                        letters + at, pieces, width, size, leading, &counters[0], out
+                        letters + at, tiles, width, size, leading, &counters[0], out
                     )
                 elif width <= WIDEST_IN_CACHE:
                     out = count_packed(
-                        &packed[0], at, pieces, width, stride, &counters[0], out, False
+                        &packed[0], at, tiles, width, stride, &counters[0], out, False
                     )
                 else:
                     out = count_packed(
-                        &packed[0], at, pieces, width, stride, &counters[0], out, True
+                        &packed[0], at, tiles, width, stride, &counters[0], out, True
                     )
-                at += pieces * stride
+                at += tiles * stride
             out = bump(&counters[0], slot_of(letters + at, end - at, size), out)
             at = end + leading_breaks(letters + end, n - end)
     return out - &wrapped[0], repeated

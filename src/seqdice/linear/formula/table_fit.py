@@ -274,7 +274,7 @@ class TableFit(LinearFit):
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         encoding = Encoding.from_json(archive.meta["encoding"])
-        origin = archive.record("table", Origin)
+        origin = archive.fields("table", Origin)
         texts = (*origin.missing, *origin.notes, *origin.units.values())
         if not all(isinstance(text, str) for text in texts):
             raise ValueError("its notes are not text")
