@@ -74,8 +74,9 @@ class Chains:
         log_weights = np.zeros(len(states))
 
         def advance(betas: Floats, part: slice) -> int:
-            chains = states[part], seeds[part], log_weights[part]
-            anneal(self.fields, self.couplings, betas, *chains, np.empty_like(self.fields))
+            fields, couplings = self.fields, self.couplings
+            scratch = np.empty_like(fields)
+            anneal(fields, couplings, betas, states[part], seeds[part], log_weights[part], scratch)
             return len(states[part]) * (len(betas) - 1)
 
         # A kernel call must be short, so it takes either a few chains or some of one's sweeps.

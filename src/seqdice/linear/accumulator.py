@@ -162,7 +162,7 @@ class LeastSquares(Saveable):
         self, monomials: Monomials, replicates: Replicates | None, more_bytes: int = 0
     ) -> None:
         """Refuse to go on if the sums, the groups so far and `more_bytes` would not fit."""
-        needed = bytes_to_fit(monomials) + more_bytes
+        needed = bytes_to_fit(monomials.size - 2) + more_bytes
         what = f"A fit of {monomials.size - 2:,} terms"
         if replicates is not None:
             needed += replicates.bytes_to_merge

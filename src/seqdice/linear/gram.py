@@ -34,7 +34,7 @@ class Gram:
     def empty(cls, monomials: Monomials) -> Self:
         """The statistic of no rows."""
         size = monomials.size
-        require_memory(bytes_to_fit(monomials), f"A fit of {size - 2:,} terms")
+        require_memory(bytes_to_fit(size - 2), f"A fit of {size - 2:,} terms")
         origin, peaks, nonzero = np.zeros((3, size))
         sums = np.zeros((2, size, size))
         sample = np.empty((0, monomials.inputs))
@@ -130,9 +130,12 @@ class Gram:
         )
 
 
-def bytes_to_fit(monomials: Monomials) -> int:
-    """The memory for the sums, and for the copies that adding and solving make: six in all."""
-    return 96 * monomials.size**2
+def bytes_to_fit(terms: int) -> int:
+    """The memory for the sums, and for the copies that adding and solving make: six in all.
+
+    Beside the terms, the sums have a column for the constant and one for y.
+    """
+    return 96 * (terms + 2) ** 2
 
 
 def check_overflow(squares: Floats) -> None:

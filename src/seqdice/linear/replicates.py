@@ -61,7 +61,8 @@ class Replicates:
     def merged(self) -> "Replicates":
         """The same with one tier. Joining groups adds Σ w (mean − joint mean)² to the squares."""
         if not self.tiers:
-            return Replicates((Groups(np.empty((0, 2), np.uint64), *np.empty((3, 0))),))
+            nothing = np.empty(0)
+            return Replicates((Groups(np.empty((0, 2), np.uint64), nothing, nothing, nothing),))
         prints, weights, anchors, offsets = map(np.concatenate, zip(*self.tiers, strict=True))
         firsts = np.empty(len(prints), np.int64)  # for each group, the first with its fingerprint
         # The second argument is an empty hash table, which will be at most half full.

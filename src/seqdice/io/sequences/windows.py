@@ -85,8 +85,9 @@ class _Batch:
 
     def split(self, at: int) -> tuple["_Batch", "_Batch"]:
         def rows(part: slice, open_rows: int) -> _Batch:
-            columns = self.records[part], self.names[part], self.starts[part], self.stops[part]
-            return _Batch(*columns, [term[part] for term in self.terms], open_rows)
+            records, names = self.records[part], self.names[part]
+            terms = [term[part] for term in self.terms]
+            return _Batch(records, names, self.starts[part], self.stops[part], terms, open_rows)
 
         later_open = min(self.open_rows, len(self) - at)
         return rows(slice(at), self.open_rows - later_open), rows(slice(at, None), later_open)

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from seqdice.arrays import Floats
+from seqdice.io.tables.reader import Options
 from seqdice.linear.accumulator import LeastSquares
-from seqdice.linear.formula.memory import affordable_threads, require_room
+from seqdice.linear.formula.memory import require_room
 from seqdice.linear.formula.passes import FittedRows, Passes
 from seqdice.linear.formula.survey import Plan
 from seqdice.linear.replicates import Replicates
@@ -24,8 +25,7 @@ def accumulate(passes: Passes, plan: Plan, max_distinct: int) -> tuple[Statistic
     options = passes.options
     terms = plan.design.monomials.size - 2  # less the constant and y
     require_room(terms, options.max_memory)
-    threads = affordable_threads(terms, options.threads, options.max_memory)
-    task = partial(_add_up, plan, max_distinct, threads)
+    task = partial(_add_up, plan, max_distinct, options)
     by_table = passes.run(task, plan.needs, last_pass=True)
     sums, replicates, sample = next(by_table)
     for more_sums, more_replicates, more_sample in by_table:
@@ -39,12 +39,14 @@ def accumulate(passes: Passes, plan: Plan, max_distinct: int) -> tuple[Statistic
 
 
 def _add_up(
-    plan: Plan, max_distinct: int, threads: int | None, rows: FittedRows
+    plan: Plan, max_distinct: int, options: Options, rows: FittedRows
 ) -> tuple[LeastSquares, Replicates | None, Sample]:
     """One table's cross-products, its replicates unless there are too many, and a sample."""
     encoding = plan.encoding
     predictors = encoding.needs.numbers
-    sums = LeastSquares._holding(Statistic(plan.design, None, None), threads)
+    sums = LeastSquares._holding(
+        Statistic(plan.design, None, None), options.threads, options.max_memory
+    )
     replicates: Replicates | None = Replicates()
     sample = Sample()
     for data, weights in rows:
