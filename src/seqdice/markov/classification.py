@@ -176,7 +176,7 @@ def log_odds_batches(
     Table
         Consecutive rows, perhaps none.
     """
-    window = min(whole_number(window, "window", 1), WHOLE_RECORD)
+    window = min(whole_number(window, "window", 1), WHOLE_RECORD - 1)
     sequences, scorers = _prepared(source, [model, other], options)
 
     def table_of(rows: WindowRows) -> Table:

@@ -55,11 +55,12 @@ class Located(NamedTuple):
     @classmethod
     def of(cls, block: Block, place: Place) -> "Located":
         # The first span goes on with the record that is open, and each mark starts another.
-        starts = np.append(block.lead, block.record_starts + 1)
-        stops = np.append(block.record_starts, len(block.codes))
-        records = place.records - 1 + np.arange(len(starts))
-        positions = np.zeros(len(starts), np.int64)
-        positions[0] = place.position
+        starts, stops, positions = np.zeros((3, 1 + block.records), np.int64)
+        starts[0], stops[-1], positions[0] = block.lead, len(block.codes), place.position
+        if block.records:
+            starts[1:] = block.record_starts + 1
+            stops[:-1] = block.record_starts
+        records = np.arange(place.records - 1, place.records + block.records)
         kept = slice(1 if place.name is None else 0, None)
         return cls(block, place, Spans(starts[kept], stops[kept], records[kept], positions[kept]))
 

@@ -11,7 +11,7 @@ that the block cuts off is *open*. Its row waits until the next block has added 
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -38,13 +38,14 @@ class WindowSpans(NamedTuple):
     @classmethod
     def of(cls, spans: Spans, width: int, step: int) -> "WindowSpans":
         """Window i of a record is its positions i·step to i·step + width."""
+        if width == WHOLE_RECORD:  # and then an empty record has a row too
+            zeros = np.zeros(len(spans.starts), np.int64)
+            return cls(spans.starts, spans.stops, spans.records, zeros, before=spans.positions)
         ends = spans.end_positions
         # A span meets the windows from the first that ends after its start, up to but not
         # including the first that starts at its end or later.
         first = np.maximum(0, (spans.positions - width) // step + 1)
         counts = np.where(ends > spans.positions, -(-ends // step) - first, 0)
-        if width == step == WHOLE_RECORD:
-            counts[:] = 1  # an empty record has a row too
         span = np.repeat(np.arange(len(counts)), counts)
         rank_in_span = np.arange(len(span)) - (counts.cumsum() - counts)[span]
         window_starts = (first[span] + rank_in_span) * step
@@ -69,28 +70,28 @@ class WindowRows(NamedTuple):
     values: Any
 
 
-@dataclass(frozen=True)
-class _Batch:
-    """Rows so far. Their values are the sum of `terms`, and the last `open_rows` may get more."""
+class _Batch(NamedTuple):
+    """Rows so far. Their values are the sum of `terms`, and the first `closed` are complete."""
 
     records: Offsets
     names: NDArray[np.object_]
     starts: Offsets
     stops: Offsets
     terms: list[Any]
-    open_rows: int
+    closed: int
 
-    def __len__(self) -> int:
+    @property
+    def length(self) -> int:
         return len(self.records)
 
-    def split(self, at: int) -> tuple["_Batch", "_Batch"]:
-        def rows(part: slice, open_rows: int) -> _Batch:
-            records, names = self.records[part], self.names[part]
-            terms = [term[part] for term in self.terms]
-            return _Batch(records, names, self.starts[part], self.stops[part], terms, open_rows)
-
-        later_open = min(self.open_rows, len(self) - at)
-        return rows(slice(at), self.open_rows - later_open), rows(slice(at, None), later_open)
+    def rows(self, start: int, stop: int) -> "_Batch":
+        if (start, stop) == (0, self.length):
+            return self
+        part = slice(start, stop)
+        records, names = self.records[part], self.names[part]
+        terms = [term[part] for term in self.terms]
+        closed = min(max(self.closed, start), stop) - start
+        return _Batch(records, names, self.starts[part], self.stops[part], terms, closed)
 
 
 @dataclass(frozen=True)
@@ -112,53 +113,60 @@ class WindowStatistic:
     def parts(self, located: Located) -> Iterator[tuple[Located, WindowSpans]]:
         """A block's spans in one or more parts, each with a bounded amount of work and memory."""
         spans = WindowSpans.of(located.spans, self.width, self.step)
-        cells = spans.stops - spans.starts + self.cells_per_row
-        cuts = np.flatnonzero(np.diff(cells.cumsum() // _CELLS_PER_BATCH)) + 1
+        cells = (spans.stops - spans.starts + self.cells_per_row).cumsum()
+        if not len(cells) or cells[-1] < _CELLS_PER_BATCH:
+            yield located, spans
+            return
+        cuts = np.flatnonzero(np.diff(cells // _CELLS_PER_BATCH)) + 1
         for start, stop in pairwise([0, *cuts, len(cells)]):
             yield located, WindowSpans._make(column[start:stop] for column in spans)
 
     def batch_of(self, part: tuple[Located, WindowSpans]) -> _Batch:
         located, spans = part
         stops = spans.end_positions
-        in_last_record = spans.records == located.spans.records[-1]
-        is_open = in_last_record & (stops < spans.window_starts + self.width)
+        is_full = stops - spans.window_starts == self.width
+        closed = np.count_nonzero(is_full | (spans.records < located.spans.records[-1]))
         values = self.kernel(located.block.codes, spans)
         names = located.names(spans.records)
-        return _Batch(spans.records, names, spans.window_starts, stops, [values], is_open.sum())
+        return _Batch(spans.records, names, spans.window_starts, stops, [values], int(closed))
 
     def finished(self, batches: Iterable[_Batch]) -> Iterator[WindowRows]:
-        """The rows of consecutive batches, each once it is complete. A batch may be empty."""
+        """The rows of consecutive batches, each once it is complete. The first may have none."""
         waiting: deque[_Batch] = deque()  # open rows, all of one record, in order
-        for batch in batches:
-            done = []
-            while waiting and len(batch) and waiting[0].records[0] != batch.records[0]:
+        for number, batch in enumerate(batches):
+            done = [batch.rows(0, 0)] if number == 0 else []
+            while waiting and batch.length and waiting[0].records[0] != batch.records[0]:
                 done.append(waiting.popleft())  # their record ended with the last block
             for rows in self._continuing(batch, waiting):
-                closed, still_open = rows.split(len(rows) - rows.open_rows)
-                done.append(closed)
-                if len(still_open):
-                    waiting.append(still_open)
-            no_rows, _ = batch.split(0)
-            yield self._joined(list(filter(len, done)) or [no_rows])
+                if rows.closed > 0:
+                    done.append(rows.rows(0, rows.closed))
+                if rows.closed < rows.length:
+                    waiting.append(rows.rows(rows.closed, rows.length))
+            if done:
+                yield self._joined(done)
         if waiting:
             yield self._joined(list(waiting))
 
     def _continuing(self, batch: _Batch, waiting: deque[_Batch]) -> list[_Batch]:
         """The batch's rows, in order. Its first ones take over the waiting rows that they go on."""
         continued = []
-        while waiting and len(batch) and waiting[0].starts[0] == batch.starts[0]:
-            count = min(len(waiting[0]), len(batch))
-            earlier, later = waiting.popleft().split(count)
-            if len(later):
-                waiting.appendleft(later)
-            rows, batch = batch.split(count)
+        at = 0
+        while waiting and at < batch.length and waiting[0].starts[0] == batch.starts[at]:
+            earlier = waiting.popleft()
+            count = min(earlier.length, batch.length - at)
+            if count < earlier.length:
+                waiting.appendleft(earlier.rows(count, earlier.length))
+            rows = batch.rows(at, at + count)
+            at += count
             # Only terms of like size are added now. Adding each block's words to all those of a
             # chromosome so far would take quadratic time.
-            terms = earlier.terms + rows.terms
+            terms = earlier.rows(0, count).terms + rows.terms
             while len(terms) > 1 and terms[-2].size <= 2 * terms[-1].size:
                 terms[-2:] = [self.add(terms[-2], terms[-1])]
-            continued.append(replace(rows, terms=terms))
-        return [*continued, batch]
+            continued.append(rows._replace(terms=terms))
+        if at < batch.length:
+            continued.append(batch.rows(at, batch.length))
+        return continued
 
     def _joined(self, batches: list[_Batch]) -> WindowRows:
         values = [reduce(self.add, reversed(batch.terms)) for batch in batches]
