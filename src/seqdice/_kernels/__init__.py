@@ -17,6 +17,7 @@ read as a number in base A, the first highest. Its *slot* is explained in includ
 """
 
 import os
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -67,4 +68,8 @@ else:
         """The build of a vector kernel for the instruction level in use."""
         if kernel not in _FOLDERS:
             raise AttributeError(kernel)
+        return _build(kernel, os.environ.get("SEQDICE_SIMD"))
+
+    @cache  # since this is on the path of every block
+    def _build(kernel: str, _setting: str | None) -> ModuleType:
         return import_module(f"{__name__}.{_FOLDERS[kernel]}.{kernel}_{level()}")

@@ -44,7 +44,7 @@ def _count_here(words: Words, sequences: Sequences) -> Iterator[Offsets]:
 
 def sums_in_frame(words: Words, values: Floats, sequences: Sequences) -> Iterator[Floats]:
     """For each record, in batches: the sum over its words of `values`, which has one for each."""
-    statistic = WindowStatistic(partial(_sums, words, values), overlap=words.k - 1)
+    statistic = WindowStatistic(partial(_sums, words, values), words.k - 1, needs_names=False)
     return (rows.values for rows in sequences.by_window(statistic))
 
 

@@ -370,7 +370,7 @@ class MarkovModel(Immutable, Saveable):
         """
         sequences = Sequences(source, self.alphabet, **options)
         scorer = Scorer.of(Chain.of(self, threads=sequences.threads))
-        scores = (rows.values[:, 1] for rows in window_scores([scorer], sequences))
+        scores = (rows.values[:, 1] for rows in window_scores([scorer], sequences, names=False))
         return np.concatenate(sequences.kept(scores, "The scores"))
 
     def sample(self, length: int, rng: Rng = None) -> Letters:

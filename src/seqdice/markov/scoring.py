@@ -64,13 +64,12 @@ def span_scores(scorers: list[Scorer], codes: Codes, starts: Offsets, stops: Off
 
 
 def window_scores(
-    scorers: list[Scorer], sequences: Sequences, window: int = WHOLE_RECORD
+    scorers: list[Scorer], sequences: Sequences, window: int = WHOLE_RECORD, names: bool = True
 ) -> Iterator[WindowRows]:
     """`span_scores` for each record, or for each of its consecutive windows."""
+    kernel = partial(_of_spans, scorers)
     overlap = max(scorer.order for scorer in scorers)
-    return sequences.by_window(
-        WindowStatistic(partial(_of_spans, scorers), overlap, window, window)
-    )
+    return sequences.by_window(WindowStatistic(kernel, overlap, window, window, needs_names=names))
 
 
 def _of_spans(scorers: list[Scorer], codes: Codes, spans: WindowSpans) -> Floats:

@@ -61,6 +61,8 @@ class Block:
     @cached_property
     def records(self) -> int:
         """How many records open in this block."""
+        if len(self.name_lines) < 1000:  # beyond that, NumPy is quicker
+            return self.name_lines.count(b"\n")
         return int(np.count_nonzero(np.frombuffer(self.name_lines, np.uint8) == ord("\n")))
 
     @property

@@ -191,6 +191,7 @@ class Sequences:
         """A list of tables or arrays, unless they and their join outgrow the memory on the way."""
         kept = []
         rows = size = 0
+        limit = memory_limit(self.max_memory)
         for batch in batches:
             kept.append(batch)
             rows += len(batch)
@@ -198,7 +199,8 @@ class Sequences:
                 size += 2 * column.nbytes + (
                     _BYTES_OF_A_NAME * len(column) if column.dtype == object else 0
                 )
-            self.require_memory(size, f"{what}, with {rows:,} rows or more,")
+            if size > limit:
+                self.require_memory(size, f"{what}, with {rows:,} rows or more,")
         return kept
 
     @contextmanager

@@ -9,6 +9,7 @@ that the block cuts off is *open*. Its row waits until the next block has added 
     result      a        b                   c    d        e
 """
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -64,7 +65,7 @@ class WindowSpans(NamedTuple):
 class WindowRows(NamedTuple):
     """A batch of finished rows, with the name of each one's record and its window's place there."""
 
-    names: NDArray[np.object_]
+    names: NDArray[Any]
     starts: Offsets
     stops: Offsets
     values: Any
@@ -74,7 +75,7 @@ class _Batch(NamedTuple):
     """Rows so far. Their values are the sum of `terms`, and the first `closed` are complete."""
 
     records: Offsets
-    names: NDArray[np.object_]
+    names: NDArray[Any]
     starts: Offsets
     stops: Offsets
     terms: list[Any]
@@ -109,14 +110,16 @@ class WindowStatistic:
     cells_per_row: int = 1
     add: Callable[[Any, Any], Any] = np.add
     concatenate: Callable[[list[Any]], Any] = np.concatenate
+    needs_names: bool = True  # or the records' numbers stand in for them, which is quicker
 
     def parts(self, located: Located) -> Iterator[tuple[Located, WindowSpans]]:
         """A block's spans in one or more parts, each with a bounded amount of work and memory."""
         spans = WindowSpans.of(located.spans, self.width, self.step)
-        cells = (spans.stops - spans.starts + self.cells_per_row).cumsum()
-        if not len(cells) or cells[-1] < _CELLS_PER_BATCH:
+        positions = len(located.block.codes) * max(1, self.width // self.step)
+        if positions + len(spans.starts) * self.cells_per_row < _CELLS_PER_BATCH:
             yield located, spans
             return
+        cells = (spans.stops - spans.starts + self.cells_per_row).cumsum()
         cuts = np.flatnonzero(np.diff(cells // _CELLS_PER_BATCH)) + 1
         for start, stop in pairwise([0, *cuts, len(cells)]):
             yield located, WindowSpans._make(column[start:stop] for column in spans)
@@ -124,10 +127,11 @@ class WindowStatistic:
     def batch_of(self, part: tuple[Located, WindowSpans]) -> _Batch:
         located, spans = part
         stops = spans.end_positions
-        is_full = stops - spans.window_starts == self.width
-        closed = np.count_nonzero(is_full | (spans.records < located.spans.records[-1]))
+        closed = bisect_left(spans.records, located.spans.records[-1])  # those of earlier records
+        if self.width < WHOLE_RECORD:
+            closed += np.count_nonzero((stops - spans.window_starts)[closed:] == self.width)
         values = self.kernel(located.block.codes, spans)
-        names = located.names(spans.records)
+        names = located.names(spans.records) if self.needs_names else spans.records
         return _Batch(spans.records, names, spans.window_starts, stops, [values], int(closed))
 
     def finished(self, batches: Iterable[_Batch]) -> Iterator[WindowRows]:
