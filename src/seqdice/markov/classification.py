@@ -114,7 +114,7 @@ def _verdicts(names: list[Any], letters: Any, all_scores: Floats) -> dict[str, A
         posterior = 1 / np.exp(scores - top[:, None]).sum(axis=1)
         gain = top - independent[np.arange(len(best)), best]
     return {
-        "best": np.where(undecided, "", np.array(names, object)[best]),
+        "best": np.array([*names, ""], object)[np.where(undecided, -1, best)],
         "posterior": np.where(undecided, np.nan, posterior),
         **{f"log_likelihood_{name}": scores[:, at] for at, name in enumerate(names)},
         "log_gain": np.where(undecided, np.nan, gain),

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from copy import copy
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
@@ -334,7 +334,10 @@ def _window_batches(statistic: WindowStatistic, sequences: Sequences) -> Iterato
     with Workers(sequences.threads) as workers:
         located = sequences.located_blocks(statistic.overlap, workers)
         parts = chain.from_iterable(map(statistic.parts, located))
-        yield from workers.map(statistic.batch_of, parts)
+        # A quick kernel takes little longer than handing it to a thread, so a task has three.
+        threes = iter(lambda: list(islice(parts, 3)), [])
+        for batches in workers.map(lambda three: list(map(statistic.batch_of, three)), threes):
+            yield from batches
 
 
 Source = Sequences | FilePath | bytes | Mapping[str, Any] | Iterable[Any]

@@ -129,10 +129,10 @@ class WindowStatistic:
         stops = spans.end_positions
         closed = bisect_left(spans.records, located.spans.records[-1])  # those of earlier records
         if self.width < WHOLE_RECORD:
-            closed += np.count_nonzero((stops - spans.window_starts)[closed:] == self.width)
+            closed += int(np.count_nonzero((stops - spans.window_starts)[closed:] == self.width))
         values = self.kernel(located.block.codes, spans)
         names = located.names(spans.records) if self.needs_names else spans.records
-        return _Batch(spans.records, names, spans.window_starts, stops, [values], int(closed))
+        return _Batch(spans.records, names, spans.window_starts, stops, [values], closed)
 
     def finished(self, batches: Iterable[_Batch]) -> Iterator[WindowRows]:
         """The rows of consecutive batches, each once it is complete. The first may have none."""
