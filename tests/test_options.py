@@ -187,3 +187,13 @@ def test_a_users_model_is_checked():
         sd.classify(READS, [Short(), EVEN])
     with pytest.raises(sd.InputError, match="Die of letters"):
         sd.classify(READS, [sd.Die(np.full(16, 1 / 16), k=2), EVEN])
+
+
+def test_a_file_named_bed_is_bed(cli, tmp_path):
+    sd.write_motifs(MOTIF, motifs := tmp_path / "motif.meme")
+    sd.write_table(sd.scan_batches(motifs, LAMBDA, 1e-3), path := tmp_path / "hits.bed")
+    assert path.read_text() == cli("scan", motifs, LAMBDA, "-p", 1e-3, "--bed").stdout != ""
+    with pytest.raises(sd.InputError, match="BED begins with"):
+        sd.write_table(sd.classify(READS, [CHAIN, EVEN]), path)
+    with pytest.raises(sd.InputError, match="tab-separated"):
+        sd.write_table(sd.Table(x=[1]), tmp_path / "table.csv")

@@ -21,22 +21,31 @@ from seqdice.errors import ConvergenceError as ConvergenceError
 from seqdice.errors import InputError as InputError
 from seqdice.errors import NotUniqueError as NotUniqueError
 from seqdice.gibbs.distribution import Gibbs as Gibbs
+from seqdice.gibbs.likelihoods import PairwiseFit as PairwiseFit
 from seqdice.gibbs.maxent import MaxEnt as MaxEnt
 from seqdice.gibbs.maxent import maxent as maxent
 from seqdice.gibbs.plmc import write_couplings as write_couplings
 from seqdice.gibbs.potts import Potts as Potts
+from seqdice.gibbs.sampling import LogPartition as LogPartition
 from seqdice.gibbs.sites import SiteModel as SiteModel
+from seqdice.gibbs.strip import PerSite as PerSite
 from seqdice.gibbs.strip import Strip as Strip
+from seqdice.hidden.components import EMFit as EMFit
 from seqdice.hidden.hmm import HMM as HMM
 from seqdice.hidden.mixture import MarkovMixture as MarkovMixture
 from seqdice.io.archive import is_archive as is_archive
 from seqdice.io.archive import load as load
+from seqdice.io.formats.tsv import as_bed as as_bed
 from seqdice.io.formats.tsv import write_table as write_table
 from seqdice.io.sequences.fasta_output import write_fasta as write_fasta
+from seqdice.io.sequences.generated import Letters as Letters
+from seqdice.io.sequences.generated import Records as Records
 from seqdice.io.sequences.source import Sequences as Sequences
 from seqdice.linear.accumulator import LeastSquares as LeastSquares
 from seqdice.linear.accumulator import least_squares as least_squares
 from seqdice.linear.basis import Polynomial as Polynomial
+from seqdice.linear.f_tests import FTest as FTest
+from seqdice.linear.f_tests import LackOfFit as LackOfFit
 from seqdice.linear.fit import LinearFit as LinearFit
 from seqdice.linear.formula.fit_table import fit_table as fit_table
 from seqdice.linear.formula.table_fit import TableFit as TableFit
@@ -51,6 +60,7 @@ from seqdice.markov.model import MarkovModel as MarkovModel
 from seqdice.markov.sampling import sample_records as sample_records
 from seqdice.markov.sequence_model import SequenceModel as SequenceModel
 from seqdice.markov.shuffling import shuffle as shuffle
+from seqdice.markov.transitions import MarkovFit as MarkovFit
 from seqdice.motifs.alignment import Alignment as Alignment
 from seqdice.motifs.alignment import read_alignment as read_alignment
 from seqdice.motifs.profile import Profile as Profile
@@ -59,6 +69,7 @@ from seqdice.motifs.profile import write_motifs as write_motifs
 from seqdice.motifs.scan import scan as scan
 from seqdice.motifs.scan import scan_batches as scan_batches
 from seqdice.notes import InputWarning as InputWarning
+from seqdice.numerics.em import Convergence as Convergence
 from seqdice.table import Table as Table
 
 __version__: str

@@ -118,6 +118,14 @@ def scan_batches(
     ------
     Table
         Consecutive rows. The first table may have none.
+
+    Examples
+    --------
+    >>> import io, seqdice as sd
+    >>> hits = sd.scan_batches(sd.Profile.fit([b"GATTACA"] * 9), {"x": "CGATTACAC"})
+    >>> sd.write_table(hits, file := io.BytesIO(), bed=True)
+    >>> file.getvalue().decode().split()
+    ['x', '1', '8', 'motif', '42', '+']
     """
     search = _Search(profiles, Sequences(source, **options), p, background, strand, pseudocount)
     with Spool[Table](search.sequences.temp_dir) as spool:

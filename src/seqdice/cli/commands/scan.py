@@ -7,8 +7,6 @@ Examples:
 
 from argparse import ArgumentParser, Namespace
 
-import numpy as np
-
 import seqdice as sd
 from seqdice.cli import options, output
 
@@ -51,13 +49,7 @@ def run(args: Namespace) -> None:
     with options.reading(args) as reading:
         batches = sd.scan_batches(args.motifs, args.files, **settings, **reading)
         # The first batch comes only once all the input has been read.
-        output.write_table(args, map(_bed if bed else _fimo, batches), bed, whole=False)
-
-
-def _bed(hits: sd.Table) -> sd.Table:
-    score = np.round(-10 * np.log10(hits["p"].clip(1e-100))).astype(np.int64)
-    columns = {name: hits[name] for name in ("record", "start", "stop", "motif")}
-    return sd.Table(**columns, score=score, strand=hits["strand"])
+        output.write_table(args, map(sd.as_bed if bed else _fimo, batches), bed, whole=False)
 
 
 def _fimo(hits: sd.Table) -> sd.Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqdice._kernels.io.text import table_lines
 from seqdice.errors import InputError
-from seqdice.io.output import Destination, write_file
+from seqdice.io.output import Destination, content_suffix, write_file
 from seqdice.parallel import slices
 from seqdice.table import Table
 
@@ -21,7 +21,9 @@ _ACTIVE = re.compile(r'^(?=[=+\-@"])(?![-+]?[\d.]*$)', re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
-def write_table(tables: Table | Iterable[Table], path: Destination, *, bed: bool = False) -> None:
+def write_table(
+    tables: Table | Iterable[Table], path: Destination, *, bed: bool | None = None
+) -> None:
     """Write a table as tab-separated text, as the commands do.
 
     Real numbers get 12 digits. Text that a spreadsheet would run gets an apostrophe before it.
@@ -32,8 +34,9 @@ def write_table(tables: Table | Iterable[Table], path: Destination, *, bed: bool
         Several, such as those of `scan_batches`, must have the same columns, and get one header.
     path : str, Path or binary file
         A name such as ``hits.tsv.gz`` asks for compression.
-    bed : bool
-        For genome browsers: write no header, and leave names exactly as they are.
+    bed : bool, optional
+        For genome browsers: write the columns of `as_bed`, with no header, and names exactly as
+        they are. The default is to do so if the name ends in ``.bed`` or ``.bedGraph``.
 
     Examples
     --------
@@ -42,7 +45,38 @@ def write_table(tables: Table | Iterable[Table], path: Destination, *, bed: bool
     >>> file.getvalue()
     b"name\\tcount\\n'=a\\t-1\\n"
     """
-    write_file(_chunks([tables] if isinstance(tables, Table) else tables, bed), path)
+    suffix = content_suffix(path)
+    if suffix in (".csv", ".json", ".xlsx"):
+        raise InputError(
+            f"{path}: this is tab-separated text. End it in .tsv, or use .to_pandas()."
+        )
+    bed = suffix in (".bed", ".bedgraph", ".bdg") if bed is None else bed
+    batches = [tables] if isinstance(tables, Table) else tables
+    write_file(_chunks(map(as_bed, batches) if bed else batches, bed), path)
+
+
+def as_bed(table: Table) -> Table:
+    """A table of intervals in the columns of BED.
+
+    Parameters
+    ----------
+    table : Table
+        The hits of a `scan`; or one that begins with `record`, `start` and `stop`, and so is BED
+        or bedGraph already.
+
+    Returns
+    -------
+    Table
+        For hits: those three, `motif`, a `score` of −10 log₁₀ p up to 1,000, and `strand`.
+    """
+    place = ["record", "start", "stop"]
+    if table.columns[:3] == place:
+        return table
+    if not {*place, "motif", "p", "strand"} <= set(table.columns):
+        raise InputError(f"BED begins with the columns {place}; got {table.columns[:3]}.")
+    score = np.round(-10 * np.log10(table["p"].clip(1e-100))).astype(np.int64)
+    columns = {name: table[name] for name in (*place, "motif")}
+    return Table(**columns, score=score, strand=table["strand"])
 
 
 def _chunks(batches: Iterable[Table], bed: bool) -> Iterator[bytes]:
