@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import dnaio
 import numpy as np
+import pandas as pd
 import pysam
 import pytest
 from support import LAMBDA, as_dict, plain_count, random_text, tiny_blocks, wrap
@@ -192,3 +193,49 @@ def test_write_fasta(write, tmp_path):
     )
     sd.write_fasta(RECORDS, tmp_path / "out.fa.gz")
     assert gzip.decompress((tmp_path / "out.fa.gz").read_bytes()).decode() == "".join(lines)
+
+
+@pytest.mark.parametrize("use", [written, list, rows])
+def test_records_are_not_silently_read_twice(use):
+    use(records := sd.shuffle(RECORDS, 1))
+    for again in (written, rows):
+        with pytest.raises(sd.InputError, match="read already"):
+            again(records)
+    with pytest.raises(sd.InputError, match="no sequences"):
+        written(iter([]))
+
+
+def test_a_source_over_an_iterator_replays_its_files_or_says_that_it_cannot(write, tmp_path):
+    for name in ("one.fa", "two.fa"):
+        write(FASTA, name)
+    files = sd.Sequences(tmp_path.glob("*.fa"))
+    assert rows(files) == rows(files) == rows([RECORDS, RECORDS])
+    rows(records := sd.Sequences(iter([b"AAAA", b"CC"])))
+    with pytest.raises(sd.InputError, match="read already"):
+        rows(records)
+
+
+def test_records_that_a_job_has_begun_are_not_resumed():
+    model = sd.Die([0.25] * 4)
+    next(sd.score_batches(records := sd.sample_records(model, 3_000_000, 4), model))
+    with pytest.raises(sd.InputError, match="read already"):
+        written(records)
+    (records := sd.shuffle(RECORDS, 1)).close()
+    assert list(records) == []
+
+
+def test_a_samples_alphabet_gives_way_only_where_its_letters_fit():
+    dna = sd.MarkovModel([[0.1, 0.2, 0.3, 0.4]])
+    strong = {"a": sd.Die([0.5, 0.5], sd.Alphabet("GC")).sample(10, 0)}
+    assert sd.classify(strong, [dna, dna])["letters"].tolist() == [10]
+    with pytest.raises(sd.InputError, match="is HT, and this needs dna"):
+        dna.log_likelihood(sd.Die([0.5, 0.5], COIN).sample(10))
+    with pytest.raises(sd.InputError, match="mixes dna and protein"):
+        sd.count_kmers([sd.Die([0.05] * 20).sample(9), dna.sample(9)], 1)
+
+
+def test_mates_and_labels_are_not_taken_for_names_and_records():
+    with pytest.raises(sd.InputError, match="looks like a sequence"):
+        sd.count_kmers(zip(["AAAA", "CCCC"], ["GGGG", "TTTT"], strict=True), 1)
+    assert rows([("ACGTAC", "GATTACAGATTACA")])[0] == ["ACGTAC"]
+    assert sd.count_kmers(pd.Series({"seq": b"ACGT", "sequence": b"GG"}), 1).total == 6

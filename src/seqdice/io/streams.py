@@ -20,6 +20,8 @@ from seqdice.io.compression import (
 
 FilePath = str | os.PathLike[str]
 
+NEEDS_FILES = "An executor needs files, not pipes, standard input or data in memory."
+
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 _MOST_LINKS = 40
 
@@ -65,7 +67,7 @@ def is_file_for_all(path: FilePath) -> bool:
 def shared_path(item: object) -> str:
     """The absolute path of an input that an executor's workers will open for themselves."""
     if not isinstance(item, str | os.PathLike) or not is_file_for_all(item):
-        raise InputError("An executor needs files, not pipes, standard input or data in memory.")
+        raise InputError(NEEDS_FILES)
     return os.path.abspath(item)
 
 

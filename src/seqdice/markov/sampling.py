@@ -1,6 +1,6 @@
 """Simulating sequences from a chain in its stationary state."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def sample_records(model: SequenceModel, length: int, records: int = 1, rng: Rng
     Returns
     -------
     Records
-        An iterator of (name, sequence) pairs, which is also a source for any function.
+        An iterator of (name, sequence) pairs, which any function takes as a source, once.
 
     Examples
     --------
@@ -44,7 +44,7 @@ def sample_records(model: SequenceModel, length: int, records: int = 1, rng: Rng
     return Records(_blocks(chain, length, records, kernel_seed(rng)), Coding(chain.alphabet))
 
 
-def _blocks(chain: Chain, length: int, records: int, seed: int) -> Iterator[Block]:
+def _blocks(chain: Chain, length: int, records: int, seed: int) -> Generator[Block, None, None]:
     # Each row is made to end in exactly 1, so that rounding cannot draw a letter of probability 0.
     thresholds = np.concatenate(chain.tables).cumsum(axis=1)
     thresholds /= thresholds[:, -1:].copy()

@@ -1,6 +1,6 @@
 """Shuffles that keep the k-mer counts."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Unpack
@@ -49,7 +49,7 @@ def shuffle(
     Returns
     -------
     Records
-        An iterator of (name, sequence) pairs, which is also a source for any function.
+        An iterator of (name, sequence) pairs, which any function takes as a source, once.
 
     Examples
     --------
@@ -64,7 +64,9 @@ def shuffle(
     return Records(_shuffled(sequences, coding, words, kernel_seed(rng)), coding)
 
 
-def _shuffled(sequences: Sequences, coding: Coding, words: Words, seed: int) -> Iterator[Block]:
+def _shuffled(
+    sequences: Sequences, coding: Coding, words: Words, seed: int
+) -> Generator[Block, None, None]:
     # The kernel's scratch: a graph with a vertex for each context, and an edge for each word.
     edges = np.zeros(words.possible, np.uint32).reshape(-1, words.alphabet.size)
     exits = np.zeros(len(edges), np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from seqdice._kernels.io.text import fasta_lines
 from seqdice.io.output import Destination, write_file
 from seqdice.io.sequences.blocks import Block, Coding
-from seqdice.io.sequences.generated import unread_blocks
+from seqdice.io.sequences.generated import take_blocks
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.parallel import Progress, Workers
 
@@ -35,7 +35,7 @@ def write_fasta(source: Source, path: Destination, *, progress: Progress | None 
     >>> file.getvalue()
     b'>a\\nGATTaca\\n'
     """
-    if made := unread_blocks(source):
+    if progress is None and (made := take_blocks(source)):  # they need no decoding
         write_file(_fasta_chunks(made.blocks, made.coding), path)
         return
     sequences = Sequences(source, progress=progress)
@@ -44,7 +44,9 @@ def write_fasta(source: Source, path: Destination, *, progress: Progress | None 
     sequences = sequences.verbatim(symbols)
     with Workers(sequences.threads) as workers:
         coding = sequences.coding()
-        write_file(_fasta_chunks(sequences.blocks(coding, workers), coding), path)
+        write_file(
+            _fasta_chunks(sequences.not_empty(sequences.blocks(coding, workers)), coding), path
+        )
 
 
 def _fasta_chunks(blocks: Iterable[Block], coding: Coding) -> Iterator[bytes]:

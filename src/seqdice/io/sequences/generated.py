@@ -1,12 +1,13 @@
 """The sequences that the library returns. Each can be passed back as a source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
 
 from seqdice.alphabet import Alphabet
+from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block, Coding
 from seqdice.io.sequences.in_memory import DecodedRecords
 from seqdice.io.sequences.records import whole_records
@@ -15,7 +16,8 @@ from seqdice.io.sequences.records import whole_records
 class Letters(str):
     """A sequence as text. Unlike a plain `str`, it is never taken for the name of a file.
 
-    Its slices and sums are `Letters` too.
+    Its slices and sums are `Letters` too. For a library that insists on `str` itself, pass
+    ``str(letters)``.
 
     Attributes
     ----------
@@ -64,7 +66,8 @@ class Record(NamedTuple):
 class Records(Iterator[Record]):
     """An iterator of (name, sequence) pairs, which are made as they are asked for.
 
-    As a source, or in `write_fasta`, it goes a block at a time, and makes no pairs.
+    It can be read once; ``list(records)`` keeps them. As a source, or in `write_fasta`, it goes a
+    block at a time, and makes no pairs.
 
     Attributes
     ----------
@@ -72,22 +75,39 @@ class Records(Iterator[Record]):
         Of every sequence.
     """
 
-    def __init__(self, blocks: Iterator[Block], coding: Coding) -> None:
+    def __init__(self, blocks: Generator[Block, None, None], coding: Coding) -> None:
+        self._blocks = blocks
         self.alphabet = coding.alphabet
+        self._decoded = DecodedRecords(blocks, coding)
         self._pairs = _pairs(blocks, coding)
-        self._untouched: DecodedRecords | None = DecodedRecords(blocks, coding)
+        self._is_begun = False
+        self._is_spent = False
 
     def __next__(self) -> Record:
-        self._untouched = None
-        return next(self._pairs)
+        self._is_begun = True
+        record = None if self._is_spent else next(self._pairs, None)
+        if record is None:
+            self._is_spent = True
+            raise StopIteration
+        return record
+
+    def close(self) -> None:
+        """Stop early, and let go of the file and the threads behind the records."""
+        self._is_spent = True
+        self._blocks.close()
 
     def __repr__(self) -> str:
         return f"<Records of {self.alphabet}: an iterator of (name, sequence) pairs>"
 
 
-def unread_blocks(source: object) -> DecodedRecords | None:
-    """The blocks behind `Records`, unless some pairs have been taken from them already."""
-    return source._untouched if isinstance(source, Records) else None
+def take_blocks(source: object) -> DecodedRecords | None:
+    """Use up `Records` as their blocks, unless some pairs have been taken from them already."""
+    if not isinstance(source, Records):
+        return None
+    if source._is_spent:
+        raise InputError("These records have been read already. To keep them, use list(records).")
+    source._is_spent = not source._is_begun
+    return source._decoded if source._is_spent else None
 
 
 def _pairs(blocks: Iterable[Block], coding: Coding) -> Iterator[Record]:

@@ -1,9 +1,12 @@
 """What a source consists of. This is the one place that looks at a source's type."""
 
+import inspect
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, groupby, islice
 from numbers import Integral
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from seqdice.alphabet import Alphabet
@@ -11,13 +14,15 @@ from seqdice.errors import InputError
 from seqdice.io.sequences import in_memory
 from seqdice.io.sequences.blocks import Coding, Part
 from seqdice.io.sequences.formats import file_parts
-from seqdice.io.sequences.generated import Letters, Record, Records, unread_blocks
+from seqdice.io.sequences.generated import Letters, Record, Records, take_blocks
 from seqdice.io.sequences.in_memory import DecodedRecords, Pair, Text
 from seqdice.io.streams import FilePath, display_name, file_size, is_file_for_all
 
 # An object with one of these attributes is one record, although it may be iterable.
 _MARKS_OF_A_RECORD = ("seq", "sequence", "metadata", "__bytes__")
 _LONGEST_PATH = 4096
+_BASES = re.compile("[ACGTUN]{4,}", re.IGNORECASE)
+_LONGEST_BARCODE = 24
 
 
 class Ranges(NamedTuple):
@@ -44,6 +49,7 @@ class Inputs:
         if hasattr(source, "readline"):  # iterating over it would give lines, taken for sequences
             raise InputError("Pass a file's name, not the open file.")
         self._rest: Iterator[Any] | None = None
+        self._is_spent = False
         if _is_one_item(source):
             self.known = [source]
         elif isinstance(source, Collection):
@@ -56,10 +62,34 @@ class Inputs:
     def listed(self) -> list[Any]:
         """Every item. An iterator is drawn to its end, so this is for files and saved counts."""
         if self._rest is not None:
-            self.known += self._rest
-            self.files = list(filter(is_path, self.known))
-            self._rest = None
+            self._know(list(self._items()))
         return self.known
+
+    def _know(self, everything: list[Any]) -> None:
+        self.known = everything
+        self.files = list(filter(is_path, everything))
+        self._rest = None
+
+    def _items(self) -> Iterator[Any]:
+        """One pass. An iterator allows another only if it gave nothing but different files."""
+        if self._rest is None:
+            yield from self.known
+            return
+        if self._is_spent:
+            raise InputError(
+                f"{self.name}: its iterator has been read already. For several passes, use a list "
+                "or sd.Sequences(source).held()."
+            )
+        self._is_spent = True
+        paths: list[Any] | None = []
+        for item in chain(self.known, self._rest):
+            yield item
+            if paths is not None and is_path(item):
+                paths.append(item)
+            else:
+                paths = None
+        if paths and len(set(paths)) == len(paths):
+            self._know(paths)
 
     def only_files(self) -> list[FilePath] | None:
         """Every item, if all of them are files."""
@@ -74,14 +104,18 @@ class Inputs:
         return display_name(self.files[0]) + (" and the other files" if several else "")
 
     @property
-    def alphabet(self) -> Alphabet | None:
-        """The alphabet of the first item, if the library made it and so knows."""
-        first = self.known[0] if self.known else None
-        if isinstance(first, Mapping):
-            first = next(iter(first.values()), None)
-        if isinstance(first, tuple) and first:
-            first = first[-1]
-        return first.alphabet if isinstance(first, Letters | Records) else None
+    def alphabets(self) -> set[Alphabet]:
+        """Those of the known sequences that the library made."""
+        items = self.known
+        if len(items) == 1 and isinstance(items[0], dict):
+            items = list(items[0].values())
+        kinds = set(map(type, items))
+        if kinds <= {tuple, Record} and all(items):
+            kinds = set(map(type, map(itemgetter(-1), items)))
+        found = {kind.alphabet for kind in kinds if issubclass(kind, Letters)}
+        if Records in kinds:
+            found |= {item.alphabet for item in items if isinstance(item, Records)}
+        return found
 
     @property
     def can_be_read_again(self) -> bool:
@@ -106,12 +140,12 @@ class Inputs:
 
     def _flattened(self) -> Iterator[Any]:
         """Each item as paths, as plain pairs, or as something that has `parts` of its own."""
-        for number, item in enumerate(chain(self.known, self._rest or ()), 1):
+        for number, item in enumerate(self._items(), 1):
             if isinstance(item, bytes):  # first, as the commonest of many
                 yield f"sequence{number}", item
             elif is_path(item) or isinstance(item, Ranges | DecodedRecords):
                 yield item
-            elif blocks := unread_blocks(item):
+            elif blocks := take_blocks(item):
                 yield blocks
             elif isinstance(item, Records):
                 yield from map(tuple, item)
@@ -127,7 +161,10 @@ def _is_one_item(source: object) -> bool:
     return (
         isinstance(source, Text | Mapping | Record | Records | Ranges | DecodedRecords)
         or not isinstance(source, Iterable)
-        or any(hasattr(source, mark) for mark in _MARKS_OF_A_RECORD)
+        # Not by hasattr, which also finds the labels of a pandas series.
+        or any(
+            inspect.getattr_static(source, mark, None) is not None for mark in _MARKS_OF_A_RECORD
+        )
     )
 
 
@@ -138,8 +175,13 @@ def _repeats_a_read(item: Any) -> bool:
 
 def _from_two(first: Any, second: Any, name: str) -> list[Pair]:
     """A name and a sequence; or two records, as dnaio gives paired reads."""
-    if isinstance(first, Letters | bytes):
-        raise InputError("A pair is a name and a sequence. Pass sequences in a flat list.")
+    is_bases = isinstance(first, str) and _BASES.fullmatch(first)
+    is_read = is_bases and (len(first) > _LONGEST_BARCODE or len(first) == len(second))
+    if is_read or isinstance(first, Letters | bytes):
+        raise InputError(
+            f"A pair is a name and a sequence, and {first[:30]!r} looks like a sequence. Pass "
+            "sequences in a flat list, or such names in a mapping."
+        )
     if isinstance(first, str | Integral):
         return [_named(first, second)]
     return [_as_pair(first, name), _as_pair(second, name)]

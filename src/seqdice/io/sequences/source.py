@@ -20,7 +20,7 @@ from seqdice.io.sequences.inputs import Inputs
 from seqdice.io.sequences.records import Located, Place, whole_records
 from seqdice.io.sequences.shares import Share, shares_of, with_starts
 from seqdice.io.sequences.windows import WindowRows, WindowStatistic
-from seqdice.io.streams import FilePath, file_size, shared_path
+from seqdice.io.streams import NEEDS_FILES, FilePath, file_size, shared_path
 from seqdice.io.temporary import Spool, existing_folder
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, remote_map, thread_count
@@ -36,8 +36,8 @@ class Sequences:
     """A source of sequences, with the options for reading it.
 
     Every function that takes sequences takes these sources and options, so you need this class
-    only to give the options once, or for `held`. An option of the call overrides the one here.
-    Its other methods serve the models of this package, and may change.
+    only to give the options once, or for `held`. An option of the call overrides the one here,
+    but cannot turn `skip_masked` off. Its other methods serve this package, and may change.
 
     Parameters
     ----------
@@ -60,7 +60,8 @@ class Sequences:
         that is unknown, and in steps out of `max_iterations` while a fit iterates.
     executor : concurrent.futures.Executor, optional
         Shares the files among its workers, which must see them at the same paths. `max_memory` and
-        `threads`, by default 1, are then for each task.
+        `threads`, by default 1, are then for each task. A task's rows come back whole, so batches
+        no longer bound the memory.
     temp_dir : str or Path, optional
         For temporary files; an executor's workers must share it. The default is ``TMPDIR``.
 
@@ -78,6 +79,8 @@ class Sequences:
     progress: Progress | None = None
     executor: Executor | None = None
     temp_dir: FilePath | None = None
+    _chosen: Alphabet | None = None
+    _is_held = False
     _start = Place()  # elsewhere only for a share
 
     def __init__(
@@ -97,14 +100,11 @@ class Sequences:
         else:
             self._inputs = Inputs(source)
             self._name = self._inputs.name
-            self._known_alphabet = self._inputs.alphabet
+            self._made_in = self._inputs.alphabets
         if alphabet is not None:
-            earlier = source.known_alphabet if isinstance(source, Sequences) else None
-            self._known_alphabet = as_alphabet(alphabet)
-            if earlier and not earlier.reads_like(self.alphabet):
-                raise InputError(f"{self.name} is {earlier}, and this needs {self.alphabet}.")
+            self._choose(as_alphabet(alphabet))
         if skip_masked:
-            if self._held and not self.skip_masked:
+            if self._is_held and not self.skip_masked:
                 raise InputError("Held sequences do not remember case: skip masked letters first.")
             self.skip_masked = True
         if threads is not None:
@@ -118,13 +118,22 @@ class Sequences:
         if temp_dir is not None:
             self.temp_dir = existing_folder(temp_dir)
 
+    def _choose(self, alphabet: Alphabet) -> None:
+        """It must agree with an earlier choice, and have every letter of a sample or a shuffle."""
+        others = [made for made in self._made_in if not set(made.letters) <= set(alphabet.codes)]
+        if self._chosen and not self._chosen.reads_like(alphabet):
+            others = [self._chosen]
+        if others:
+            raise InputError(f"{self.name} is {others[0]}, and this needs {alphabet}.")
+        self._chosen = alphabet
+
     def __repr__(self) -> str:
         return f"<Sequences of {self.alphabet}: {self.name}>"
 
     @property
     def alphabet(self) -> Alphabet:
         """What the sequences are read as."""
-        return self._known_alphabet or DNA
+        return self.known_alphabet or DNA
 
     def held(self) -> "Sequences":
         """Read the sequences now and keep them, at a byte a position, for any number of passes.
@@ -133,8 +142,9 @@ class Sequences:
         -------
         Sequences
             The same records and options. A pipe or an iterator can now be used again and again.
+            Case is forgotten, apart from letters that were skipped as masked.
         """
-        if self._held:
+        if self._is_held:
             return self
         kept = []
         size = 0
@@ -144,7 +154,7 @@ class Sequences:
                 working = 4 * len(block.codes)  # what a pass needs beside the record itself
                 self.require_memory(size + working, f"Holding {size:,} positions or more")
                 kept.append(block)
-        return self.changed(_inputs=Inputs(DecodedRecords(kept, self.coding())))
+        return self.changed(_inputs=Inputs(DecodedRecords(kept, self.coding())), _is_held=True)
 
     # The rest is for the models of this package.
 
@@ -160,12 +170,14 @@ class Sequences:
     @property
     def known_alphabet(self) -> Alphabet | None:
         """`alphabet`, unless that is only the default."""
-        return self._known_alphabet
-
-    @property
-    def _held(self) -> DecodedRecords | None:
-        first = next(iter(self._inputs.known), None)
-        return first if isinstance(first, DecodedRecords) and type(first.blocks) is list else None
+        if self._chosen or not self._made_in:
+            return self._chosen
+        first, *others = sorted(self._made_in, key=str)
+        if not all(map(first.reads_like, others)):
+            raise InputError(
+                f"{self.name} mixes {first} and {others[-1]}. Say which, with alphabet=."
+            )
+        return first
 
     def changed(self, **attributes: Any) -> Self:
         """A copy with these attributes, which are not checked."""
@@ -177,9 +189,7 @@ class Sequences:
         letters = string.ascii_letters + symbols
         if known := self.known_alphabet:
             letters += known.letters + known.ambiguous
-        return self.changed(
-            _known_alphabet=Alphabet("".join(dict.fromkeys(letters))), skip_masked=False
-        )
+        return self.changed(_chosen=Alphabet("".join(dict.fromkeys(letters))), skip_masked=False)
 
     def coding(self, overlap: int = 0, marks_u: bool = False) -> Coding:
         return Coding(self.alphabet, self.skip_masked, overlap, marks_u)
@@ -253,13 +263,14 @@ class Sequences:
 
     def whole_records(self, workers: Workers, coding: Coding | None = None) -> Iterator[Block]:
         """Blocks of whole records. Only a caller that gives a `coding` may change their codes."""
-        held = self._held
-        if coding is None and held and held.coding.alphabet.reads_like(self.alphabet):
-            return iter(held.blocks)
+        if coding is None and self._is_held:
+            (held,) = self._inputs.known
+            if held.coding.alphabet.reads_like(self.alphabet):
+                return iter(held.blocks)
         blocks = self.blocks(coding or self.coding(), workers)
-        return self._not_empty(whole_records(blocks, self.max_memory))
+        return self.not_empty(whole_records(blocks, self.max_memory))
 
-    def _not_empty(self, results: Iterator[Result]) -> Iterator[Result]:
+    def not_empty(self, results: Iterator[Result]) -> Iterator[Result]:
         """For results of which every block gives some."""
         try:
             yield next(results)
@@ -279,10 +290,10 @@ class Sequences:
         It is called once with the whole input, or by an executor's workers with each share of it.
         """
         if self.executor is None:
-            return self._not_empty(job(self))
+            return self.not_empty(job(self))
         extents_of = partial(self.changed(progress=None)._on_workers, _extent)
         results = self._on_workers(partial(_listed, job), with_starts(self.shares(), extents_of))
-        return self._not_empty(chain.from_iterable(results))
+        return self.not_empty(chain.from_iterable(results))
 
     def map_shares(self, job: Callable[["Sequences"], Result]) -> Iterator[Result]:
         """The result of `job` for each share, on the executor. Shares do not know their places."""
@@ -297,8 +308,9 @@ class Sequences:
 
     def shares(self, whole_files: bool = False) -> list[Share]:
         """The tasks of an executor, which can read nothing but files."""
-        items: list[Any] = self._inputs.only_files() or [None]  # which shared_path refuses
-        return shares_of(list(map(shared_path, items)), whole_files)
+        if (files := self._inputs.only_files()) is None:
+            raise InputError(NEEDS_FILES)
+        return shares_of(list(map(shared_path, files)), whole_files)
 
     def _on_workers(
         self, job: Callable[["Sequences"], Result], shares: list[Share]
