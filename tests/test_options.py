@@ -3,6 +3,7 @@
 import inspect
 import io
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ JOBS = {
     "exceptional_words": partial(sd.exceptional_words, k=4),
     "shuffle": lambda source, **options: list(sd.shuffle(source, 6, **options)),
     "scan": partial(sd.scan, MOTIF, p=0.01),
+    "Die.fit": partial(sd.Die.fit, k=6),
     "Die.log_likelihood": EVEN.log_likelihood,
     "HMM.fit": partial(sd.HMM.fit, starts=1),
     "HMM.segment": HIDDEN.segment,
@@ -136,10 +138,15 @@ def test_saved_counts_work_wherever_counts_do(tmp_path):
     for source in (path, [path], [counts]):
         assert sd.count_kmers(source, 2, strand="both") == sd.count_kmers(LAMBDA, 2, strand="both")
         assert (sd.Die.fit(source).counts == counts.to_numpy()).all()
+        assert sd.Die(np.full(256, 1 / 256), k=4).log_likelihood(source) == pytest.approx(
+            -counts.total * np.log(256)
+        )
         assert (sd.MarkovModel.fit(source, 2).transitions == CHAIN.transitions).all()
         assert (sd.exceptional_words(source, 4)["observed"] == counts.to_numpy()).all()
     with pytest.raises(sd.InputError, match="not both"):
         sd.count_kmers([path, LAMBDA], 4)
+    with ThreadPoolExecutor(1) as executor, pytest.raises(sd.InputError, match="the executor"):
+        sd.count_kmers(path, executor=executor)
 
     sd.MarkovMixture.word_matrix(READS, 0).save(path)
     mixture = sd.MarkovMixture.fit(path, 2, order=0)

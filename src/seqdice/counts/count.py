@@ -116,7 +116,7 @@ def counts_for_model(
     if (counts := given_counts(sequences)) is not None:
         length = k or min(counts.k, _auto_length(counts.alphabet))
         require_room(counts._words.of_length(min(length, counts.k)))
-        counts._dense()
+        counts._require_dense()
         counts = counts.shorter(length).with_strand(strand or counts.strand)
     else:
         length = k or _auto_length(sequences.alphabet)
@@ -207,5 +207,7 @@ def refuse_reading_options(sequences: Sequences, counted: Alphabet | None) -> No
     """Refuse the options that counts over the alphabet `counted` can no longer honour."""
     if sequences.skip_masked:
         raise InputError("Counts do not remember case: skip masked letters when counting.")
+    if sequences.executor is not None:
+        raise InputError("Counts are added and used in this process: leave out the executor.")
     if counted is not None and sequences.known_alphabet not in (None, counted):
         raise InputError(f"These counts are over {counted}, not {sequences.alphabet}.")

@@ -292,7 +292,7 @@ class KmerCounts(Saveable):
             raise InputError(f"These counts have words of up to {self.k} letters; {k} are needed.")
         if k == self.k:
             return self
-        store = DenseCounts(self._dense().tables[:k])
+        store = DenseCounts(self._require_dense().tables[:k])
         return replace(self, _words=self._words.of_length(k), _store=store)
 
     def with_strand(self, strand: Strand) -> "KmerCounts":
@@ -312,10 +312,10 @@ class KmerCounts(Saveable):
             return self
         if self.strand != "forward":
             raise InputError(f"Cannot turn counts of strand {self.strand!r} into {strand!r}.")
-        tables = [table.copy() for table in self._dense().tables]
+        tables = [table.copy() for table in self._require_dense().tables]
         return replace(self, _words=words, _store=pooled(tables, strand))
 
-    def _dense(self) -> DenseCounts:
+    def _require_dense(self) -> DenseCounts:
         if not isinstance(self._store, DenseCounts) or self.min_count > 1:
             raise InputError(
                 "Only a dense table with all its words holds shorter words and both strands. "

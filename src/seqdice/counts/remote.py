@@ -65,8 +65,8 @@ def _sum_of_tables(
     for tables, seen in sequences.map_shares(partial(_count_dense, plan, shared)):
         for total, (stored, dtype) in zip(totals, tables, strict=True):
             total += stored.read().view(dtype)
-        if isinstance(stored, OnDisk):  # a task's tables are all in one file
-            os.unlink(stored.path)
+        for path in {stored.path for stored, _ in tables if isinstance(stored, OnDisk)}:
+            os.unlink(path)
         all_seen += seen
     return DenseCounts(totals), all_seen
 

@@ -22,6 +22,7 @@ def count_in_frame(words: Words, sequences: Sequences) -> Counts | Offsets:
     """The count of every word."""
     if words.k == 1:
         return count_kmers(sequences, 1).to_numpy()
+    sequences.require_memory(24 * words.possible, f"Counting words of {words.k} letters")
     counts = np.sum(list(sequences.distribute(partial(_count_here, words))), axis=0)
     if not counts.any():
         raise InputError(f"{sequences.name}: there is no valid word of length {words.k} in frame.")

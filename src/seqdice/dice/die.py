@@ -279,13 +279,15 @@ class Die(Immutable, Saveable):
         return log_multinomial(checked, self.probabilities)
 
     @lists_options
-    def log_likelihood(self, source: Source | ArrayLike, **options: Unpack[Options]) -> Floats:
+    def log_likelihood(
+        self, source: Source | KmerCounts | ArrayLike, **options: Unpack[Options]
+    ) -> Floats:
         """ln P of throws in their given order: Σ n ln p.
 
         Parameters
         ----------
-        source : sequences, or array of shape (..., faces)
-            Any source that `Sequences` takes, or counts.
+        source : sequences, counts, or array of shape (..., faces)
+            Any source that `Sequences` takes; `KmerCounts` or its archives; or numbers.
         skip_masked, threads, max_memory, progress, executor, temp_dir
             As for `Sequences`.
 
@@ -298,6 +300,8 @@ class Die(Immutable, Saveable):
             refuse_reading_options(Sequences([], **options), None)
             return xlogy(self._checked_counts(source), self.probabilities).sum(axis=-1)
         sequences = Sequences(cast(Source, source), self._words.alphabet, **options)
+        if (counts := given_counts(sequences)) is not None:
+            return self.log_likelihood(_every_count(counts, self.k))
         sums = sums_in_frame(self._words, xlogy(1, self.probabilities), sequences)
         return np.concatenate(sequences.kept(sums, "The scores"))
 
@@ -357,8 +361,12 @@ def _counted(sequences: Sequences, k: int | None) -> tuple[Any, Alphabet, int]:
     if (counts := given_counts(sequences)) is None:
         words = Words.checked(1 if k is None else k, sequences.alphabet, most=MOST_FACES)
         return count_in_frame(words, sequences), words.alphabet, words.k
+    return _every_count(counts, k), counts.alphabet, counts.k
+
+
+def _every_count(counts: KmerCounts, k: int | None) -> Any:
     if counts.min_count > 1 or counts.strand == "canonical":
         raise InputError("A die needs every word's count: not canonical, and no min_count.")
     if k not in (None, counts.k):
         raise InputError(f"These are counts of {counts.k} letters, and k is {k}.")
-    return counts.to_numpy(), counts.alphabet, counts.k
+    return counts.to_numpy()

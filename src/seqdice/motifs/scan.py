@@ -128,6 +128,10 @@ def scan_batches(
     ['x', '1', '8', 'motif', '42', '+']
     """
     search = _Search(profiles, Sequences(source, **options), p, background, strand, pseudocount)
+    return _spooled(search)
+
+
+def _spooled(search: "_Search") -> Iterator[Table]:
     with Spool[Table](search.sequences.temp_dir) as spool:
         for number, batch in enumerate(search.batches()):
             if len(batch) or number == 0:
