@@ -52,7 +52,7 @@ def test_a_function_describes_its_parameters_and_result(name):
     function = CALLABLES[name]
     found = sections(function)
     assert described(found.get("Parameters", "")) == parameters(function)
-    if inspect.signature(function).return_annotation is not None:
+    if inspect.signature(function).return_annotation not in (None, "None"):
         assert found.get("Returns") or found.get("Yields")
 
 

@@ -1,4 +1,18 @@
-"""Exact counts, probabilistic models and least-squares fits from genome-scale files."""
+"""Exact counts, probabilistic models and least-squares fits from genome-scale files.
+
+With ``import seqdice as sd``, start from the `help` of one of these:
+
+    what every function reads, and its options    Sequences
+    count words                                   count_kmers, kmer_matrix
+    fit, score and sample Markov models           MarkovModel, classify, exceptional_words, shuffle
+    solve any chain                               stationary
+    estimate frequencies                          Die, Dirichlet
+    make and find motifs                          Profile, read_motifs, scan
+    model pairs of positions                      Potts, SiteModel, Gibbs
+    group records, or segment them                MarkovMixture, HMM
+    fit by least squares                          least_squares, fit_table
+    save and write results                        load, write_table, write_fasta
+"""
 
 import re
 from importlib import import_module

@@ -58,7 +58,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
     parser = _Parser(
         prog="seqdice",
-        description=seqdice.__doc__,
+        description=str(seqdice.__doc__).partition("\n")[0],
         epilog="Example: seqdice markov genome.fa.gz",
     )
     parser.add_argument("--version", action="version", version=f"seqdice {seqdice.__version__}")

@@ -1,5 +1,7 @@
 """From a source to its counts: by counting its sequences, or by adding counts made earlier."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 import os
 from concurrent.futures import Executor
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """Contact scores as text, in the format of the program plmc."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Potts models: a field for each column and a coupling for each pair of columns."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 from dataclasses import asdict
 from typing import Any, Literal, Self
 
@@ -126,7 +128,7 @@ class Potts(Immutable, Saveable):
         threads: int | None = None,
         max_memory: int | None = None,
         progress: Progress | None = None,
-    ) -> "Potts":
+    ) -> Potts:
         """Fit the match columns of an alignment by pseudolikelihood (Ekeberg and others, 2013).
 
         It minimises −Σ weight · Σᵢ ln P(xᵢ | the rest of its row) + λ Σh² + penalty · ΣJ², where λ

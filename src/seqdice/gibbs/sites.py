@@ -1,5 +1,7 @@
 """Maximum-entropy models of short sites, in the manner of MaxEntScan (Yeo and Burge, 2004)."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 import math
 from collections.abc import Iterable
 from typing import Any, Literal, Self
@@ -142,7 +144,7 @@ class SiteModel(Immutable, Saveable):
     def score_bits(
         self,
         sites: Source | Alignment,
-        against: "SiteModel | Profile | SequenceModel | None" = None,
+        against: SiteModel | Profile | SequenceModel | None = None,
     ) -> Floats:
         """The log-odds of each site: log₂ P(site | this model) − log₂ P(site | `against`).
 

@@ -276,6 +276,7 @@ class LinearFit(Saveable):
         -------
         LackOfFit
             It is significant if the model misses the means of those groups by more than chance.
+            Where there is no test, as when no input is repeated, `p` is NaN and `reason` says why.
 
         Raises
         ------

@@ -1,5 +1,7 @@
 """Aligned sequences as codes, with their match columns."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -165,7 +167,7 @@ class Alignment:
                 return start
         return 1
 
-    def by_occupancy(self, occupancy: float = 0.5) -> "Alignment":
+    def by_occupancy(self, occupancy: float = 0.5) -> Alignment:
         """Choose the match columns by how full they are.
 
         Parameters
@@ -181,7 +183,7 @@ class Alignment:
         chosen = np.flatnonzero(filled >= non_negative(occupancy, "occupancy"))
         return replace(self, kept=chosen, annotated=False)
 
-    def as_sites(self) -> "Alignment":
+    def as_sites(self) -> Alignment:
         """Make every column a match column, unless the file marks some as flanks.
 
         Returns
@@ -191,7 +193,7 @@ class Alignment:
         """
         return self if self.annotated else self.by_occupancy(0)
 
-    def focused(self, name: str) -> "Alignment":
+    def focused(self, name: str) -> Alignment:
         """Drop the match columns in which one sequence has a gap.
 
         Parameters

@@ -1,5 +1,7 @@
 """Profiles: one die for each column."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 import math
 import os
 from collections.abc import Iterable

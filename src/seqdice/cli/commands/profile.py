@@ -95,7 +95,7 @@ def run(args: Namespace) -> None:
 
 def _prior(args: Namespace, size: int) -> Any:
     if args.prior is not None and sd.is_archive(args.prior):
-        return sd.load(args.prior, sd.Dirichlet, sd.DirichletMixture, sd.EntropicPrior)
+        return sd.load(args.prior)  # the fit refuses what is no prior
     if args.prior is not None:
         return sd.DirichletMixture.read(args.prior)
     if args.entropic is not None:

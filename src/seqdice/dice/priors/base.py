@@ -16,6 +16,7 @@ from seqdice.labels import faces_of, in_order, require_same_rows
 class BasePrior(Immutable, Saveable):
     """A prior. Unless it is a `ConjugatePrior`, it gives `map_estimate(counts)` and no more.
 
+    It is saved through `_to_archive` and `_from_archive`, as `Saveable` describes.
     Inside the archive of a die or a profile only its arrays are kept. It is known there by
     `_archive_mark`, the name of an array that no other prior has.
     """

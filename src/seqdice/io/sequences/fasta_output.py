@@ -1,5 +1,7 @@
 """Writing sequences as FASTA."""
 
+from __future__ import annotations  # so that help() shows the names of aliases
+
 import string
 from collections.abc import Iterable, Iterator
 

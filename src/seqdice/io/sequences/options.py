@@ -36,5 +36,7 @@ def lists_options(function: Function) -> Function:
     *named, options = signature.parameters.values()
     (typed_dict,) = get_args(options.annotation)
     shared = [_PARAMETERS[name] for name in typed_dict.__annotations__]
-    function.__signature__ = signature.replace(parameters=named + shared)  # type: ignore[attr-defined]
+    # The docstring gives the types. Spelled out, the aliases here would fill a screen.
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in named + shared]
+    function.__signature__ = signature.replace(parameters=bare)  # type: ignore[attr-defined]
     return function

@@ -18,7 +18,7 @@ from seqdice.io.formats.motifs.motif import Motif, letters_of
 from seqdice.io.streams import FilePath, display_name
 from seqdice.io.text import text_of
 
-# The first that recognises a file reads it.
+# The first that recognises a file reads it. The last takes any bare numbers, so add before it.
 FORMATS = {name: import_module(f"{__name__}.{name}") for name in ("meme", "by_position", "jaspar")}
 WRITERS = {name: module.text for name, module in FORMATS.items() if hasattr(module, "text")}
 
