@@ -75,7 +75,7 @@ LOAD_COUNTING = "import sys, seqdice.cli.commands.count; seqdice.count_kmers"
 
 
 def test_counting_does_not_import_scipy():
-    code = "{LOAD_COUNTING}; print('scipy' in sys.modules)"
+    code = f"{LOAD_COUNTING}; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
 
 

@@ -106,8 +106,8 @@ class _CheckedMatrix:
         method: Method,
         max_iterations: int,
         threads: int | None,
-        max_memory: int | None = None,
-        progress: Progress | None = None,
+        max_memory: int | None,
+        progress: Progress | None,
     ) -> list[StationarySolution]:
         """A solution for each closed class. Unless `every_class`, several are an error."""
         check_method(method)
@@ -156,9 +156,8 @@ def solve_stationary(
     >>> solution.distribution, solution.method, solution.period
     (array([0.5, 0.5]), 'gth', 2)
     """
-    return _CheckedMatrix(P, normalize).solve(
-        False, method, max_iterations, threads, max_memory, progress
-    )[0]
+    matrix = _CheckedMatrix(P, normalize)
+    return matrix.solve(False, method, max_iterations, threads, max_memory, progress)[0]
 
 
 def stationary(
@@ -213,8 +212,10 @@ def stationary(
     >>> stationary([[0, 1, 0], [0.25, 0, 0.75], [0, 1, 0]])
     array([0.125, 0.5  , 0.375])
     """
-    chain = _CheckedMatrix(P, normalize)
-    return chain.solve(False, method, max_iterations, threads, max_memory, progress)[0].distribution
+    matrix = _CheckedMatrix(P, normalize)
+    return matrix.solve(False, method, max_iterations, threads, max_memory, progress)[
+        0
+    ].distribution
 
 
 def stationary_solutions(
@@ -244,9 +245,8 @@ def stationary_solutions(
     >>> [each.period for each in stationary_solutions([[1, 0, 0], [0, 0, 1], [0, 1, 0]])]
     [1, 2]
     """
-    return _CheckedMatrix(P, normalize).solve(
-        True, method, max_iterations, threads, max_memory, progress
-    )
+    matrix = _CheckedMatrix(P, normalize)
+    return matrix.solve(True, method, max_iterations, threads, max_memory, progress)
 
 
 def stationary_distributions(
@@ -279,6 +279,6 @@ def stationary_distributions(
     array([[1., 0., 0.],
            [0., 0., 1.]])
     """
-    chain = _CheckedMatrix(P, normalize)
-    solutions = chain.solve(True, method, max_iterations, threads, max_memory, progress)
+    matrix = _CheckedMatrix(P, normalize)
+    solutions = matrix.solve(True, method, max_iterations, threads, max_memory, progress)
     return np.array([solution.distribution for solution in solutions])

@@ -82,6 +82,23 @@ def refuse(args: Namespace, reason: str, *names: str) -> None:
             args.parser.error(f"--{name.replace('_', '-')} does not apply to {reason}")
 
 
+def add_whole_number(
+    parser: Any, flags: str, help: str, default: int | None = None, least: int = 1, **more: Any
+) -> None:
+    """Add to a parser or a group an option with `flags` such as "-m --order"."""
+    help += "" if default is None else f" (default: {default})"
+    parser.add_argument(
+        *flags.split(), type=at_least(least), default=default, metavar="N", help=help, **more
+    )
+
+
+def add_strand(
+    parser: ArgumentParser, help: str = "default: forward", canonical: bool = False
+) -> None:
+    choices = ["forward", "canonical", "both"] if canonical else ["forward", "both"]
+    parser.add_argument("--strand", choices=choices, help=help)
+
+
 def add_sequences(
     parser: ArgumentParser, also: str = "", with_alphabet: bool = True, on_cluster: bool = True
 ) -> None:
@@ -144,31 +161,23 @@ def add_auto_alphabet(parser: ArgumentParser) -> None:
     )
 
 
-def add_max_iterations(parser: ArgumentParser, default: int) -> None:
-    parser.add_argument(
-        "--max-iterations",
-        type=at_least(1),
-        default=default,
-        metavar="N",
-        help=f"default: {default}",
+def add_max_iterations(parser: ArgumentParser, fit: Callable[..., Any]) -> None:
+    add_whole_number(
+        parser, "--max-iterations", "the most steps", default_of(fit, "max_iterations")
     )
 
 
 def add_em(parser: ArgumentParser, fit: Callable[..., Any]) -> None:
     """With the defaults of the function `fit`."""
     order = default_of(fit, "order")
-    parser.add_argument(
-        "-m", "--order", type=at_least(0), default=order, help=f"of each chain (default: {order})"
-    )
+    add_whole_number(parser, "-m --order", "of each chain", order, least=0)
     parser.add_argument(
         "--method", choices=["point", "variational"], help="default: point, or variational for auto"
     )
     parser.add_argument("--pseudocount", type=amount, metavar="C", help="default: 0.5")
-    parser.add_argument("--starts", type=at_least(1), metavar="N", help="how many starts to try")
-    parser.add_argument(
-        "--seed", type=at_least(0), default=0, metavar="N", help="of the starts (default: 0)"
-    )
-    add_max_iterations(parser, default_of(fit, "max_iterations"))
+    add_whole_number(parser, "--starts", "how many starts to try")
+    add_whole_number(parser, "--seed", "of the starts", 0, least=0)
+    add_max_iterations(parser, fit)
 
 
 EM_OPTIONS = "order", "method", "pseudocount", "starts", "max_iterations"
@@ -188,13 +197,11 @@ def add_penalty(parser: ArgumentParser, fit: Callable[..., Any], shown: str) -> 
         metavar="L",
         help=f"on the couplings' squares (default: {shown})",
     )
-    add_max_iterations(parser, default_of(fit, "max_iterations"))
+    add_max_iterations(parser, fit)
 
 
 def add_threads(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-t", "--threads", type=at_least(1), metavar="N", help="default: the usable cores"
-    )
+    add_whole_number(parser, "-t --threads", "default: the usable cores")
 
 
 def add_output(parser: ArgumentParser, saves: str = "", json: bool = True) -> None:
@@ -239,9 +246,7 @@ def executor(args: Namespace) -> Iterator[Executor | None]:
 
 
 def add_seed(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--seed", type=at_least(0), metavar="N", help="the same seed gives the same output"
-    )
+    add_whole_number(parser, "--seed", "the same seed gives the same output", least=0)
 
 
 def add_plot(parser: ArgumentParser, subject: str) -> None:

@@ -11,7 +11,7 @@ from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-m", "--order", type=options.at_least(0), default=0, help="default: 0")
+    options.add_whole_number(parser, "-m --order", "letters of context", 0, least=0)
     parser.add_argument(
         "-norc", "--norc", action="store_true", help="do not pool DNA with its reverse complement"
     )

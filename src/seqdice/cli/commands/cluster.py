@@ -20,9 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         "-n", "--components", type=options.auto_or(options.at_least(1)), metavar="N", help="or auto"
     )
     what.add_argument("--model", metavar="MODEL", help="use a saved mixture, and fit nothing")
-    parser.add_argument(
-        "--strand", choices=["forward", "both"], help="default: both, for DNA and RNA"
-    )
+    options.add_strand(parser, "default: both, for DNA and RNA")
     options.add_em(parser, sd.MarkovMixture.fit)
     options.add_sequences(parser)
     options.add_output(parser, saves="the mixture")

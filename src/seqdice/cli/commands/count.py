@@ -15,13 +15,9 @@ from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-k", type=options.at_least(1), help="the word length; DNA up to 32")
-    parser.add_argument(
-        "--strand", choices=["forward", "canonical", "both"], help="default: forward"
-    )
-    parser.add_argument(
-        "--min-count", type=options.at_least(1), default=1, metavar="N", help="drop rarer words"
-    )
+    options.add_whole_number(parser, "-k", "the word length; DNA up to 32")
+    options.add_strand(parser, canonical=True)
+    options.add_whole_number(parser, "--min-count", "drop rarer words", 1)
     parser.add_argument(
         "--histogram", action="store_true", help="write each count and how many words have it"
     )

@@ -20,12 +20,8 @@ def configure(parser: ArgumentParser) -> None:
         help="CSV or TSV (compressed too), a workbook, Feather or Parquet; - is standard input",
     )
     parser.add_argument("formula", metavar="FORMULA", help='such as "y ~ x + C(group)"')
-    parser.add_argument(
-        "--degree",
-        type=options.at_least(1),
-        default=1,
-        metavar="D",
-        help="make the numeric terms a polynomial of this degree",
+    options.add_whole_number(
+        parser, "--degree", "make the numeric terms a polynomial of this degree", 1
     )
     parser.add_argument(
         "--weights", metavar="COLUMN", help='inverse variances: a column, or such as "1/sd**2"'
@@ -47,12 +43,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--sheet", help="of a workbook (default: the first visible one with the columns)"
     )
-    parser.add_argument(
+    options.add_whole_number(
+        parser,
         "--max-distinct",
-        type=options.at_least(0),
-        default=options.default_of(sd.fit_table, "max_distinct"),
-        metavar="N",
-        help="test lack of fit up to so many distinct inputs (default: %(default)s)",
+        "test lack of fit up to so many distinct inputs",
+        options.default_of(sd.fit_table, "max_distinct"),
+        least=0,
     )
     options.add_threads(parser)
     options.add_max_memory(parser)

@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--interpolated", action="store_true", help="take every order that adds to the one below"
     )
-    parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
+    options.add_strand(parser)
     options.add_sequences(parser, also=", or saved counts")
     options.add_output(parser, saves="the model")
     options.add_plot(parser, "the evidence by order and the transitions")

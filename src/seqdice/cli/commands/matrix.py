@@ -13,21 +13,13 @@ _WIDE_UP_TO = 4**7  # words
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-k", type=options.at_least(1), required=True, help="the word length")
-    parser.add_argument(
-        "--strand",
-        choices=["forward", "canonical", "both"],
-        default="forward",
-        help="default: forward",
-    )
+    options.add_whole_number(parser, "-k", "the word length", required=True)
+    options.add_strand(parser, canonical=True)
+    parser.set_defaults(strand="forward")
     rows = parser.add_mutually_exclusive_group()
     rows.add_argument("--by-file", action="store_true", help="a row for each file")
-    rows.add_argument(
-        "--window", type=options.at_least(1), metavar="W", help="a row for each window"
-    )
-    parser.add_argument(
-        "--step", type=options.at_least(1), metavar="S", help="between windows (default: W)"
-    )
+    options.add_whole_number(rows, "--window", "a row for each window")
+    options.add_whole_number(parser, "--step", "between windows (default: the window)")
     parser.add_argument(
         "--sparse",
         action="store_true",

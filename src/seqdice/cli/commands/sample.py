@@ -12,12 +12,8 @@ from seqdice.cli import options, output
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a saved model or a MEME background file")
-    parser.add_argument(
-        "-l", "--length", type=options.at_least(1), required=True, help="of each sequence"
-    )
-    parser.add_argument(
-        "-n", "--records", type=options.at_least(1), default=1, metavar="N", help="default: 1"
-    )
+    options.add_whole_number(parser, "-l --length", "of each sequence", required=True)
+    options.add_whole_number(parser, "-n --records", "how many sequences", 1)
     options.add_seed(parser)
     options.add_output(parser, json=False)
 

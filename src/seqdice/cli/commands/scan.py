@@ -25,11 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="a saved Markov model, a MEME background file, or uniform (default: fitted to FILE)",
     )
-    parser.add_argument(
-        "--strand",
-        choices=["forward", "both"],
-        help="default: both for DNA, unless the motif file says +",
-    )
+    options.add_strand(parser, "default: both for DNA, unless the motif file says +")
     parser.add_argument(
         "--pseudocount",
         type=options.amount,

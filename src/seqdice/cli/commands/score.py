@@ -24,16 +24,13 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="saved models or MEME background files",
     )
-    parser.add_argument(
+    options.add_whole_number(
+        parser,
         "--window",
-        type=options.at_least(1),
-        metavar="W",
-        help="write the log-odds of two models in windows of W positions, as bedGraph",
+        "write the log-odds of two models in windows of N positions, as bedGraph",
     )
-    parser.add_argument(
-        "--strand",
-        choices=["forward", "both"],
-        help="both averages over a record's orientations (default: both for several DNA models)",
+    options.add_strand(
+        parser, "both averages over a record's orientations (default: both for several DNA models)"
     )
     options.add_sequences(parser, with_alphabet=False)
     options.add_output(parser)

@@ -37,29 +37,17 @@ def configure(parser: ArgumentParser) -> None:
         metavar="L",
         help="of a segment, with Markov models (default: 10000)",
     )
-    parser.add_argument(
+    options.add_whole_number(
+        parser,
         "--min-gap",
-        type=options.at_least(1),
-        default=options.default_of(sd.HMM.segment, "min_gap"),
-        metavar="N",
-        help="leave out stretches of N ambiguous letters or more (default: %(default)s)",
+        "leave out stretches of N ambiguous letters or more",
+        options.default_of(sd.HMM.segment, "min_gap"),
     )
     parser.add_argument(
         "--posterior", metavar="FILE", help="write one state's posterior as bedGraph"
     )
-    parser.add_argument(
-        "--state",
-        type=options.at_least(0),
-        metavar="N",
-        help="that state, from 0 (default: the last)",
-    )
-    parser.add_argument(
-        "--window",
-        type=options.at_least(1),
-        default=100,
-        metavar="W",
-        help="that the posterior is averaged over (default: 100)",
-    )
+    options.add_whole_number(parser, "--state", "that state, from 0 (default: the last)", least=0)
+    options.add_whole_number(parser, "--window", "that the posterior is averaged over", 100)
     options.add_em(parser, sd.HMM.fit)
     options.add_sequences(parser, on_cluster=False)
     options.add_output(parser, saves="the model")

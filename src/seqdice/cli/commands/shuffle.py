@@ -11,7 +11,7 @@ from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-k", type=options.at_least(1), required=True, help="the word length")
+    options.add_whole_number(parser, "-k", "the word length", required=True)
     options.add_seed(parser)
     options.add_sequences(parser, on_cluster=False)
     options.add_output(parser, json=False)

@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--normalize", action="store_true", help="accept counts or rounded rows")
     parser.add_argument("--all", action="store_true", help="solve each of several closed classes")
-    options.add_max_iterations(parser, options.default_of(sd.stationary, "max_iterations"))
+    options.add_max_iterations(parser, sd.stationary)
     options.add_max_memory(parser)
     options.add_threads(parser)
     options.add_output(parser)

@@ -13,16 +13,11 @@ from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-k", type=options.at_least(2), required=True, help="the word length")
-    parser.add_argument(
-        "-m", "--order", type=options.at_least(0), help="of the model (default: k - 2)"
-    )
-    parser.add_argument("--strand", choices=["forward", "both"], help="default: forward")
-    parser.add_argument(
-        "--top",
-        type=options.at_least(1),
-        metavar="N",
-        help="only the N most significant words (default: all, in alphabet order)",
+    options.add_whole_number(parser, "-k", "the word length", least=2, required=True)
+    options.add_whole_number(parser, "-m --order", "of the model (default: k - 2)", least=0)
+    options.add_strand(parser)
+    options.add_whole_number(
+        parser, "--top", "only the N most significant words (default: all, in alphabet order)"
     )
     options.add_sequences(parser, also=", or saved counts")
     options.add_output(parser)

@@ -107,16 +107,11 @@ class Sequences:
             if self._is_held and not self.skip_masked:
                 raise InputError("Held sequences do not remember case: skip masked letters first.")
             self.skip_masked = True
-        if threads is not None:
-            self.threads = thread_count(threads)
-        if max_memory is not None:
-            self.max_memory = memory_limit(max_memory)
-        if progress is not None:
-            self.progress = progress
-        if executor is not None:
-            self.executor = executor
-        if temp_dir is not None:
-            self.temp_dir = existing_folder(temp_dir)
+        self.threads = self.threads if threads is None else thread_count(threads)
+        self.max_memory = self.max_memory if max_memory is None else memory_limit(max_memory)
+        self.progress = self.progress if progress is None else progress
+        self.executor = self.executor if executor is None else executor
+        self.temp_dir = self.temp_dir if temp_dir is None else existing_folder(temp_dir)
 
     def _choose(self, alphabet: Alphabet) -> None:
         """It must agree with an earlier choice, and have every letter of a sample or a shuffle."""
