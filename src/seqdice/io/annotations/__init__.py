@@ -1,0 +1,1 @@
+"""Files that say where regions are."""
