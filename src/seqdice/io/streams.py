@@ -138,8 +138,9 @@ class InputStream(io.RawIOBase):
     because the content can show a cut by itself. It then finds out from `lacks_end_marker`.
     """
 
-    def __init__(self, name: str, file: io.BufferedIOBase) -> None:
+    def __init__(self, name: str, file: io.BufferedIOBase, path: FilePath | None = None) -> None:
         self.name = name
+        self.path = path  # of a regular file; None for a pipe
         self._stored = stored = _StoredBytes(file)
         self.compressed = stored.codec is not None
         self._plain: Any = decompressed(stored, stored.codec) if stored.codec else stored
@@ -195,4 +196,4 @@ def open_input(path: FilePath) -> Iterator[InputStream]:
             file: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
         except OSError as error:
             raise _cannot_open(path, error) from None
-        yield InputStream(display_name(path), file)
+        yield InputStream(display_name(path), file, None if file_size(path) is None else path)
