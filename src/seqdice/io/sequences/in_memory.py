@@ -9,7 +9,7 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.alphabet import PROTEIN
 from seqdice.errors import InputError
-from seqdice.io.sequences import blocks, fastx
+from seqdice.io.sequences import blocks, fastx_parser
 from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Offsets, Part
 
 Text = str | bytes | bytearray | memoryview
@@ -75,9 +75,9 @@ def _decoded(texts: Iterable[_BlockText], coding: Coding) -> Iterator[Part]:
     earlier = np.empty(0, np.uint8)
     name, position = "", 0  # the record in which decoding stands, and where in it
     for text, starts, names in texts:
-        if coding.alphabet == PROTEIN and (found := fastx.find_placeholder(text)):
+        if coding.alphabet == PROTEIN and (found := fastx_parser.find_placeholder(text)):
             name = [name, *names][bisect_right(starts, found.start())]
-            raise InputError(f"sequence {name!r}: {fastx.placeholder_cause(found[0])}")
+            raise InputError(f"sequence {name!r}: {fastx_parser.placeholder_cause(found[0])}")
         codes, lead = coding.buffer_after(earlier, len(text) + len(starts))
         written, end = _kernels.decode.decode_sequences(text, starts, coding.table, codes[lead:])
         if opened := bisect_right(starts, end):

@@ -8,7 +8,7 @@ import numpy as np
 from seqdice.errors import InputError
 from seqdice.io.formats.alignments.grid import Grid, grid_of, with_ditto_dots
 from seqdice.io.sequences.blocks import BREAK, Block, Coding
-from seqdice.io.sequences.fastx import text_block
+from seqdice.io.sequences.fastx_parser import text_block
 from seqdice.notes import note
 
 OPENING = re.compile(r"^[>@]", re.M)
