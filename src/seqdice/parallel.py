@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from itertools import islice
 from threading import Thread
 from typing import Self, TypeVar
 
@@ -66,18 +67,43 @@ class Workers:
             yield from map(kernel, parts)
             return
         pending: deque[Future[Result]] = deque()
-        for part in parts:
+        parts = iter(parts)
+        while True:
             try:
-                pending.append(self._pool.submit(kernel, part))
-            except RuntimeError as error:
-                raise InputError(
-                    f"The system does not allow {self.threads} threads ({error}). "
-                    "Ask for fewer with --threads (threads=)."
-                ) from None
+                pending.append(self._submit(kernel, next(parts)))
+            except Exception as error:  # the end, or a fault, which comes after the parts before it
+                while pending:
+                    yield pending.popleft().result()
+                if isinstance(error, StopIteration):
+                    return
+                raise
             if len(pending) > 2 * self.threads:
                 yield pending.popleft().result()
+
+    def interleaved(self, iterators: Iterable[Iterator[Result]]) -> Iterator[Result]:
+        """The items of all the iterators, of which each thread draws from one. None is no item."""
+        unstarted = iter(iterators)
+
+        def draw(iterator: Iterator[Result]) -> tuple[Iterator[Result], Result | None]:
+            return iterator, next(iterator, None)
+
+        pending = deque(self._submit(draw, each) for each in islice(unstarted, self.threads))
         while pending:
-            yield pending.popleft().result()
+            iterator, item = pending.popleft().result()
+            following = next(unstarted, None) if item is None else iterator
+            if following is not None:
+                pending.append(self._submit(draw, following))
+            if item is not None:
+                yield item
+
+    def _submit(self, kernel: Callable[[Part], Result], part: Part) -> Future[Result]:
+        try:
+            return self._pool.submit(kernel, part)
+        except RuntimeError as error:
+            raise InputError(
+                f"The system does not allow {self.threads} threads ({error}). "
+                "Ask for fewer with --threads (threads=)."
+            ) from None
 
     def run(self, kernel: Callable[[Part], object], parts: Iterable[Part]) -> None:
         """`map`, for a kernel that writes its result in place."""

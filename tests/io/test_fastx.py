@@ -11,7 +11,7 @@ from support import SHARED, as_dict, each_shared, needs_shared, plain_count, tin
 
 import seqdice as sd
 from seqdice.alphabet import DNA, PROTEIN
-from seqdice.io.sequences import fastx, formats
+from seqdice.io.sequences import fastx_parser, formats
 from seqdice.io.sequences.blocks import BREAK, Coding
 from seqdice.parallel import Workers
 
@@ -94,7 +94,7 @@ def test_fastq_cut_anywhere(write, level, sequences, width, end, block, blanks, 
 
 @pytest.mark.parametrize("part", [7, 40, 41, 333])
 def test_threads_share_a_record_on_one_line(write, monkeypatch, part):
-    monkeypatch.setattr(fastx, "LONGEST_LINE", 40)
+    monkeypatch.setattr(fastx_parser, "LONGEST_LINE", 40)
     sequence = "GATTACA" * 150
     path = write(f">{'a' * 39}\n{sequence}\n>{'b' * 39}\n{sequence}")
     with tiny_blocks(16, part):
@@ -105,7 +105,7 @@ def test_threads_share_a_record_on_one_line(write, monkeypatch, part):
 @pytest.mark.parametrize("part", [7, 40, 41, 333, 10_000])
 @pytest.mark.parametrize("length", [40, 41, 42, 500])
 def test_a_long_header_is_never_counted_as_sequence(write, monkeypatch, part, length):
-    monkeypatch.setattr(fastx, "LONGEST_LINE", 40)
+    monkeypatch.setattr(fastx_parser, "LONGEST_LINE", 40)
     path = write(f">a\nACGT\n>{'A' * length}\nACGT\n")
     with tiny_blocks(16, part), pytest.raises(sd.InputError, match="line 3: a header or comment"):
         sd.count_kmers(path, 2)

@@ -50,7 +50,7 @@ class CountingPlan:
         with Workers(threads) as workers:
             counter = DenseCounter(layout, workers)
             coding = sequences.coding(overlap=self.words.k - 1)
-            seen = sum(sequences.map_blocks(counter.add, coding, workers), Seen())
+            seen = sum(sequences.map_blocks(counter.add, coding, workers, in_order=False), Seen())
             return pooled(counter.finish(), self.words.strand), seen
 
     def sorting_threads(self, threads: int | None) -> int:
@@ -63,5 +63,6 @@ class CountingPlan:
         """`folder` is called only if something goes to disk, as the result does if `to_disk`."""
         with Workers(self.sorting_threads(sequences.threads)) as workers:
             sorter = Sorter(self.words, self.budget, folder, workers)
-            blocks = sequences.blocks(sequences.coding(overlap=self.words.k - 1), workers)
+            coding = sequences.coding(overlap=self.words.k - 1)
+            blocks = sequences.blocks(coding, workers, in_order=False)
             return sorter.count(blocks, to_disk), sorter.seen

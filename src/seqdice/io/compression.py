@@ -46,6 +46,24 @@ def codec_of(magic: bytes) -> Codec | None:
     return next((name for name, mark in _MAGIC.items() if re.match(mark, magic, re.DOTALL)), None)
 
 
+def starts_bgzf(magic: bytes) -> bool:
+    """Whether a file's first MAGIC_SIZE bytes are those of a BGZF block."""
+    return _ANY_BGZF_HEADER.match(magic + b"..") is not None
+
+
+def bgzf_block_in(stored: bytes) -> int | None:
+    """The offset of the first block that starts in the first BGZF_LARGEST_BLOCK of these bytes.
+
+    They must go on for as many again and a header more, or to the end of the file. Twelve of a
+    header's bytes are fixed, and the size in it must lead to more gzip or to that end.
+    """
+    for header in _ANY_BGZF_HEADER.finditer(stored, 0, BGZF_LARGEST_BLOCK + len(_BGZF_HEADER) + 1):
+        end = header.start() + int.from_bytes(header[1], "little") + 1
+        if stored[end : end + 2] in (b"\x1f\x8b", b"", b"\0", b"\0\0"):  # zeros may pad a file
+            return header.start()
+    return None
+
+
 def lacks_bgzf_end(tail: bytes) -> bool:
     """Whether a file that ends in these bytes ends in a BGZF block with data, not the empty one."""
     # A block ends with the size of its text, and its header has its own size less one.

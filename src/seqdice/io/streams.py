@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from seqdice.errors import InputError, MissingFileError
 from seqdice.io.compression import (
     BGZF_LARGEST_BLOCK,
@@ -16,6 +18,7 @@ from seqdice.io.compression import (
     codec_of,
     decompressed,
     lacks_bgzf_end,
+    starts_bgzf,
 )
 
 FilePath = str | os.PathLike[str]
@@ -104,6 +107,11 @@ def _cannot_open(path: FilePath, error: Exception) -> InputError:
     return kind(f"{name}: {getattr(error, 'strerror', error)}.")
 
 
+def new_buffer(size: int) -> memoryview:
+    """Not zeroed, so that a tiny file touches little of it."""
+    return np.empty(size, np.uint8).data
+
+
 class _StoredBytes(io.RawIOBase):
     """The stored bytes on their way to the decompressor. It has no name for xopen to trust."""
 
@@ -111,6 +119,7 @@ class _StoredBytes(io.RawIOBase):
         self._file = file
         self._unread = file.read(MAGIC_SIZE)
         self.codec = codec_of(self._unread)
+        self.is_bgzf = starts_bgzf(self._unread)
         self.position = 0
         self.tail = b""  # of a gzip file so far, enough for its last BGZF block
 
@@ -127,7 +136,7 @@ class _StoredBytes(io.RawIOBase):
             size += more
         self.position += size
         if self.codec == "gzip":
-            self.tail = (self.tail + view[:size])[-BGZF_LARGEST_BLOCK:]
+            self.tail = (self.tail + view[:size][-BGZF_LARGEST_BLOCK:])[-BGZF_LARGEST_BLOCK:]
         return size
 
 
@@ -143,6 +152,7 @@ class InputStream(io.RawIOBase):
         self.path = path  # of a regular file; None for a pipe
         self._stored = stored = _StoredBytes(file)
         self.compressed = stored.codec is not None
+        self.is_bgzf = stored.is_bgzf
         self._plain: Any = decompressed(stored, stored.codec) if stored.codec else stored
         self._peeked = b""
         self.needs_end_marker = True
@@ -157,8 +167,9 @@ class InputStream(io.RawIOBase):
 
     def peek(self, size: int) -> bytes:
         """The next `size` bytes, or all that are left, which the next read gives again."""
-        more = bytearray(max(0, size - len(self._peeked)))
-        self._peeked += more[: self._decompress_into(memoryview(more))]
+        if size > len(self._peeked):
+            more = new_buffer(size - len(self._peeked))
+            self._peeked += more[: self._decompress_into(more)]
         return self._peeked[:size]
 
     def readinto(self, buffer: Any) -> int:
@@ -172,6 +183,13 @@ class InputStream(io.RawIOBase):
             if self.needs_end_marker:
                 self.require_end_marker()
         return size
+
+    def chunks(self, size: int, reuse: bool = False) -> Iterator[memoryview]:
+        """The rest, `size` bytes at a time. With `reuse`, each chunk overwrites the one before."""
+        buffer = new_buffer(size)
+        while filled := self.readinto(buffer):
+            yield buffer[:filled]
+            buffer = buffer if reuse else new_buffer(size)
 
     def _decompress_into(self, view: memoryview) -> int:
         try:

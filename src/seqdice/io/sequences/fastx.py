@@ -1,155 +1,170 @@
-"""FASTA and FASTQ. Threads share a plain FASTA file by byte ranges; the rest is one stream."""
+"""FASTA and FASTQ, in parts that threads can decode for themselves.
+
+    a large plain or BGZF file     ranges, each read, inflated and decoded by one thread
+    any other file                 one thread at a time inflates it, and all decode
+    a pipe, or wrapped FASTQ       the calling thread decodes it, and the others run the kernels
+
+Only a pass from the start knows the line of a fault, and whether it is the first. So a part that
+meets one makes that pass, which is why a pipe is not divided.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple
-
-import numpy as np
+from functools import partial
+from typing import Literal, NamedTuple
 
 from seqdice.errors import InputError
+from seqdice.io.ranges import FileRange, ranges_of
 from seqdice.io.sequences import blocks
 from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Part
-from seqdice.io.sequences.fastx_parser import LONGEST_LINE, Parser
+from seqdice.io.sequences.fastx_parser import Parser, refuse_other_formats
+from seqdice.io.sequences.fastx_resume import parser_after
 from seqdice.io.signatures import HEAD_SIZE, identify
-from seqdice.io.streams import FilePath, FileVersion, InputStream, display_name, open_input
+from seqdice.io.streams import FilePath, InputStream, display_name, open_input
 from seqdice.notes import note
-from seqdice.parallel import slices
 
 _FASTA_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:[;#!][^\r\n]*+|\s)*+>")
+_FOUR_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:@.*+\n.*+\n\+.*+\n.*+\n\s*+){2}")
+_LONGEST_FIRST_READS = 1 << 21  # bytes; a file of longer ones, such as contigs, is not divided
+_BLOCKS_IN_A_PART = 4  # of a stream
 
 
 def recognises(head: bytes) -> bool:
-    """This format takes whatever is left, and its parser then says what else the file is."""
+    """This format takes whatever is left, and then says what else the file is."""
     return True
 
 
 def parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
-    """Read and decode in the calling thread, and leave each block's kernel to a worker."""
-    parser = Parser(stream.name, coding)
-    text = memoryview(bytearray(blocks.BLOCK_SIZE))
-    stream.needs_end_marker = False
-    reported = 0
-    while size := stream.readinto(text):
-        yield DecodedPart(parser.parse(text[:size]), stream.stored_bytes_read - reported)
-        reported = stream.stored_bytes_read
-    # Some sequencers' software leaves the marker out. FASTQ can show that it ends on a whole read.
-    if not parser.is_fastq:
-        stream.require_end_marker()
-    last = parser.finish()
-    if stream.lacks_end_marker:
-        note(f"{stream.name} ends on a whole read, but its BGZF end marker is missing.")
-    yield DecodedPart(last, stream.stored_bytes_read - reported)
+    """The parts of a file that is read from its start to its end."""
+    refuse_other_formats(stream.name, stream.peek(HEAD_SIZE), coding)
+    path = stream.path
+    is_large_file = path is not None and len(stream.peek(blocks.BLOCK_SIZE)) == blocks.BLOCK_SIZE
+    if not (path and is_large_file and (kind := _divisible_kind(stream))):
+        yield from _decoded_parts(stream, coding)
+        return
+    with _first_fault_reported(path, coding):
+        yield from _undecoded_parts(path, stream, coding, kind == "FASTQ")
 
 
 def ranges(path: FilePath, stream: InputStream) -> list[Part]:
-    """The ranges of a plain FASTA file, or none for any other."""
+    """The ranges of a large plain or BGZF file, or none for any other."""
+    stored = ranges_of(path, stream, blocks.PART_SIZE)
+    kind = _divisible_kind(stream) if stored else None
+    return [_Range(each, kind == "FASTQ") for each in stored if kind]
+
+
+def _divisible_kind(stream: InputStream) -> Literal["FASTA", "FASTQ"] | None:
     head = stream.peek(HEAD_SIZE)
-    if stream.compressed or not _FASTA_START.match(head) or identify(head):
-        return []
-    file = _PlainFasta(path, FileVersion.of(path))
-    return [_Range(file, part.start, part.stop) for part in slices(file.size, blocks.PART_SIZE)]
+    if identify(head):
+        return None
+    if _FASTA_START.match(head):
+        return "FASTA"
+    if _FOUR_LINES.match(head) or _FOUR_LINES.match(stream.peek(_LONGEST_FIRST_READS)):
+        return "FASTQ"
+    return None
 
 
-@dataclass(frozen=True)
-class _PlainFasta:
-    """A file whose ranges each open it for themselves, in whichever thread or process."""
+def _decoded_parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
+    parser = Parser(stream.name, coding)
+    stream.needs_end_marker = False
+    reported = 0
+    for chunk in stream.chunks(blocks.BLOCK_SIZE, reuse=True):
+        yield DecodedPart(parser.parse(chunk), stream.stored_bytes_read - reported)
+        reported = stream.stored_bytes_read
+    last = _finished(parser, stream.name, stream.lacks_end_marker)
+    yield DecodedPart(last, stream.stored_bytes_read - reported)
 
-    path: FilePath
-    version: FileVersion
-    _cuts: dict[int, int] = field(default_factory=dict)
 
-    @property
-    def size(self) -> int:
-        return self.version.size
+def _finished(parser: Parser, name: str, lacks_end_marker: bool) -> Block:
+    # Some sequencers' software leaves the marker out. FASTQ can show that it ends on a whole read.
+    if lacks_end_marker and not parser.is_fastq:
+        raise InputError(f"{name} is truncated: its BGZF end marker is missing.")
+    last = parser.finish()
+    if lacks_end_marker:
+        note(f"{name} ends on a whole read, but its BGZF end marker is missing.")
+    return last
 
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        with open(self.path, "rb") as file:
-            self.version.require_unchanged(file.fileno(), display_name(self.path))
-            yield file
 
-    def cut(self, file: BinaryIO, offset: int) -> int:
-        """Where ranges that meet at `offset` really do. It is kept, since both ask for it."""
-        if offset not in self._cuts:
-            self._cuts[offset] = offset if offset == self.size else _cut_before(file, offset)
-        return self._cuts[offset]
+@contextmanager
+def _first_fault_reported(path: FilePath, coding: Coding) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        with open_input(path) as stream:
+            for _ in _decoded_parts(stream, coding):
+                pass
+        raise InputError(
+            f"{display_name(path)} could not be divided among threads: it is being written, or it "
+            "mixes wrapped reads with others. Pass it through a pipe: cat FILE | seqdice ... -"
+        ) from None
 
 
 class _Range(NamedTuple):
-    """Bytes of a file. Ranges that cover the file have each of its words once."""
-
-    fasta: _PlainFasta
-    start: int
-    stop: int
+    stored: FileRange
+    is_fastq: bool
 
     @property
     def size(self) -> int:
-        return self.stop - self.start
+        return self.stored.stop - self.stored.start
 
     def blocks(self, coding: Coding) -> Iterator[Block]:
-        with self.fasta.open() as file:
-            start, stop = self.fasta.cut(file, self.start), self.fasta.cut(file, self.stop)
-            try:
-                parser = _parser_at(file, start, coding)
-                yield from _parse(file, start, stop, parser)
-                if self.stop == self.fasta.size:
-                    yield parser.finish()
-            except InputError:
-                # Only a pass from the start knows the line, and whether an earlier range failed.
-                with open_input(self.fasta.path) as stream:
-                    for _ in parts(stream, coding):
-                        pass
-                raise
+        name = display_name(self.stored.path)
+        with self.stored.open() as text, _first_fault_reported(self.stored.path, coding):
+            if text.is_empty:
+                return
+            parser = parser_after(text.before, name, coding, self.is_fastq)
+            assert parser is not None  # since a range can look back as far as it needs
+            yield from map(parser.parse, text.chunks(blocks.BLOCK_SIZE))
+            if text.is_last:
+                yield _finished(parser, name, text.lacks_end_marker)
 
 
-def _cut_before(file: BinaryIO, offset: int) -> int:
-    """An offset at or before this one that is not inside a header or comment.
+class _Chunks(NamedTuple):
+    """Inflated text, with a parser that stands just before it."""
 
-    That is the start of the line, unless the line is too long to be either. If such a line is a
-    header all the same, the range in which it starts sees enough of it to refuse it.
-    """
-    stop, step = offset, 256
-    while stop > 0:
-        if offset - stop > LONGEST_LINE:
-            return offset
-        start = max(0, stop - step, offset - LONGEST_LINE - 1)
-        file.seek(start)
-        text = file.read(stop - start)
-        if (end := max(text.rfind(b"\n"), text.rfind(b"\r"))) >= 0:
-            return start + end + 1
-        stop, step = start, min(16 * step, blocks.BLOCK_SIZE)
-    return 0
+    path: FilePath
+    parser: Parser
+    chunks: list[memoryview]
+    size: int
+    ended: InputStream | None = None  # if this is the last of it
+
+    def blocks(self, coding: Coding) -> Iterator[Block]:
+        with _first_fault_reported(self.path, coding):
+            yield from map(self.parser.parse, self.chunks)
+            if self.ended:
+                yield _finished(self.parser, self.ended.name, self.ended.lacks_end_marker)
 
 
-def _parser_at(file: BinaryIO, offset: int, coding: Coding) -> Parser:
-    """A parser that has read far enough before `offset` to give the next block its lead.
+def _undecoded_parts(
+    path: FilePath, stream: InputStream, coding: Coding, is_fastq: bool
+) -> Iterator[Part]:
+    """A part grows until its own text shows where the next one's parser stands."""
+    parser = Parser(stream.name, coding)
+    stream.needs_end_marker = False
+    chunks: list[memoryview] = []
+    enough = _BLOCKS_IN_A_PART
+    reported = 0
+    for chunk in stream.chunks(blocks.BLOCK_SIZE):
+        chunks.append(chunk)
+        if len(chunks) < enough:
+            continue
+        following = parser_after(partial(_end_of, chunks), stream.name, coding, is_fastq)
+        if following is None:
+            enough *= 2
+            continue
+        yield _Chunks(path, parser, chunks, stream.stored_bytes_read - reported)
+        parser, chunks = following, []
+        enough = _BLOCKS_IN_A_PART
+        reported = stream.stored_bytes_read
+    yield _Chunks(path, parser, chunks, stream.stored_bytes_read - reported, ended=stream)
 
-    Line ends and headers give no codes, so it may have to try again from further back.
-    """
-    name = display_name(file.name)
-    reach = 2 * coding.overlap + 2  # bytes
-    file.seek(max(0, offset - 1))
-    in_long_line = offset > 0 and file.read(1) not in b"\r\n"  # no other line is ever cut
-    while True:
-        start = max(0, offset - reach)
-        if not (in_long_line and reach < LONGEST_LINE):
-            start = _cut_before(file, start)
-        file.seek(max(0, start - 1))
-        parser = Parser(name, coding, resume_after=file.read(1)[0] if start else None)
-        for _ in _parse(file, start, offset, parser):
-            pass
-        if start == 0 or len(parser.earlier) >= coding.overlap:
-            return parser
-        reach = 16 * (offset - start)
 
-
-def _parse(file: BinaryIO, start: int, stop: int, parser: Parser) -> Iterator[Block]:
-    text = np.empty(min(blocks.BLOCK_SIZE, stop - start), np.uint8).data
-    file.seek(start)
-    for offset in range(start, stop, blocks.BLOCK_SIZE):
-        size = min(blocks.BLOCK_SIZE, stop - offset)
-        if file.readinto(text[:size]) < size:  # type: ignore[attr-defined]
-            raise InputError(f"{display_name(file.name)} shrank while it was being read.")
-        yield parser.parse(text[:size])
+def _end_of(chunks: list[memoryview], size: int) -> tuple[bytes, bool]:
+    """Their last `size` bytes. They are not known to start the file."""
+    last = []
+    for chunk in reversed(chunks):
+        if size > 0:
+            last.append(chunk[-size:])
+            size -= len(chunk)
+    return b"".join(reversed(last)), False

@@ -28,6 +28,12 @@ def placeholder_cause(found: bytes) -> str:
     return f"{found.decode()!r} stands in for a missing sequence. Remove such records."
 
 
+def refuse_other_formats(name: str, head: bytes, coding: Coding) -> None:
+    found = identify(head)
+    if found and not (found is COLOUR_SPACE and "0" in coding.alphabet.codes):
+        raise InputError(refusal(name, found, "sequences"))
+
+
 class Parser:
     """Text to blocks, with a message for whatever stops the decoder."""
 
@@ -44,9 +50,13 @@ class Parser:
     def is_fastq(self) -> bool:
         return self._decoder.fastq
 
+    @property
+    def records(self) -> int:
+        """How many have opened."""
+        return self._decoder.records
+
     def parse(self, text: memoryview) -> Block:
         if self._at_start:
-            self._refuse_other_formats(bytes(text[:HEAD_SIZE]))
             text = text[len(BOM_UTF8) :] if bytes(text[:3]) == BOM_UTF8 else text
         self._at_start = False
         codes, lead = self._coding.buffer_after(self.earlier, len(text))
@@ -70,11 +80,6 @@ class Parser:
         self._decoder.finish()
         self._check()
         return block
-
-    def _refuse_other_formats(self, head: bytes) -> None:
-        found = identify(head)
-        if found and not (found is COLOUR_SPACE and "0" in self._coding.alphabet.codes):
-            raise InputError(refusal(self._name, found, "sequences"))
 
     def _refuse_placeholders(self, text: bytes, line: int) -> None:
         """`text` starts with the end of the last call's, after which came this `line`."""
@@ -109,6 +114,7 @@ class Parser:
 
 def text_block(name: str, text: bytes, coding: Coding) -> Block:
     """A whole file that is already in memory."""
+    refuse_other_formats(name, text[:HEAD_SIZE], coding)
     parser = Parser(name, coding)
     block = parser.parse(memoryview(text + b"\n"))
     parser.finish()

@@ -34,7 +34,7 @@ def file_parts(path: FilePath, coding: Coding) -> Iterator[Part]:
 
 def file_ranges(path: FilePath) -> list[Part]:
     """The ranges of a file, or none if it cannot be divided or is not worth dividing."""
-    if (file_size(path) or 0) <= blocks.PART_SIZE:
+    if (file_size(path) or 0) <= blocks.PART_SIZE // 8:  # which even BGZF has in one range
         return []
     with open_input(path) as stream:
         reader = _format_of(stream)

@@ -18,9 +18,9 @@ _RECORDS_IN_A_FILE = 1 << 40  # at most, so that a file's records are numbered w
 
 
 class Share(NamedTuple):
-    """A file, or some ranges of one. `start` is None while that depends on the share before."""
+    """Some files, or ranges of one. `start` is None while that depends on the share before."""
 
-    input: FilePath | Ranges
+    inputs: list[FilePath | Ranges]
     size: int
     start: Place | None
 
@@ -28,16 +28,23 @@ class Share(NamedTuple):
 def shares_of(paths: list[str], whole_files: bool) -> list[Share]:
     """The shares of these files, in order."""
     sizes = list(map(os.path.getsize, paths))
-    ranges_in_share = min(sum(sizes) // _SHARES, _LARGEST_SHARE) // blocks.PART_SIZE + 1
-    shares = []
+    wanted = min(sum(sizes) // _SHARES, _LARGEST_SHARE)
+    shares: list[Share] = []
     for number, (path, size) in enumerate(zip(paths, sizes, strict=True)):
         start = Place(records=number * _RECORDS_IN_A_FILE)
-        ranges = [] if whole_files else file_ranges(path)
-        if not ranges:
-            shares.append(Share(path, size, start))
-        for chosen in slices(len(ranges), ranges_in_share):
-            size = sum(part.size for part in ranges[chosen])
-            shares.append(Share(Ranges(ranges[chosen]), size, None if chosen.start else start))
+        if ranges := [] if whole_files else file_ranges(path):
+            for chosen in slices(len(ranges), wanted // ranges[0].size + 1):
+                size = sum(part.size for part in ranges[chosen])
+                shares.append(
+                    Share([Ranges(ranges[chosen])], size, None if chosen.start else start)
+                )
+        elif shares and not whole_files and shares[-1].size + size < min(wanted, blocks.PART_SIZE):
+            shares[-1].inputs.append(
+                path
+            )  # a task for each tiny file would cost more than the file
+            shares[-1] = shares[-1]._replace(size=shares[-1].size + size)
+        else:
+            shares.append(Share([path], size, start))
     return shares
 
 

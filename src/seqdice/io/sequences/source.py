@@ -17,6 +17,7 @@ from seqdice.io.archive import Saveable
 from seqdice.io.sequences.blocks import Block, Coding, Part
 from seqdice.io.sequences.in_memory import DecodedRecords
 from seqdice.io.sequences.inputs import Inputs
+from seqdice.io.sequences.many_files import gathered, interleaved_parts, raise_first_fault
 from seqdice.io.sequences.records import Located, Place, whole_records
 from seqdice.io.sequences.shares import Share, shares_of, with_starts
 from seqdice.io.sequences.windows import WindowRows, WindowStatistic
@@ -222,11 +223,16 @@ class Sequences:
     # In this process.
 
     def map_blocks(
-        self, kernel: Callable[[Block], Result], coding: Coding, workers: Workers
+        self,
+        kernel: Callable[[Block], Result],
+        coding: Coding,
+        workers: Workers,
+        in_order: bool = True,
     ) -> Iterator[Result]:
-        """Run `kernel` on every block, in several threads, and yield its results in order.
+        """Run `kernel` on every block, in several threads, and yield its results.
 
-        Where blocks begin and end does not depend on the number of threads.
+        Where blocks begin and end does not depend on the number of threads. A job whose result is
+        exact in any order can do without `in_order`, and then has several files inflated at once.
         """
         if self.executor is not None:
             raise InputError("This job runs in one process, and cannot use an executor.")
@@ -236,15 +242,26 @@ class Sequences:
             return list(map(kernel, with_codes)), part.size
 
         total = self._inputs.stored_size()
+        files = self._inputs.files
+        at_once = not in_order and workers.threads > 1 and len(files) > 1
+        at_once = (
+            at_once and len(files) == len(self._inputs.known) and self._inputs.can_be_read_again
+        )
+        parts = interleaved_parts(files, coding, workers) if at_once else self._inputs.parts(coding)
         done = 0
-        for results, size in workers.map(run, self._inputs.parts(coding)):
-            yield from results
-            done += size
-            if self.progress is not None:
-                self.progress(done, total)
+        try:
+            for results, size in workers.map(run, gathered(parts)):
+                yield from results
+                done += size
+                if self.progress is not None:
+                    self.progress(done, total)
+        except InputError:
+            if at_once:
+                raise_first_fault(files, coding)
+            raise
 
-    def blocks(self, coding: Coding, workers: Workers) -> Iterator[Block]:
-        return self.map_blocks(lambda block: block, coding, workers)
+    def blocks(self, coding: Coding, workers: Workers, in_order: bool = True) -> Iterator[Block]:
+        return self.map_blocks(lambda block: block, coding, workers, in_order)
 
     def located_blocks(self, overlap: int, workers: Workers) -> Iterator[Located]:
         """Threads decode the blocks. Only here, in order, does it show where each one lies."""
@@ -298,7 +315,7 @@ class Sequences:
         """The result of `job` for each file of a source that has nothing else."""
         if self.executor is not None:
             return self._on_workers(job, self.shares(whole_files=True))
-        files = [Share(path, file_size(path) or 0, Place()) for path in self._inputs.files]
+        files = [Share([path], file_size(path) or 0, Place()) for path in self._inputs.files]
         return self._reported(map(job, map(self._of_share, files)), files)
 
     def shares(self, whole_files: bool = False) -> list[Share]:
@@ -316,7 +333,7 @@ class Sequences:
         return self._reported(remote_map(self.executor, job, tasks), shares)
 
     def _of_share(self, share: Share) -> Self:
-        return self.changed(_inputs=Inputs(share.input), _start=share.start, progress=None)
+        return self.changed(_inputs=Inputs(share.inputs), _start=share.start, progress=None)
 
     def _reported(self, results: Iterator[Result], shares: list[Share]) -> Iterator[Result]:
         total = sum(share.size for share in shares)
