@@ -22,7 +22,7 @@ def inputs(tmp_path_factory):
     """The same reads in four packings."""
     folder = tmp_path_factory.mktemp("reads")
     with open(plain := folder / "reads.fq", "wb") as file:
-        write_reads(file, 2_000_000)
+        write_reads(file, 15_000_000, 20)
     text = plain.read_bytes()
     write_file([text], bgzf := folder / "reads.fq.bgz")
     middle = text.index(b"\n@", len(text) // 2) + 1
