@@ -16,7 +16,29 @@ class Signature(NamedTuple):
 
 
 _UNPACK = "Unpack it, and pass the files inside."
-_FROM_READS = "Convert it with: samtools fastq FILE"
+_TITLE = rb"(?:[^>@\r\n][^\r\n]*+[\r\n]++)*?"  # any lines, unless FASTA or FASTQ has begun
+
+ZIP = Signature("a zip file", "something else", rb"PK\x03\x04", _UNPACK)
+GFF = Signature(
+    "GFF",
+    "something else",
+    _TITLE + rb"(?:##gff-version|[^>@\s]++(?:\t[^\t\r\n]++){2}\t\d+\t\d+\t\S+\t[-+.?]\t[012.]\t)",
+    "Pass the genome's FASTA file.",
+)
+BAM = Signature("BAM", "sequences", rb"BAM\x01")
+CRAM = Signature("CRAM", "sequences", rb"CRAM[\x01-\x04]")
+SAM = Signature(
+    "SAM",
+    "sequences",
+    # A header, or else a read as far as its CIGAR, which may be too long to see the end of.
+    rb"@(?:HD|SQ|RG|PG)\t[A-Za-z]\w:|@CO\t|[^>@\s]\S*+\t\d+\t\S+\t\d+\t\d+\t"
+    rb"(?:\d+[MIDNSHP=X]|\*\t\S+\t\d+\t-?\d+\t[A-Za-z=*])",
+)
+TWO_BIT = Signature("2bit", "sequences", rb"\x1aA'C|C'A\x1a")
+GENBANK = Signature("GenBank", "sequences", _TITLE + rb"LOCUS {2,}\S")
+EMBL = Signature(
+    "EMBL or UniProt text", "sequences", _TITLE + rb"ID   \S[^\r\n]* (?:BP|AA)\.[ \t]*(?:\r|$)"
+)
 COLOUR_SPACE = Signature(
     "SOLiD colour space",
     "something else",
@@ -36,7 +58,7 @@ SIGNATURES = [
         rb"\xd0\xcf\x11\xe0|PK\x03\x04(?s:.{26})(?:\[Content_Types]|_rels/|docProps/|xl/)",
         "Save it as plain text.",
     ),
-    Signature("a zip file", "something else", rb"PK\x03\x04", _UNPACK),
+    ZIP,
     Signature("a tar file", "something else", rb"(?s:.{257})ustar", _UNPACK),
     Signature(
         "a 7z, RAR or LZ4 file", "something else", rb"7z\xbc\xaf|Rar!|\x04\x22M\x18", _UNPACK
@@ -51,17 +73,15 @@ SIGNATURES = [
     ),
     Signature("UTF-16 text", "something else", rb"\xff\xfe|\xfe\xff", "Save it as UTF-8."),
     Signature("VCF", "something else", rb"##fileformat=VCF", "Pass the reference's FASTA file."),
-    Signature("GFF", "something else", rb"##gff-version", "Pass the genome's FASTA file."),
+    GFF,
     Signature("FAST5 or POD5", "something else", rb"\x89HDF|\x8bPOD", "Call its bases first."),
     Signature("an SRA archive", "sequences", rb"NCBI\.sra", "Convert it with: fasterq-dump FILE"),
-    Signature("BAM", "sequences", rb"BAM\x01", _FROM_READS),
-    Signature("CRAM", "sequences", rb"CRAM[\x01-\x04]", _FROM_READS),
-    Signature("SAM", "sequences", rb"@(?:HD\tVN|SQ\tSN|RG\tID|PG\tID):", _FROM_READS),
-    Signature(
-        "2bit", "sequences", rb"\x1aA'C|C'A\x1a", "Convert it with: twoBitToFa FILE genome.fa"
-    ),
-    Signature("GenBank", "sequences", rb"LOCUS {2,}\S"),
-    Signature("EMBL or UniProt text", "sequences", rb"ID   \S.* (?:BP|AA)\.\s*$"),
+    BAM,
+    CRAM,
+    SAM,
+    TWO_BIT,
+    GENBANK,
+    EMBL,
     Signature("GFA", "sequences", rb"H\tVN:Z:|S\t\S+\t[A-Z*]+\s"),
     Signature("an ABI trace or SFF", "sequences", rb"ABIF|\.sff"),
     Signature("PIR", "sequences", rb">(?:P1|F1|D[LC13]|R[LC]|N[13]|XX);\S+\s*$"),

@@ -1,0 +1,78 @@
+"""The stored file behind a stream: seeking in it, and how much of it each part covers."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple
+
+from seqdice.errors import DiskError
+from seqdice.io.sequences.blocks import Block, Coding, Part
+from seqdice.io.streams import InputStream
+
+
+class _Sized(NamedTuple):
+    """A part with another size; or, with no part, just progress."""
+
+    part: Part | None
+    size: int
+
+    def blocks(self, coding: Coding) -> Iterable[Block]:
+        return [] if self.part is None else self.part.blocks(coding)
+
+
+def with_progress(parts: Iterable[Part], position: Callable[[], int]) -> Iterator[Part]:
+    """The parts, each as large as the advance of `position`, in stored bytes, while it was made."""
+    reported = 0
+    for part in parts:
+        size = max(0, position() - reported)
+        reported += size
+        yield _Sized(part, size)
+    yield _Sized(None, max(0, position() - reported))
+
+
+class SeekableFile(NamedTuple):
+    """A stream's plain bytes, in a file on disk."""
+
+    name: str
+    file: BinaryIO
+    size: int
+    stored_size: int  # differs from `size` if the input was compressed
+
+    def with_progress(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """For parts that come from reading the file, by us or through its descriptor."""
+        descriptor = self.file.fileno()
+
+        def to_the_end() -> Iterator[Part]:
+            yield from parts
+            os.lseek(descriptor, 0, os.SEEK_END)
+
+        def position() -> int:
+            return (
+                min(os.lseek(descriptor, 0, os.SEEK_CUR), self.size) * self.stored_size // self.size
+            )
+
+        return with_progress(to_the_end(), position)
+
+
+@contextmanager
+def seekable(stream: InputStream) -> Iterator[SeekableFile]:
+    """The stream's own file, or a temporary copy of a pipe or of a compressed file."""
+    if stream.path is not None and not stream.compressed:
+        with open(stream.path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            yield SeekableFile(stream.name, file, size, size)
+        return
+    with tempfile.TemporaryFile() as copy:
+        try:
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
+        except OSError as error:
+            raise DiskError(
+                f"Cannot copy {stream.name} to {tempfile.gettempdir()}: {error.strerror}. "
+                "Pass a plain file, or set TMPDIR."
+            ) from None
+        size = copy.tell()
+        copy.seek(0)
+        yield SeekableFile(stream.name, copy, size, stream.stored_bytes_read)
