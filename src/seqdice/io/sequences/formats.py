@@ -12,13 +12,15 @@ A format is a module in this folder with these functions, and a line in FORMATS:
 from collections.abc import Iterator
 from typing import Any
 
-from seqdice.io.sequences import blocks, fastx
+from seqdice.io.sequences import blocks, fastx, genbank, gff3
 from seqdice.io.sequences.blocks import Coding, Part
 from seqdice.io.signatures import HEAD_SIZE
 from seqdice.io.streams import FilePath, InputStream, file_size, open_input
 
 # The first that recognises a file reads it.
 FORMATS: list[Any] = [
+    genbank,
+    gff3,
     fastx,
 ]
 

@@ -8,10 +8,15 @@ from threading import Lock
 from typing import Any, TextIO
 
 from seqdice.errors import InputError, import_extra
+from seqdice.io.sequences import in_memory
+from seqdice.io.sequences.blocks import Coding, Part
+from seqdice.io.sequences.stored import with_progress
+from seqdice.io.signatures import EMBL, GENBANK, identify
 from seqdice.io.streams import InputStream
 from seqdice.io.text import decoded
 
 _READ_SIZE = 1 << 20  # characters
+_LOCUS = "LOCUS".ljust(12)
 
 # A pattern that starts with a plain character is found far sooner than one that starts with ^.
 _OPENING = re.compile(r"\n(?:LOCUS +|ID   )\S.*")
@@ -24,6 +29,25 @@ _UNIPROT = re.compile(r"ID   \S+ +(?:Reviewed|Unreviewed|STANDARD|PRELIMINARY);"
 _NO_ACCESSION = {"", ".", "unknown", "<unknown", "<unknown id>"}  # as annotation programs put it
 
 _WARNINGS = Lock()  # their filters belong to the process, and threads may each read a file
+
+
+def recognises(head: bytes) -> bool:
+    return identify(head) in (GENBANK, EMBL)
+
+
+def parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
+    unsized = in_memory.parts(_pairs(stream), coding, stream.name)
+    return with_progress(unsized, lambda: stream.stored_bytes_read)
+
+
+def _pairs(stream: InputStream) -> Iterator[in_memory.Pair]:
+    for record in records(stream, features=False):
+        if not record.seq.defined:
+            raise InputError(
+                f"{stream.name}: the record {record.id!r} has no sequence, as when it only lists "
+                "its contigs. Download it as 'GenBank (full)' or as FASTA."
+            )
+        yield record.id, bytes(record.seq)
 
 
 def records(stream: InputStream, features: bool) -> Iterator[Any]:
@@ -64,7 +88,7 @@ def _record_texts(file: TextIO, name: str) -> Iterator[tuple[int, str]]:
 
 
 def _cut_at_ends(file: TextIO) -> Iterator[tuple[str, bool]]:
-    """Each stretch from a newline up to the next //, and whether it has one, as the last has not."""
+    """Each stretch from a newline to the next //, and whether it has one. The last has not."""
     held: list[str] = []
     while lines := file.read(_READ_SIZE) + file.readline():
         text = "\n" + lines.removesuffix("\n")
@@ -78,7 +102,9 @@ def _cut_at_ends(file: TextIO) -> Iterator[tuple[str, bool]]:
 
 def _parsed(text: str, features: bool, place: str) -> Any:
     scanners = import_extra("Bio.GenBank.Scanner", "formats")
-    text = _with_name_apart(_EMPTY_LINE.sub("", text)) + "\n"
+    text = _with_name_apart(_EMPTY_LINE.sub("", text.replace("\xa0", " "))) + "\n"
+    if text.startswith("LOCUS") and not text.startswith(_LOCUS):  # or Biopython sees no record
+        text = _LOCUS + text.removeprefix("LOCUS").lstrip(" ")
     try:
         with _WARNINGS, warnings.catch_warnings():
             # They are about layout. What matters, the length, is checked below.
@@ -90,6 +116,9 @@ def _parsed(text: str, features: bool, place: str) -> Any:
                 record = scanner().parse(io.StringIO(text), do_features=features)
     except MemoryError:
         raise
+    except UnicodeEncodeError as error:
+        found = error.object[error.start]
+        raise InputError(f"{place}: its sequence has {found!r}, which is not a letter.") from None
     except Exception as error:  # Biopython also fails by assertions and bad indices
         cause = " ".join(str(error).split())[:200].rstrip(".") or "its layout is not the format's"
         raise InputError(f"{place}: {cause}. Mend it, or pass the FASTA file.") from None
@@ -114,4 +143,4 @@ def _with_name_apart(text: str) -> str:
         return text
     name = joined[1].removesuffix(length) or "unnamed"
     topology = "circular" if "circular" in joined[2] else "linear"
-    return f"LOCUS       {name} {length} bp DNA {topology} UNK 01-JAN-1980{text[joined.end() :]}"
+    return f"{_LOCUS}{name} {length} bp DNA {topology} UNK 01-JAN-1980{text[joined.end() :]}"
