@@ -8,6 +8,7 @@ plain_kernels = [
   'dice/log_gamma_ratios',
   'gibbs/spins',
   'hidden/trellis',
+  'io/bam',
   'io/text',
   'linear/fingerprints',
   'markov/random_sequences',
