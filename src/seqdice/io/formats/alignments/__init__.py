@@ -5,13 +5,18 @@ from typing import Any
 from seqdice.errors import InputError
 from seqdice.io.formats.alignments import easel, fasta, phylip, sites
 from seqdice.io.formats.alignments.grid import GAPS, Grid
+from seqdice.io.sequences import fastx, formats
+from seqdice.io.sequences.blocks import Coding
 from seqdice.io.sequences.source import Sequences
-from seqdice.io.text import text_of
+from seqdice.io.signatures import HEAD_SIZE, identify, refusal
+from seqdice.io.streams import InputStream, open_input
+from seqdice.io.text import decoded
 from seqdice.parallel import Workers
 
 # The one whose opening comes first in a file reads it; `sites` has none, and takes what is left.
 # Easel's is the slowest to look for, and so comes last.
 FORMATS = (phylip, fasta, easel)
+_READABLE = ("Stockholm", "Clustal", "PHYLIP", "UTF-16 text")
 
 
 def read_grid(sequences: Sequences) -> Grid:
@@ -21,11 +26,27 @@ def read_grid(sequences: Sequences) -> Grid:
     sequences = sequences.verbatim(GAPS + "*?")
     coding = sequences.coding()
     if len(files := sequences.inputs.only_files() or []) == 1:
-        text = text_of(files[0], "an alignment", readable=["Stockholm", "Clustal", "PHYLIP"])
-        return _format_of(text).read(text, sequences.name, coding)
+        with open_input(files[0]) as stream:
+            return _read_file(stream, coding)
     with Workers(1) as workers:
         blocks = list(sequences.blocks(coding, workers))
     return fasta.from_blocks(blocks, sequences.alphabet.letters, sequences.name)
+
+
+def _read_file(stream: InputStream, verbatim: Coding) -> Grid:
+    """The file is opened once, since it may be a pipe."""
+    head = stream.peek(HEAD_SIZE)
+    reader = next(known for known in formats.FORMATS if known.recognises(head))
+    if reader is not fastx:
+        blocks = [
+            block for part in reader.parts(stream, verbatim) for block in part.blocks(verbatim)
+        ]
+        return fasta.from_blocks(blocks, verbatim.alphabet.letters, stream.name)
+    if (found := identify(head)) and found.name not in _READABLE:
+        raise InputError(refusal(stream.name, found, "an alignment"))
+    with decoded(stream) as file:
+        text = file.read()
+    return _format_of(text).read(text, stream.name, verbatim)
 
 
 def _format_of(text: str) -> Any:
