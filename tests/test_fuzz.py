@@ -11,7 +11,9 @@ from itertools import count, takewhile
 
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
+from format_samples import WRITERS, sam
 
 import seqdice as sd
 from seqdice import machine
@@ -62,6 +64,10 @@ TEXTS = {
         lambda path: sd.fit_table(path, "y ~ x + g"),
         b"x,g,y\n1,a,2\n2,b,3.5\n3,a,4\n5,b,1\n",
     ),
+}
+TEXTS |= {
+    kind: (lambda path: sd.kmer_matrix(path, 2), writer([("A1.1", "ACgtNNa"), ("A2.1", "GG")]))
+    for kind, writer in WRITERS.items()
 }
 
 SAVED = {
@@ -179,6 +185,16 @@ def test_readers(write, kind):
         except Exception as error:
             error.add_note(f"The input: {data!r}")
             raise
+
+
+def test_cram(write, tmp_path):
+    header = pysam.AlignmentHeader.from_text("@HD\tVN:1.6\n")
+    with pysam.AlignmentFile(path := tmp_path / "reads", "wc", header=header) as file:
+        file.write(pysam.AlignedSegment.fromstring(sam([("a", "ACGT")]).strip(), header))
+    assert sd.count_kmers(path, 2).total == 3
+    for rng in trials():
+        with suppress(sd.InputError):
+            sd.count_kmers(write(mutated(path.read_bytes(), rng), "damaged"), 2)
 
 
 @pytest.mark.parametrize("kind", SAVED)
