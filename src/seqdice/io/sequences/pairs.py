@@ -1,12 +1,11 @@
 """Any source as names and plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Unpack
 
 import numpy as np
 
 from seqdice.alphabet import PROTEIN, Alphabet
-from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import BREAK, Block, Coding
 from seqdice.io.sequences.generated import Records
 from seqdice.io.sequences.options import LocalOptions, lists_options
@@ -45,14 +44,10 @@ def read_sequences(
     """
     sequences = Sequences(source, alphabet, **options)
     sequences.inputs.stored_size()  # a missing file fails now, not at the first record
-    coding = Coding(sequences.alphabet)
-    blocks = _plain_blocks(sequences)
-    if sequences.max_memory is not None:  # or Records holds a record to the default limit
-        blocks = whole_records(blocks, sequences.max_memory)
-    return Records(blocks, coding)
+    return Records(_plain_blocks(sequences), Coding(sequences.alphabet))
 
 
-def _plain_blocks(sequences: Sequences) -> Iterator[Block]:
+def _plain_blocks(sequences: Sequences) -> Generator[Block, None, None]:
     alphabet = sequences.alphabet
     unknown = "N" if alphabet.has_strands else "X" if alphabet == PROTEIN else "?"
     plain_code = np.arange(256, dtype=np.uint8)
@@ -63,9 +58,8 @@ def _plain_blocks(sequences: Sequences) -> Iterator[Block]:
     def plain(block: Block) -> Block:
         return Block(plain_code.take(block.codes), block.lead, block.name_lines)
 
-    block = None
     with Workers(sequences.threads) as workers:
-        for block in sequences.map_blocks(plain, sequences.coding(), workers):
-            yield block
-    if block is None:
-        raise InputError(f"{sequences.name}: there are no sequences.")
+        blocks = sequences.not_empty(sequences.map_blocks(plain, sequences.coding(), workers))
+        if sequences.max_memory is not None:  # Records knows only the default limit
+            blocks = whole_records(blocks, sequences.max_memory)
+        yield from blocks
