@@ -12,7 +12,17 @@ A format is a module in this folder with these functions, and a line in FORMATS:
 from collections.abc import Iterator
 from typing import Any
 
-from seqdice.io.sequences import bam, blocks, cram, fastx, genbank, gff3, ncbi_datasets, sam, two_bit
+from seqdice.io.sequences import (
+    bam,
+    blocks,
+    cram,
+    fastx,
+    genbank,
+    gff3,
+    ncbi_datasets,
+    sam,
+    two_bit,
+)
 from seqdice.io.sequences.blocks import Coding, Part
 from seqdice.io.signatures import HEAD_SIZE
 from seqdice.io.streams import FilePath, InputStream, file_size, open_input
