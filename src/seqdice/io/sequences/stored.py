@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from seqdice.errors import DiskError
-from seqdice.io.sequences.blocks import Block, Coding, Part
+from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Part
 from seqdice.io.streams import InputStream
 
 
@@ -28,8 +28,10 @@ def with_progress(parts: Iterable[Part], position: Callable[[], int]) -> Iterato
     for part in parts:
         size = max(0, position() - reported)
         reported += size
-        yield _Sized(part, size)
-    yield _Sized(None, max(0, position() - reported))
+        # A decoded part stays one, so that those of tiny files can be joined.
+        yield DecodedPart(part.block, size) if isinstance(part, DecodedPart) else _Sized(part, size)
+    if (rest := position() - reported) > 0:
+        yield _Sized(None, rest)
 
 
 class SeekableFile(NamedTuple):
