@@ -1,6 +1,7 @@
 """BED of any width, with narrowPeak and broadPeak, and tables whose header names its columns."""
 
-from typing import Any, TextIO
+import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,15 @@ from seqdice.errors import InputError
 from seqdice.io.annotations.annotation import Annotation, Offsets
 from seqdice.io.annotations.bed_layout import number
 from seqdice.io.annotations.bed_rows import Rows
+from seqdice.io.streams import InputStream
+from seqdice.io.text import decoded
 from seqdice.notes import note
 
 # Columns, counted from the record's.
 _NAME, _STRAND, _THICK_START, _THICK_STOP, _SUMMIT = 3, 5, 6, 7, 9
 _BLOCK_COUNT, _BLOCK_SIZES, _BLOCK_STARTS = 9, 10, 11
 
+_LIST = re.compile(r" *[0-9]{1,15}(?:, *[0-9]{1,15})*+,? *")
 _SAMPLE_SIZE = 20  # rows, which show what the optional columns hold
 _SIGNS = {"+": False, "-": True, "−": True, "–": True}
 _NO_STRAND = dict.fromkeys([".", "*", "?", "", "NA"], False)
@@ -25,8 +29,9 @@ def recognises(head: str) -> bool:
     return True
 
 
-def read(text: TextIO, origin: str, feature: str | None) -> Annotation:
-    rows = Rows(text.read(), origin)
+def read(stream: InputStream, feature: str | None) -> Annotation:
+    with decoded(stream) as text:
+        rows = Rows(text.read(), stream.name)
     columns = rows.layout.columns
     strand = _strand_column(rows)
     summit = _summit_column(rows)
@@ -44,7 +49,7 @@ def read(text: TextIO, origin: str, feature: str | None) -> Annotation:
     rows.require(np.array(list(map(bool, record_names)))[records], "the record has no name.")
     count = len(starts)
     spans = Annotation(
-        origin=origin,
+        origin=rows.origin,
         record_names=record_names,
         records=records,
         starts=starts,
@@ -127,7 +132,7 @@ def _summit_column(rows: Rows) -> int | None:
     if layout.headings:
         heading = "".join(layout.headings[first + _SUMMIT :][:1])
         return first + _SUMMIT if heading == "peak" or "summit" in heading else None
-    if "narrowpeak" in rows.origin.lower().rpartition("/")[2]:
+    if _is_named_narrow_peak(rows):
         return _SUMMIT
     has_statistics = all(
         row[_STRAND] in {".", "*", *_SIGNS}
@@ -138,6 +143,10 @@ def _summit_column(rows: Rows) -> int | None:
         for row in sample
     )
     return _SUMMIT if has_statistics and not all(map(_has_thick_part, sample)) else None
+
+
+def _is_named_narrow_peak(rows: Rows) -> bool:
+    return ".narrowpeak" in rows.origin.lower().rpartition("/")[2]
 
 
 def _has_thick_part(row: list[str]) -> bool:
@@ -153,7 +162,7 @@ def _has_thick_part(row: list[str]) -> bool:
 def _summits(rows: Rows, spans: Annotation, offsets: NDArray[Any]) -> Offsets:
     is_inside = (offsets >= -1) & (offsets <= spans.stops - spans.starts)
     is_offset = is_inside & (offsets == np.floor(offsets))
-    if is_offset.mean() <= 0.5 and "narrowpeak" not in rows.origin.lower().rpartition("/")[2]:
+    if is_offset.mean() <= 0.5 and not _is_named_narrow_peak(rows):
         return spans.summits  # the column holds something else
     rows.require(
         is_offset,
@@ -213,10 +222,9 @@ def _joined_blocks(rows: Rows, spans: Annotation, feature: str) -> Annotation:
 
 def _lists(rows: Rows, cells: NDArray[Any], counts: Offsets) -> Offsets:
     """The numbers of a column of lists such as 10,20,30, one after another."""
-    lists = np.strings.strip(cells.astype(np.dtypes.StringDType()), ", ")
+    listed = list(map(_LIST.fullmatch, cells.tolist()))
     fault = "columns 11 and 12 must each list as many whole numbers as column 10 says."
+    rows.require(np.array(listed, bool), fault)
+    lists = np.strings.strip(cells.astype(np.dtypes.StringDType()), ", ")
     rows.require(np.strings.count(lists, ",") + 1 == counts, fault)
-    is_digits = np.strings.str_len(np.strings.strip(lists, "0123456789,")) == 0
-    has_gap = (np.strings.find(lists, ",,") >= 0) | (lists == "")
-    rows.require(is_digits & ~has_gap, fault)
-    return np.fromstring(",".join(lists.tolist()), np.int64, sep=",").clip(0, 2**53)
+    return np.fromstring(",".join(lists.tolist()), np.int64, sep=",")

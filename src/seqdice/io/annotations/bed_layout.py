@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from seqdice.errors import InputError
@@ -12,6 +13,7 @@ NO_ROW = r'[ \t]*"?(?:#|(?:track|browser) +[A-Za-z]|track$)|[ \t,;"]*$'
 
 _SEPARATORS = "\t", ";", ",", "|", None  # None is any run of spaces and tabs
 _MOST_TITLE_LINES = 20
+_MOST_COLUMNS = 50  # among which the coordinates are looked for
 _POSITIONS = {"record": 0, "start": 1, "stop": 2, "name": 3, "strand": 5}
 # The headings of each role, in lower case and without punctuation.
 _HEADINGS = {
@@ -39,13 +41,17 @@ class Layout:
         return (self.columns["start"], self.columns["stop"]) == (first + 1, first + 2)
 
     @classmethod
-    def of(cls, lines: list[str], origin: str) -> "Layout":
-        titles: list[int] = []
-        for at, line in enumerate(lines):
+    def of(cls, every_line: Iterable[str], origin: str) -> "Layout":
+        """It takes lines only as far as the first row."""
+        lines: list[str] = []
+        titles: list[int] = []  # the places of those that are neither rows nor comments
+        for at, line in enumerate(every_line):
+            lines.append(line)
             if re.match(NO_ROW, line):
                 continue
             for separator in _SEPARATORS:
-                if _has_coordinates(cells_of(line, separator)):
+                above = _headings(lines[at - 1], separator) if at else []
+                if _has_coordinates(cells_of(line, separator), _named_columns(above)):
                     return cls._from_row(lines, at, separator, titles, origin)
             titles.append(at)
             if len(titles) > _MOST_TITLE_LINES:
@@ -85,6 +91,8 @@ class Layout:
 def cells_of(line: str, separator: str | None) -> list[str]:
     if separator is None:
         return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
+    if line.count('"') % 2:  # a stray quote, as for inches or a double prime
+        return [cell.strip() for cell in line.split(separator)]
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
     except csv.Error:  # a cell too long for that module, such as a sequence
@@ -95,9 +103,12 @@ def number(cell: str) -> float | None:
     return parse_number(cell.strip(), ".")
 
 
-def _has_coordinates(cells: list[str]) -> bool:
-    is_number = "".join("t" if number(cell) is None else "n" for cell in cells[1:20])
-    return "nn" in is_number
+def _has_coordinates(cells: list[str], columns: dict[str, int]) -> bool:
+    """Whether there are numbers in the named columns, or any two side by side after the first."""
+    numeric = {at for at, cell in enumerate(cells[:_MOST_COLUMNS]) if number(cell) is not None}
+    if columns and {columns["start"], columns["stop"]} <= numeric:
+        return True
+    return any(at + 1 in numeric for at in numeric - {0})
 
 
 def _headings(line: str, separator: str | None) -> list[str]:

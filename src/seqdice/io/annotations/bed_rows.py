@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from seqdice.errors import InputError
 from seqdice.io.annotations.annotation import Offsets
 from seqdice.io.annotations.bed_layout import NO_ROW, Layout, cells_of, number
 
+BATCH_SIZE = 1 << 16  # characters
+
 _NO_ROW_BELOW = re.compile(rf"\n(?![^\Wtb])(?:{NO_ROW}).*", re.MULTILINE)
 _LARGEST = 2**53  # of the whole numbers that a float holds exactly
 
@@ -19,18 +21,31 @@ _LARGEST = 2**53  # of the whole numbers that a float holds exactly
 class Rows:
     def __init__(self, text: str, origin: str) -> None:
         self.origin = origin
-        self._lines = text.split("\n")
-        self.layout = Layout.of(self._lines, origin)
-        # Lines that are no rows are emptied, so that the rest keep their numbers.
-        if _NO_ROW_BELOW.search(text.rstrip("\n"), self._offset_of(self.layout.first_row)):
-            self._lines = _NO_ROW_BELOW.sub("\n", text).split("\n")
-        self._lines[: self.layout.first_row] = [""] * self.layout.first_row
+        self._text = text
+        lines = (line for text in self._texts() for line in text.split("\n"))
+        self.layout = Layout.of(lines, origin)
 
-    def _offset_of(self, line: int) -> int:
-        return sum(map(len, self._lines[:line])) + line
+    def _texts(self) -> Iterator[str]:
+        """Runs of whole lines, so that only one is ever held as a list."""
+        start = 0
+        while (stop := self._text.find("\n", start + BATCH_SIZE)) >= 0:
+            yield self._text[start:stop]
+            start = stop + 1
+        yield self._text[start:]
+
+    def _batches(self) -> Iterator[list[str]]:
+        """Lines that are no rows are emptied, so that the rest keep their numbers."""
+        titles = self.layout.first_row
+        for text in self._texts():
+            lines = _NO_ROW_BELOW.sub("\n", "\n" + text).split("\n")[1:]
+            emptied = min(titles, len(lines))
+            lines[:emptied] = [""] * emptied
+            titles -= emptied
+            yield lines
 
     def _numbered(self) -> Iterator[tuple[int, str]]:
-        return ((at, line) for at, line in enumerate(self._lines, 1) if line)
+        lines = enumerate(chain.from_iterable(self._batches()), 1)
+        return ((at, line) for at, line in lines if line)
 
     def sample(self, size: int) -> list[list[str]]:
         """The cells of the first rows, with empty ones for any that a row lacks."""
@@ -42,19 +57,29 @@ class Rows:
         """These columns, as objects and as floats."""
         kinds = dict.fromkeys(texts, "O") | dict.fromkeys(numbers, "f8")
         dtype = np.dtype([(str(at), kinds.get(at, "U1")) for at in range(self.layout.width)])
-        try:
-            table = np.loadtxt(
-                self._lines, dtype, None, self.layout.separator, quotechar='"', ndmin=1
-            )
-        except ValueError:
-            return self._load_by_row(texts, numbers)
-        if len(table) != len(self._lines) - self._lines.count(""):  # a stray quote joined lines
-            return self._load_by_row(texts, numbers)
-        return {at: table[str(at)] for at in kinds}
+        batches = []
+        for lines in self._batches():
+            if not (count := len(lines) - lines.count("")):
+                continue
+            try:
+                table = np.loadtxt(
+                    lines,
+                    dtype,
+                    comments=None,
+                    delimiter=self.layout.separator,
+                    quotechar='"',
+                    ndmin=1,
+                )
+            except ValueError:
+                return self._load_by_row(texts, numbers)
+            if len(table) != count:  # a stray quote joined lines
+                return self._load_by_row(texts, numbers)
+            batches.append({at: table[str(at)].copy() for at in kinds})
+        return {at: np.concatenate([batch[at] for batch in batches]) for at in kinds}
 
     def _load_by_row(self, texts: list[int], numbers: list[int]) -> dict[int, NDArray[Any]]:
         """For what NumPy refuses: separators of thousands, stray tabs at a line's end, faults."""
-        first_row = self._lines[self.layout.first_row]
+        _, first_row = next(self._numbered())
         filled = len(cells_of(first_row.rstrip("\t ,;"), self.layout.separator))
         columns: dict[int, list[Any]] = {at: [] for at in texts + numbers}
         for line_number, line in self._numbered():
