@@ -17,6 +17,7 @@ from format_samples import WRITERS, sam
 
 import seqdice as sd
 from seqdice import machine
+from seqdice.io.annotations import read_annotation
 from seqdice.io.archive import read_archive
 from seqdice.io.formats.transitions.opening import read_matrix
 
@@ -54,6 +55,17 @@ TEXTS = {
         b"MEME version 4\nALPHABET= ACGT\nMOTIF m\nletter-probability matrix: alength= 4 w= 2 "
         b"nsites= 4\n0.25 0.75 0 0\n0 0 0.5 0.5\n",
     ),
+    "narrowPeak": (read_annotation, b"track a=b\nc\t1\t9\t.\t0\t+\t1.5\t2\t2\t3\n" * 2),
+    "bed header": (read_annotation, b"bin,chr,start,end,width,strand\n5,c,1,9,9,-\n5,d,2,3,2,+\n"),
+    "bed12": (
+        lambda path: read_annotation(path, "CDS"),
+        b"c\t1\t9\tg\t0\t-\t2\t8\t0\t2\t2,3,\t0,5,\n" * 2,
+    ),
+    "gff3": (
+        lambda path: read_annotation(path, "CDS"),
+        b"c\t.\tregion\t1\t9\t.\t+\t.\tIs_circular=true\nc\t.\tCDS\t7\t12\t.\t-\t0\tParent=t;part=1\n",
+    ),
+    "gtf": (read_annotation, b'c\t.\tCDS\t1\t6\t.\t+\t0\ttranscript_id "t"; exon_number 1;\n' * 2),
     "prior": (sd.DirichletMixture.read, b"# weight A C G T\n0.5 1 2 3 4\n0.5 1 1 1 2\n"),
     "background": (
         sd.read_background,
