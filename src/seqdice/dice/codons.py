@@ -32,7 +32,9 @@ def count_in_frame(words: Words, sequences: Sequences) -> Counts | Offsets:
 def _count_here(words: Words, sequences: Sequences) -> Iterator[Offsets]:
     def keys_of(located: Located) -> Offsets:
         spans = located.spans
-        return _in_frame(words, located.block.codes, spans.starts, spans.stops, spans.positions)[1]
+        return keys_in_frame(
+            words, located.block.codes, spans.starts, spans.stops, spans.positions
+        )[1]
 
     counts = None
     with Workers(sequences.threads) as workers:
@@ -50,12 +52,12 @@ def sums_in_frame(words: Words, values: Floats, sequences: Sequences) -> Iterato
 
 
 def _sums(words: Words, values: Floats, codes: Codes, spans: WindowSpans) -> Floats:
-    sizes, keys = _in_frame(words, codes, spans.starts, spans.stops, spans.before)
+    sizes, keys = keys_in_frame(words, codes, spans.starts, spans.stops, spans.before)
     span_of_word = np.repeat(np.arange(len(sizes)), sizes)
     return np.bincount(span_of_word, values[keys], len(sizes)).astype(float)
 
 
-def _in_frame(
+def keys_in_frame(
     words: Words, codes: Codes, starts: Offsets, stops: Offsets, positions: Offsets
 ) -> tuple[Offsets, Offsets]:
     """How many valid words end in each span, and the keys of all of them."""
