@@ -9,6 +9,7 @@ plain_kernels = [
   'gibbs/spins',
   'hidden/trellis',
   'io/bam',
+  'io/stretches',
   'io/text',
   'linear/fingerprints',
   'markov/random_sequences',
