@@ -17,6 +17,7 @@ from seqdice.io.sequences.formats import file_parts
 from seqdice.io.sequences.generated import Letters, Record, Records, take_blocks
 from seqdice.io.sequences.in_memory import DecodedRecords, Pair, Text
 from seqdice.io.streams import FilePath, display_name, file_size, is_file_for_all
+from seqdice.parallel import Workers
 
 # An object with one of these attributes is one record, although it may be iterable.
 _MARKS_OF_A_RECORD = ("seq", "sequence", "metadata", "__bytes__")
@@ -95,6 +96,14 @@ class Inputs:
         """Every item, if all of them are files."""
         return self.files if self.files and len(self.listed()) == len(self.files) else None
 
+    def separate_files(self) -> list[FilePath] | None:
+        """The files, if the source is nothing but what `of_share` gives for each."""
+        return self.only_files()
+
+    def of_share(self, share: Any) -> "Inputs":
+        """What the source has of one of its files, or of some ranges of one."""
+        return Inputs(share)
+
     @property
     def name(self) -> str:
         """For a message."""
@@ -129,7 +138,7 @@ class Inputs:
         is_known = sizes and None not in sizes and self._rest is None
         return sum(filter(None, sizes)) if is_known else None
 
-    def parts(self, coding: Coding) -> Iterator[Part]:
+    def parts(self, coding: Coding, workers: Workers, max_memory: int | None) -> Iterator[Part]:
         """The parts of every item, in order. Neighbouring records in memory share their blocks."""
         for are_pairs, items in groupby(self._flattened(), lambda item: type(item) is tuple):
             if are_pairs:
