@@ -30,6 +30,18 @@ class Options(LocalOptions, total=False):
     temp_dir: FilePath | None
 
 
+class LocalPlacedOptions(LocalOptions, total=False):
+    """For a job in this process whose results have positions."""
+
+    genome_coordinates: bool | None
+
+
+class PlacedOptions(Options, total=False):
+    """For a job that can be shared out, and whose results have positions."""
+
+    genome_coordinates: bool | None
+
+
 def lists_options(function: Function) -> Function:
     """Make `help` show each keyword of a last parameter ``**options: Unpack[Options]``."""
     signature = inspect.signature(function)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import partial, reduce
 from itertools import chain, islice
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -26,6 +26,9 @@ from seqdice.io.temporary import Spool, existing_folder
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, remote_map, thread_count
 from seqdice.table import Table
+
+if TYPE_CHECKING:
+    from seqdice.io.sequences.coordinates import Origins
 
 Result = TypeVar("Result")
 Batch = TypeVar("Batch", Table, NDArray[Any])
@@ -65,6 +68,10 @@ class Sequences:
         no longer bound the memory.
     temp_dir : str or Path, optional
         For temporary files; an executor's workers must share it. The default is ``TMPDIR``.
+    genome_coordinates : bool, optional
+        Whether hits, segments and windows are placed in the genome that the records were cut from.
+        By default they are for `regions`. With True, other records go by their names, which must
+        be ``record:start-stop`` as bedtools or samtools writes it.
 
     Examples
     --------
@@ -80,6 +87,8 @@ class Sequences:
     progress: Progress | None = None
     executor: Executor | None = None
     temp_dir: FilePath | None = None
+    genome_coordinates: bool | None = None
+    origins: "Origins | None" = None  # of regions
     _chosen: Alphabet | None = None
     _is_held = False
     _start = Place()  # elsewhere only for a share
@@ -95,6 +104,7 @@ class Sequences:
         progress: Progress | None = None,
         executor: Executor | None = None,
         temp_dir: FilePath | None = None,
+        genome_coordinates: bool | None = None,
     ) -> None:
         if isinstance(source, Sequences):
             vars(self).update(vars(source))
@@ -113,6 +123,8 @@ class Sequences:
         self.progress = self.progress if progress is None else progress
         self.executor = self.executor if executor is None else executor
         self.temp_dir = self.temp_dir if temp_dir is None else existing_folder(temp_dir)
+        if genome_coordinates is not None:
+            self.genome_coordinates = bool(genome_coordinates)
 
     def _choose(self, alphabet: Alphabet) -> None:
         """It must agree with an earlier choice, and have every letter of a sample or a shuffle."""
@@ -247,7 +259,11 @@ class Sequences:
         at_once = (
             at_once and len(files) == len(self._inputs.known) and self._inputs.can_be_read_again
         )
-        parts = interleaved_parts(files, coding, workers) if at_once else self._inputs.parts(coding)
+        parts = (
+            interleaved_parts(files, coding, workers)
+            if at_once
+            else self._inputs.parts(coding, workers, self.max_memory)
+        )
         done = 0
         try:
             for results, size in workers.map(run, gathered(parts)):
@@ -320,6 +336,8 @@ class Sequences:
 
     def shares(self, whole_files: bool = False) -> list[Share]:
         """The tasks of an executor, which can read nothing but files."""
+        if self.origins is not None:
+            raise InputError("Regions are taken in one process. Leave out the executor.")
         if (files := self._inputs.only_files()) is None:
             raise InputError(NEEDS_FILES)
         return shares_of(list(map(shared_path, files)), whole_files)
@@ -333,7 +351,8 @@ class Sequences:
         return self._reported(remote_map(self.executor, job, tasks), shares)
 
     def _of_share(self, share: Share) -> Self:
-        return self.changed(_inputs=Inputs(share.inputs), _start=share.start, progress=None)
+        inputs = self._inputs.of_share(share.inputs)
+        return self.changed(_inputs=inputs, _start=share.start, progress=None)
 
     def _reported(self, results: Iterator[Result], shares: list[Share]) -> Iterator[Result]:
         total = sum(share.size for share in shares)
