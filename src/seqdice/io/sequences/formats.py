@@ -9,7 +9,7 @@ A format is a module in this folder with these functions, and a line in FORMATS:
                            and an executor's workers can share it; or none, if this file has none
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from seqdice.io.sequences import (
@@ -56,6 +56,12 @@ def file_ranges(path: FilePath) -> list[Part]:
     with open_input(path) as stream:
         reader = _format_of(stream)
         return reader.ranges(path, stream) if hasattr(reader, "ranges") else []
+
+
+def random_access_of(path: FilePath) -> Callable[[FilePath], Any] | None:
+    """The `random_access` of a regular file's format, if it has one."""
+    with open_input(path) as stream:
+        return getattr(_format_of(stream), "random_access", None)
 
 
 def _format_of(stream: InputStream) -> Any:
