@@ -30,7 +30,10 @@ def read_grid(sequences: Sequences) -> Grid:
             return _read_file(stream, coding)
     with Workers(1) as workers:
         blocks = list(sequences.blocks(coding, workers))
-    return fasta.from_blocks(blocks, sequences.alphabet.letters, sequences.name)
+    symbols = sequences.alphabet.letters
+    if sequences.origins is not None:  # a genome's lower case marks repeats, and never inserts
+        symbols = symbols.upper()
+    return fasta.from_blocks(blocks, symbols, sequences.name)
 
 
 def _read_file(stream: InputStream, verbatim: Coding) -> Grid:
