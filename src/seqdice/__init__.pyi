@@ -37,11 +37,13 @@ from seqdice.hidden.mixture import MarkovMixture as MarkovMixture
 from seqdice.io.archive import is_archive as is_archive
 from seqdice.io.archive import load as load
 from seqdice.io.formats.tsv import as_bed as as_bed
+from seqdice.io.formats.tsv import as_bedgraph as as_bedgraph
 from seqdice.io.formats.tsv import write_table as write_table
 from seqdice.io.sequences.fasta_output import write_fasta as write_fasta
 from seqdice.io.sequences.generated import Letters as Letters
 from seqdice.io.sequences.generated import Records as Records
 from seqdice.io.sequences.pairs import read_sequences as read_sequences
+from seqdice.io.sequences.regions.source import regions as regions
 from seqdice.io.sequences.source import Sequences as Sequences
 from seqdice.linear.accumulator import LeastSquares as LeastSquares
 from seqdice.linear.accumulator import least_squares as least_squares

@@ -16,7 +16,8 @@ from seqdice.counts.count import count_words
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
 from seqdice.errors import InputError, import_extra
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
-from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.coordinates import with_origins
+from seqdice.io.sequences.options import PlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.sequences.windows import WHOLE_RECORD
 from seqdice.notes import note
@@ -148,7 +149,7 @@ def kmer_matrix(
     alphabet: str | Alphabet | None = None,
     strand: Strand = "forward",
     sparse: bool | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> KmerMatrix:
     """Count the words of each record, of each window of a record, or of each file.
 
@@ -170,7 +171,7 @@ def kmer_matrix(
         As for `count_kmers`. A word and its reverse complement share a canonical column.
     sparse : bool, optional
         The default is a sparse matrix if there are more than 1,024 possible words.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Returns
@@ -211,7 +212,7 @@ def kmer_matrix_batches(
     alphabet: str | Alphabet | None = None,
     strand: Strand = "forward",
     sparse: bool | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> Iterator[KmerMatrix]:
     """`kmer_matrix` a few rows at a time, so that memory does not grow with the input.
 
@@ -219,7 +220,7 @@ def kmer_matrix_batches(
     ----------
     source, k, window, step, by_file, alphabet, strand, sparse
         As for `kmer_matrix`.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Yields
@@ -247,8 +248,10 @@ def _named_rows(
 ) -> Iterator[_NamedRows]:
     if window is None and step is not None:
         raise InputError("A step needs a window.")
+    if window is None and sequences.genome_coordinates:
+        raise InputError("Genome coordinates need a window.")
     if by_file:
-        if window is not None or not sequences.inputs.only_files():
+        if window is not None or not sequences.inputs.separate_files():
             raise InputError("Rows by file need files, and no window.")
         return _file_rows(sequences, counter)
     if window is None:
@@ -260,15 +263,19 @@ def _named_rows(
 
 
 def _window_rows(
-    sequences: Sequences, counter: RowCounter, width: int, step: int
+    source: Sequences, counter: RowCounter, width: int, step: int
 ) -> Iterator[_NamedRows]:
-    for names, starts, stops, rows in sequences.by_window(counter.statistic(width, step)):
-        # At a record's end, a window that lies within the one before it is no row.
-        kept = (starts == 0) | (starts - step + width < stops)
-        places = ":" + starts[kept].astype(str) + "-" + stops[kept].astype(str)
-        if not kept.all():
-            rows = rows.where(kept) if counter.sparse else rows[kept]
-        yield (names[kept] + places.astype(object)).tolist(), rows
+    with with_origins(source) as (sequences, origins):
+        batches = sequences.by_window(counter.statistic(width, step))
+        for names, starts, stops, rows, records in batches:
+            # At a record's end, a window that lies within the one before it is no row.
+            kept = (starts == 0) | (starts - step + width < stops)
+            if origins is not None:
+                names, starts, stops = origins.placed(records, starts, stops)
+            places = ":" + starts[kept].astype(str) + "-" + stops[kept].astype(str)
+            if not kept.all():
+                rows = rows.where(kept) if counter.sparse else rows[kept]
+            yield (names[kept] + places.astype(object)).tolist(), rows
 
 
 def _file_rows(sequences: Sequences, counter: RowCounter) -> Iterator[_NamedRows]:

@@ -29,7 +29,8 @@ from seqdice.hidden.trellis import MOST_STATES, Slots, Tables, Trellis, slots_of
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block
-from seqdice.io.sequences.options import LocalOptions, lists_options
+from seqdice.io.sequences.coordinates import with_origins
+from seqdice.io.sequences.options import LocalOptions, LocalPlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.labels import by_state
 from seqdice.markov.model import MarkovModel
@@ -234,6 +235,23 @@ class HMM(Immutable, Saveable):
             trellis = Trellis(self._logs, self.alphabet.size, self.order, workers, best)
             yield from workers.map(partial(job, trellis), sequences.whole_records(workers))
 
+    def _intervals(
+        self, job: Callable[[Trellis, Block], Table], source: Sequences, best: bool = False
+    ) -> Iterator[Table]:
+        """`_map` for rows with places, which lose the `number` of their record in its block."""
+
+        def with_count(trellis: Trellis, block: Block) -> tuple[Table, int]:
+            return job(trellis, block), block.records
+
+        earlier = 0
+        with with_origins(source) as (sequences, origins):
+            for table, records in self._map(with_count, sequences, best):
+                columns = table.to_dict()
+                numbers = earlier + columns.pop("number")
+                rows = Table(**columns)
+                yield rows if origins is None else origins.moved(numbers, rows)
+                earlier += records
+
     @lists_options
     def log_likelihood(self, source: Source, **options: Unpack[LocalOptions]) -> Floats:
         """ln P of each record, summed over all paths: the forward algorithm.
@@ -256,7 +274,7 @@ class HMM(Immutable, Saveable):
 
     @lists_options
     def segment(
-        self, source: Source, min_gap: int = _MIN_GAP, **options: Unpack[LocalOptions]
+        self, source: Source, min_gap: int = _MIN_GAP, **options: Unpack[LocalPlacedOptions]
     ) -> Table:
         """The most probable path of states (Viterbi's), as intervals.
 
@@ -266,7 +284,7 @@ class HMM(Immutable, Saveable):
             Any source that `Sequences` takes.
         min_gap : int
             Leave out the stretches of at least so many ambiguous letters.
-        skip_masked, threads, max_memory, progress
+        skip_masked, threads, max_memory, progress, genome_coordinates
             As for `Sequences`.
 
         Returns
@@ -276,7 +294,9 @@ class HMM(Immutable, Saveable):
         """
         sequences = Sequences(source, self.alphabet, **options)
         job = partial(best_segments, min_gap=whole_number(min_gap, "min_gap", 1))
-        return Table.joined(sequences.kept(self._map(job, sequences, best=True), "The segments"))
+        return Table.joined(
+            sequences.kept(self._intervals(job, sequences, best=True), "The segments")
+        )
 
     @lists_options
     def track(
@@ -284,7 +304,7 @@ class HMM(Immutable, Saveable):
         source: Source,
         window: int = 100,
         min_gap: int = _MIN_GAP,
-        **options: Unpack[LocalOptions],
+        **options: Unpack[LocalPlacedOptions],
     ) -> Table:
         """The mean posterior of each state, in consecutive windows.
 
@@ -296,7 +316,7 @@ class HMM(Immutable, Saveable):
             In positions. One at a gap or at a record's end may be shorter.
         min_gap : int
             Leave out the stretches of at least so many ambiguous letters.
-        skip_masked, threads, max_memory, progress
+        skip_masked, threads, max_memory, progress, genome_coordinates
             As for `Sequences`.
 
         Returns
@@ -312,7 +332,7 @@ class HMM(Immutable, Saveable):
             min_gap=whole_number(min_gap, "min_gap", 1),
             max_memory=sequences.max_memory,
         )
-        return Table.joined(sequences.kept(self._map(job, sequences), "The track"))
+        return Table.joined(sequences.kept(self._intervals(job, sequences), "The track"))
 
     @lists_options
     def posterior(self, source: Source, **options: Unpack[LocalOptions]) -> list[Floats]:

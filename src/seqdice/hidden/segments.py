@@ -1,4 +1,4 @@
-"""From a block's path or posterior to intervals in its records."""
+"""From a block's path or posterior to intervals in its records, which are numbered from 0."""
 
 import numpy as np
 
@@ -28,7 +28,8 @@ def _spans_of_one_state(block: Block, path: Codes, min_gap: int) -> Spans:
 def _intervals(block: Block, spans: Spans | WindowSpans) -> dict[str, np.ndarray]:
     stops = spans.end_positions
     names = np.array(block.names, object)[spans.records]
-    return {"record": names, "start": stops - (spans.stops - spans.starts), "stop": stops}
+    starts = stops - (spans.stops - spans.starts)
+    return {"number": spans.records, "record": names, "start": starts, "stop": stops}
 
 
 def best_segments(trellis: Trellis, block: Block, min_gap: int) -> Table:

@@ -10,7 +10,8 @@ from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
-from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.coordinates import with_origins
+from seqdice.io.sequences.options import Options, PlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.sequences.windows import WHOLE_RECORD, WindowRows
 from seqdice.markov.scoring import Scorer, window_scores
@@ -127,7 +128,7 @@ def log_odds(
     model: SequenceModel,
     other: SequenceModel,
     window: int,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> Table:
     """ln P(window | model) − ln P(window | other), for consecutive windows with a valid letter.
 
@@ -141,7 +142,7 @@ def log_odds(
         Over one alphabet.
     window : int
         In positions. A record's last window may be shorter.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Returns
@@ -160,7 +161,7 @@ def log_odds_batches(
     model: SequenceModel,
     other: SequenceModel,
     window: int,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> Iterator[Table]:
     """`log_odds` a few windows at a time, so that memory does not grow with the input.
 
@@ -168,7 +169,7 @@ def log_odds_batches(
     ----------
     source, model, other, window
         As for `log_odds`.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Yields
@@ -178,16 +179,17 @@ def log_odds_batches(
     """
     window = min(whole_number(window, "window", 1), WHOLE_RECORD - 1)
     sequences, scorers = _prepared(source, [model, other], options)
+    return _window_odds(sequences, scorers, window)
 
-    def table_of(rows: WindowRows) -> Table:
-        letters, first, second = rows.values.T
-        with np.errstate(invalid="ignore"):  # a window may be impossible under both
-            odds = first - second
-        return Table(record=rows.names, start=rows.starts, stop=rows.stops, log_odds=odds)[
-            letters > 0
-        ]
 
-    return map(table_of, window_scores(scorers, sequences, window))
+def _window_odds(source: Sequences, scorers: list[Scorer], window: int) -> Iterator[Table]:
+    with with_origins(source) as (sequences, origins):
+        for rows in window_scores(scorers, sequences, window):
+            letters, first, second = rows.values.T
+            with np.errstate(invalid="ignore"):  # a window may be impossible under both
+                odds = first - second
+            table = Table(record=rows.names, start=rows.starts, stop=rows.stops, log_odds=odds)
+            yield (table if origins is None else origins.moved(rows.records, table))[letters > 0]
 
 
 def _named(models: Any) -> Mapping[Any, SequenceModel]:

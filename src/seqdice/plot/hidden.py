@@ -7,6 +7,7 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.io.formats.tsv import as_bedgraph
 from seqdice.plot.figures import Figure, new_figure, plain
 from seqdice.table import Table
 
@@ -39,12 +40,13 @@ def segments(segments: Table, track: Table | None = None) -> Figure:
     states = len(posteriors) or int(segments["state"].max()) + 1
     figure = new_figure(10, 0.9 + (1 if track is None else 1.8) * len(names))
     for name, axes in zip(names, figure.subplots(len(names), squeeze=False)[:, 0], strict=True):
-        path = segments[segments["record"] == name]
-        edges = np.linspace(0, path["stop"].max(), _BINS + 1)
+        path = as_bedgraph(segments[segments["record"] == name])  # regions may overlap
+        first, last = path["start"][0], path["stop"][-1]
+        edges = np.linspace(first if first > last / 2 else 0, last, _BINS + 1)
         in_state = [_binned(path, path["state"] == state, edges) for state in range(states)]
         bands = _stack(axes, edges, in_state, base=1.06, height=0.14)
         if track is not None:
-            windows = track[track["record"] == name]
+            windows = as_bedgraph(track[track["record"] == name])
             means = [_binned(windows, windows[column], edges) for column in posteriors]
             _stack(axes, edges, means, base=0, height=1)
         axes.set_yticks([0, 0.5, 1, 1.13], ["0", "posterior", "1", "path"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 import numpy as np
 
@@ -77,6 +78,41 @@ def as_bed(table: Table) -> Table:
     score = np.round(-10 * np.log10(table["p"].clip(1e-100))).astype(np.int64)
     columns = {name: table[name] for name in (*place, "motif")}
     return Table(**columns, score=score, strand=table["strand"])
+
+
+def as_bedgraph(table: Table) -> Table:
+    """Windows of regions as a browser needs them: sorted, and with one value at each position.
+
+    Parameters
+    ----------
+    table : Table
+        With `record`, `start` and `stop`, such as that of `log_odds`.
+
+    Returns
+    -------
+    Table
+        In order of the record's name and the start. A window keeps its values, but only the
+        positions that no window before it has, and is left out if there are none.
+
+    Examples
+    --------
+    >>> as_bedgraph(Table(record=["x", "x"], start=[5, 0], stop=[15, 10], value=[2, 1]))
+    record  start  stop  value
+    x           0    10      1
+    x          10    15      2
+    """
+    if not {"record", "start", "stop"} <= set(table.columns):
+        raise InputError(f"bedGraph needs record, start and stop; got {table.columns[:9]}.")
+    names = table["record"].tolist()
+    ranks = dict(zip(sorted(set(names)), count()))
+    # The records end to end on one axis, so that one running maximum serves them all.
+    zeros = np.fromiter(map(ranks.get, names), np.int64) * table["stop"].max(initial=0)
+    order = np.argsort(zeros + table["start"], kind="stable")
+    table, zeros = table[order], zeros[order]
+    covered = np.maximum.accumulate(np.append(0, zeros + table["stop"]))[:-1] - zeros
+    starts = np.maximum(table["start"], covered)
+    trimmed: Table = Table(**table.to_dict() | {"start": starts})[starts < table["stop"]]
+    return trimmed
 
 
 def _chunks(batches: Iterable[Table], bed: bool) -> Iterator[bytes]:

@@ -69,6 +69,7 @@ class WindowRows(NamedTuple):
     starts: Offsets
     stops: Offsets
     values: Any
+    records: Offsets  # their numbers
 
 
 class _Batch(NamedTuple):
@@ -179,4 +180,5 @@ class WindowStatistic:
             starts=np.concatenate([batch.starts for batch in batches]),
             stops=np.concatenate([batch.stops for batch in batches]),
             values=self.concatenate(values) if len(values) > 1 else values[0],
+            records=np.concatenate([batch.records for batch in batches]),
         )
