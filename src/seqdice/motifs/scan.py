@@ -12,14 +12,15 @@ from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
-from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.sequences.coordinates import with_origins
+from seqdice.io.sequences.options import PlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Spool
 from seqdice.machine import memory_limit
 from seqdice.markov.sequence_model import SequenceModel
 from seqdice.motifs.background import fitted_tables, given_tables
-from seqdice.motifs.hits import Hits
+from seqdice.motifs.hits import GenomeHits, Hits
 from seqdice.motifs.p_values import MOST_CONTEXTS, TABLE_BYTES, tail_of
 from seqdice.motifs.profile import Profile, read_motifs
 from seqdice.motifs.scanner import Scanner
@@ -45,7 +46,7 @@ def scan(
     *,
     strand: Strands | None = None,
     pseudocount: float | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> Table:
     """Every window that a motif matches with a p-value of at most `p`.
 
@@ -65,7 +66,7 @@ def scan(
     pseudocount : float, optional
         Sites of background to add to each motif, without which a letter of probability 0 rules out
         a hit. By default 0.1 for a motif that was read from a motif file, and otherwise 0.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Returns
@@ -73,7 +74,8 @@ def scan(
     Table
         In order of record and start: `motif`, `alt_name`, `record`, `start` and `stop` (from 0,
         half open), `strand`, `score_bits`, `p`, Benjamini and Hochberg's `q` among that motif's
-        windows, and `match`, the letters as the motif reads them.
+        windows, and `match`, the letters as the motif reads them. In genome coordinates, a site
+        that several regions share is one row and one test.
 
     Warns
     -----
@@ -101,17 +103,18 @@ def scan_batches(
     *,
     strand: Strands | None = None,
     pseudocount: float | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[PlacedOptions],
 ) -> Iterator[Table]:
     """`scan` a few hits at a time, so that memory does not grow with their number.
 
-    Since q-values need the whole pass, the hits first wait in a temporary file.
+    Since q-values need the whole pass, the hits first wait in a temporary file. Those in genome
+    coordinates are sorted in memory.
 
     Parameters
     ----------
     profiles, source, p, background, strand, pseudocount
         As for `scan`.
-    skip_masked, threads, max_memory, progress, executor, temp_dir
+    skip_masked, threads, max_memory, progress, executor, temp_dir, genome_coordinates
         As for `Sequences`.
 
     Yields
@@ -167,7 +170,10 @@ class _Search:
 
     def batches(self) -> Iterator[Table]:
         is_fitted = self._background is None
-        with self.sequences.replayable() if is_fitted else nullcontext(self.sequences) as sequences:
+        with (
+            with_origins(self.sequences) as (source, origins),
+            source.replayable() if is_fitted else nullcontext(source) as sequences,
+        ):
             if is_fitted:
                 quietly = sequences.changed(progress=None)
                 tables = fitted_tables(quietly, "both" if 2 in self._strands else "forward")
@@ -176,8 +182,11 @@ class _Search:
                 tables = given_tables(
                     self._background, sequences.alphabet, widest, sequences.threads
                 )
-            scanner = self._scanner(tables)
-            self.hits = Hits(scanner, self._profiles, self._strands)
+            scanner = self._scanner(tables, lists_runs=origins is not None)
+            if origins is None:
+                self.hits = Hits(scanner, self._profiles, self._strands)
+            else:
+                self.hits = GenomeHits(scanner, self._profiles, self._strands, sequences, origins)
             yield from self.hits.in_order(sequences.distribute(scanner.search))
 
         reason = f"whose best word has p > {self._p:g}"
@@ -186,7 +195,7 @@ class _Search:
         _warn_of(self.hits.unreachable(), reason)
         _warn_of(self.hits.untested(), "longer than every unbroken run of the input")
 
-    def _scanner(self, tables: list[Floats]) -> Scanner:
+    def _scanner(self, tables: list[Floats], lists_runs: bool) -> Scanner:
         scores, is_minus = [], []
         for profile, added, strands in zip(self._profiles, self._added, self._strands, strict=True):
             # Reversing both axes reverses the columns and complements the letters.
@@ -202,7 +211,7 @@ class _Search:
             tails = list(
                 workers.map(lambda lane: tail_of(lane, tables[: len(lane)], self._p), scores)
             )
-        return Scanner(sequences.alphabet, scores, tails, np.array(is_minus))
+        return Scanner(sequences.alphabet, scores, tails, np.array(is_minus), lists_runs)
 
 
 def _strand_of(profile: Profile) -> str:

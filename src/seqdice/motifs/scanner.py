@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
-from seqdice.io.sequences.blocks import Codes, Offsets
-from seqdice.io.sequences.records import Located
+from seqdice.io.sequences.blocks import BREAK, Codes, Offsets
+from seqdice.io.sequences.records import Located, Spans
 from seqdice.io.sequences.source import Sequences
 from seqdice.motifs.bank import banks_of
 from seqdice.motifs.p_values import TIE, Tail
@@ -32,6 +32,7 @@ class Found(NamedTuple):
     windows: Offsets  # how many were tested, by width
     last_record: int
     end_position: int  # of the stretch, in that record
+    runs: Table | None  # if asked for: the `number`, `start` and `stop` of what holds the windows
 
 
 class Scanner:
@@ -43,8 +44,10 @@ class Scanner:
         scores: list[Floats],
         tails: list[Tail],
         is_minus: NDArray[np.bool_],
+        lists_runs: bool = False,
     ) -> None:
-        """The last three arguments have an entry for each lane."""
+        """`scores`, `tails` and `is_minus` have an entry for each lane."""
+        self._lists_runs = lists_runs
         self.is_minus = is_minus
         self.widths = np.array(list(map(len, scores)))
         self.widest = int(self.widths.max())
@@ -117,7 +120,8 @@ class Scanner:
         windows = np.zeros(self.widest + 1, np.int64)
         _kernels.sieve.count_windows(codes, lead, windows)
         last = max(0, int(spans.starts.searchsorted(stop, "right")) - 1)
-        return [Found(hits, windows, spans.records[last], stop + to_position[last])]
+        runs = _runs(codes, lead, offset, spans) if self._lists_runs else None
+        return [Found(hits, windows, spans.records[last], stop + to_position[last], runs)]
 
     def _steps(self, lanes: Offsets, losses: Floats) -> Offsets:
         steps = self.first_steps[lanes]
@@ -136,3 +140,12 @@ class Scanner:
         )
         letters = self._letters.take(np.where(is_minus, 3 - read, read), mode="clip")
         return (letters * (columns < widths)).view(f"S{self.widest}").ravel()  # zeros end the text
+
+
+def _runs(codes: Codes, lead: int, offset: int, spans: Spans) -> Table:
+    """The runs that reach past the lead of these codes, which start at `offset` in their block."""
+    edges = np.flatnonzero(np.diff(codes < BREAK, prepend=False, append=False)).reshape(-1, 2)
+    starts, stops = offset + edges[edges[:, 1] > lead].T
+    span = (spans.starts.searchsorted(starts, "right") - 1).clip(0)
+    to_position = (spans.positions - spans.starts)[span]
+    return Table(number=spans.records[span], start=starts + to_position, stop=stops + to_position)
