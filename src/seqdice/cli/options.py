@@ -3,14 +3,16 @@
 import inspect
 import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
+import seqdice as sd
 from seqdice.alphabet import NAMED, Alphabet
 from seqdice.checks import fraction, non_negative
+from seqdice.cli import output
 from seqdice.errors import InputError, import_extra
 from seqdice.parallel import Progress
 
@@ -114,6 +116,7 @@ def add_sequences(
             "--alphabet", type=alphabet, help="dna (default), rna, protein, or letters such as HT"
         )
     parser.add_argument("--skip-masked", action="store_true", help="let lower case break words")
+    add_regions(parser)
     add_threads(parser)
     add_max_memory(parser)
     if on_cluster:
@@ -121,6 +124,53 @@ def add_sequences(
         parser.add_argument(
             "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
         )
+
+
+def add_regions(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--regions", metavar="FILE", help="read only these: BED, narrowPeak, GFF3, GTF or GenBank"
+    )
+    parser.add_argument(
+        "--region-width",
+        type=at_least(1),
+        metavar="N",
+        help="take N positions about each region's summit, or else its middle",
+    )
+    parser.add_argument(
+        "--feature",
+        metavar="TYPE",
+        help="read only features such as CDS, from --regions or else the file's own",
+    )
+
+
+def add_coordinates(parser: ArgumentParser) -> None:
+    """For a command whose results have positions. `reading` hands it to the library."""
+    parser.add_argument(
+        "--genome-coordinates",
+        action=BooleanOptionalAction,
+        help="place results in the genome: the default for regions, and otherwise by names such "
+        "as chr1:100-200 from bedtools or samtools",
+    )
+
+
+def has_regions(args: Namespace) -> bool:
+    return args.regions is not None or args.feature is not None
+
+
+def may_overlap(args: Namespace) -> bool:
+    """Whether the records are placed in a genome, where they may overlap or be out of order."""
+    return bool(has_regions(args) if args.genome_coordinates is None else args.genome_coordinates)
+
+
+def with_regions(args: Namespace, source: Any) -> Any:
+    """The regions of `source` that the options ask for, or else all of it."""
+    if not has_regions(args):
+        if args.region_width is not None:
+            args.parser.error("--region-width needs --regions or --feature")
+        return source
+    for written in filter(None, map(vars(args).get, ["output", "plot", "posterior"])):
+        output.refuse_overwriting(written, [args.regions])
+    return sd.regions(source, args.regions, width=args.region_width, feature=args.feature)
 
 
 def add_alignment(parser: ArgumentParser, weights: str) -> None:
@@ -272,9 +322,14 @@ def progress_bar() -> Iterator[Progress | None]:
 
 @contextmanager
 def reading(args: Namespace) -> Iterator[dict[str, Any]]:
-    """The library's keywords for reading the sequences."""
+    """The library's keywords for reading the sequences. `args.files` becomes their source."""
+    if "scheduler" in args and has_regions(args):
+        refuse(args, "regions, which are taken in one process", "scheduler")
+    args.files = with_regions(args, args.files)
     with progress_bar() as progress:
         keywords = picked(args, "skip_masked", "threads", "max_memory") | {"progress": progress}
+        if getattr(args, "genome_coordinates", None) is not None:
+            keywords["genome_coordinates"] = args.genome_coordinates
         if "scheduler" not in args:
             yield keywords
             return

@@ -86,11 +86,16 @@ def _check_target(output: str, inputs: Iterable[str | None]) -> None:
         raise InputError(f"{output} is a folder, not a file.")
     if not target.parent.is_dir():
         raise InputError(f"{output}: the folder {target.parent} does not exist.")
+    refuse_overwriting(output, inputs)
+    check_writable(output)
+
+
+def refuse_overwriting(output: str, inputs: Iterable[str | None]) -> None:
+    target = Path(output)
     for path in filter(None, inputs) if target.is_file() else []:
         with suppress(OSError):  # an input that is missing is reported when it is read
             if os.path.samestat(target.stat(), os.stat(_STANDARD_INPUT if path == "-" else path)):
                 raise InputError(f"{output} is also an input; write to another file.")
-    check_writable(output)
 
 
 @contextmanager

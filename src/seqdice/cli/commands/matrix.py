@@ -26,11 +26,14 @@ def configure(parser: ArgumentParser) -> None:
         help=f"write name, word and count, without zeros (always, past {_WIDE_UP_TO} words)",
     )
     options.add_sequences(parser)
+    options.add_coordinates(parser)
     options.add_output(parser, saves="the matrix")
 
 
 def run(args: Namespace) -> None:
     output.check_output(args.output, args.files)
+    if not args.window:
+        options.refuse(args, "a run without --window", "genome_coordinates")
     settings = options.picked(args, "k", "window", "step", "by_file", "strand")
     with options.reading(args) as reading:
         sequences = sd.Sequences(args.files, args.alphabet, **reading)

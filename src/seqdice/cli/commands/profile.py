@@ -22,6 +22,7 @@ _NO_SIGNAL = (
 
 def configure(parser: ArgumentParser) -> None:
     options.add_alignment(parser, weights="auto")
+    options.add_regions(parser)
     priors = parser.add_mutually_exclusive_group()
     priors.add_argument(
         "--prior",
@@ -61,12 +62,13 @@ def run(args: Namespace) -> None:
     inputs = [args.file, args.prior]
     output.check_output(args.output, inputs, not is_motif, "a motif file" if is_motif else None)
     output.check_plot(args, inputs)
-    alignment = sd.read_alignment(args.file, args.alphabet, args.occupancy)
+    source = options.with_regions(args, args.file)
+    alignment = sd.read_alignment(source, args.alphabet, args.occupancy)
     profile = sd.Profile.fit(
         alignment,
         prior=_prior(args, alignment.alphabet.size),
         estimate="ml" if args.pseudocount == 0 else args.estimate,
-        name=args.name or Path(args.file).name.split(".")[0].strip("-") or "motif",
+        name=args.name or Path(args.regions or args.file).name.split(".")[0].strip("-") or "motif",
         **options.picked(args, "weights", "identity", "threads"),
     )
     output.write_plot(args.plot, "logo", profile)

@@ -3,6 +3,7 @@
 Examples:
   seqdice scan motifs.meme genome.fa.gz -p 1e-5 --background genome.npz
   seqdice scan motifs.jaspar promoters.fa --bed > hits.bed
+  seqdice scan motifs.meme genome.fa.gz --regions peaks.narrowPeak --region-width 100
 """
 
 from argparse import ArgumentParser, Namespace
@@ -34,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--bed", action="store_true", help="write BED; implied by -o FILE.bed")
     options.add_sequences(parser, with_alphabet=False)
+    options.add_coordinates(parser)
     options.add_output(parser)
 
 

@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         parser, "both averages over a record's orientations (default: both for several DNA models)"
     )
     options.add_sequences(parser, with_alphabet=False)
+    options.add_coordinates(parser)
     options.add_output(parser)
 
 
@@ -44,12 +45,17 @@ def run(args: Namespace) -> None:
         raise sd.InputError(f"--window compares two models; got {len(args.model)}.")
     if args.window and args.strand == "both":
         args.parser.error("--window scores the strand as written; fit models with --strand both")
+    if not args.window:
+        options.refuse(args, "a run without --window", "genome_coordinates")
     names = [Path(path).stem for path in args.model]
     if len(set(names)) < len(names):
         names = [f"{name}_{number}" for number, name in enumerate(names, 1)]
     models = list(map(sd.read_background, args.model))
     with options.reading(args) as reading:
-        if args.window:
+        if args.window and options.may_overlap(args):
+            windows = sd.log_odds(args.files, models[0], models[1], args.window, **reading)
+            batches = iter([sd.as_bedgraph(windows)])
+        elif args.window:
             batches = sd.log_odds_batches(args.files, models[0], models[1], args.window, **reading)
         else:
             named = dict(zip(names, models, strict=True))

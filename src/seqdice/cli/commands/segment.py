@@ -50,6 +50,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_whole_number(parser, "--window", "that the posterior is averaged over", 100)
     options.add_em(parser, sd.HMM.fit)
     options.add_sequences(parser, on_cluster=False)
+    options.add_coordinates(parser)
     options.add_output(parser, saves="the model")
     options.add_plot(parser, "the path and the posterior")
 
@@ -68,6 +69,8 @@ def run(args: Namespace) -> None:
         _check_state(args, states)
         segments = model.segment(sequences, args.min_gap)
         track = model.track(sequences, args.window, args.min_gap) if needs_track else None
+    if track is not None and options.may_overlap(args):
+        track = sd.as_bedgraph(track)
     output.write_plot(args.plot, "segments", segments, track)
     if args.posterior and track is not None:
         shown = f"p{states - 1 if args.state is None else args.state}"
