@@ -100,8 +100,8 @@ class Inputs:
         """The files, if the source is nothing but what `of_share` gives for each."""
         return self.only_files()
 
-    def of_share(self, share: Any) -> "Inputs":
-        """What the source has of one of its files, or of some ranges of one."""
+    def of_share(self, share: list[Any]) -> "Inputs":
+        """What the source has of some of its files, or of some ranges of one."""
         return Inputs(share)
 
     @property

@@ -138,7 +138,7 @@ class _Regions(Inputs):
     """Regions in the place of a source's items. Each pass fills in `origins` as it goes."""
 
     def __init__(self, whole: Sequences, jobs: list[_Job]) -> None:
-        super().__init__([])
+        super().__init__([])  # no item is known, so the files are never read in its place
         self.files = whole.inputs.files
         self.origins = Origins.empty(sum(len(job.plan.annotation.names) for job in jobs))
         self._whole = whole
@@ -151,14 +151,15 @@ class _Regions(Inputs):
     def separate_files(self) -> list[FilePath] | None:
         return self._whole.inputs.separate_files()
 
-    def of_share(self, share: Any) -> "_Regions":
+    def of_share(self, share: list[Any]) -> "_Regions":
         """The regions of one of the files."""
+        (path,) = share
         alone = copy(self)
-        alone.files = [share]
+        alone.files = share
         alone._whole = self._whole.changed(
-            _inputs=self._whole.inputs.of_share(share), _name=display_name(share)
+            _inputs=self._whole.inputs.of_share(share), _name=display_name(path)
         )
-        job = self._jobs[self.files.index(share) if len(self._jobs) > 1 else 0]
+        job = self._jobs[self.files.index(path) if len(self._jobs) > 1 else 0]
         alone._jobs = [job._replace(sequences=alone._whole)]
         alone.origins = Origins.empty(len(job.plan.annotation.names))
         return alone
