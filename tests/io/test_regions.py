@@ -204,6 +204,14 @@ def test_only_regions_that_wait_are_held(write):
             sd.count_kmers(sd.regions(genome, write("".join(tiles[::-1]))), 1, max_memory=3000)
 
 
+def test_progress_goes_on_while_regions_wait(write):
+    genome = write(">x\n" + "ACGT" * 1_000_000)
+    calls = []
+    source = sd.regions(genome, write("x\t3999000\t3999100\n"))
+    sd.count_kmers(source, 1, progress=lambda done, _: calls.append(done))
+    assert calls[0] < calls[-1]
+
+
 def test_the_shared_options(write):
     files = [write(">x\nAAACCCGG\n"), write(">x\nGGGTTTAA\n")]
     peaks = write("x\t0\t6\ta\t0\t-\n")

@@ -177,8 +177,7 @@ class _Regions(Inputs):
 
     def parts(self, coding: Coding, workers: Workers, max_memory: int | None) -> Iterator[Part]:
         complements = complements_of(coding, self._whole.known_alphabet)
-        nothing = Block(np.empty(0, np.uint8), 0, b"")
-        earlier = nothing.codes
+        earlier = np.empty(0, np.uint8)
         records = 0
         for sequences, plan in self._jobs:
             collector = Collector(plan, sequences.name, complements, max_memory)
@@ -195,15 +194,24 @@ class _Regions(Inputs):
                     earlier = codes
                     yield DecodedPart(Block(codes, lead, block.name_lines), 0)
                 elif read.unreported >= _BYTES_FOR_PROGRESS:
-                    yield DecodedPart(nothing, read.reported())
-            yield DecodedPart(nothing, read.reported())
+                    yield read.reported()
+            yield read.reported()
             if (report := collector.report()) and report not in self._reported:
                 self._reported.add(report)
                 note(report)
 
 
+class _Passed(NamedTuple):
+    """A part with no blocks, which shows progress while regions wait for their turn."""
+
+    size: int
+
+    def blocks(self, coding: Coding) -> list[Block]:
+        return []
+
+
 class _BytesRead:
-    """The progress of the whole source, which parts without codes pass on."""
+    """The progress of the whole source."""
 
     def __init__(self) -> None:
         self._done = 0
@@ -213,9 +221,9 @@ class _BytesRead:
         self.unreported += done - self._done
         self._done = done
 
-    def reported(self) -> int:
+    def reported(self) -> _Passed:
         size, self.unreported = self.unreported, 0
-        return size
+        return _Passed(size)
 
 
 def _excerpts(
