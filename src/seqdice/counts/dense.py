@@ -127,7 +127,7 @@ class DenseCounter:
             mine.packed,
         )
         with self._lock:
-            np.add.at(self._totals, mine.wrapped[:wraps], 256)
+            _kernels.byte_counters.carry(mine.wrapped[:wraps], self._totals)
             self._totals[repeated] -= 1
         return block.seen
 

@@ -5,11 +5,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.hidden.m_step import MStep
 from seqdice.hidden.trellis import Slots, Tables, Trellis, slots_of
-from seqdice.io.sequences.blocks import BREAK, Block
+from seqdice.io.sequences.blocks import BREAK, Block, count_letters
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Progress, Workers, slices
@@ -94,7 +93,7 @@ class BaumWelch:
             for block in self.blocks
             for part in slices(len(block.codes), _STRETCH)
         ]
-        letters_so_far = np.cumsum(list(map(_kernels.decode.count_letters, stretches)))
+        letters_so_far = np.cumsum(list(map(count_letters, stretches)))
         targets = np.linspace(1, letters_so_far[-1], _SAMPLED_STRETCHES)
         chosen = np.unique(letters_so_far.searchsorted(targets))
         records = [np.insert(stretches[at], 0, BREAK) for at in chosen]

@@ -144,6 +144,21 @@ def count_tiles(
     return out - &wrapped[0], repeated
 
 
+def carry(const uint32_t[::1] wrapped, int64_t[::1] totals):
+    """Add 256 for each counter that wrapped. It is over too soon to be worth releasing the GIL.
+
+    Parameters
+    ----------
+    wrapped : input, (wraps,)
+        Slots, as `count_tiles` gave them.
+    totals : input and output, (slots,)
+        The counts beyond those in the counters.
+    """
+    cdef Py_ssize_t i
+    for i in range(wrapped.shape[0]):
+        totals[wrapped[i]] += 256
+
+
 cdef inline uint32_t four_codes(const uint8_t *codes) noexcept nogil:
     """The key of four nucleotides. The product gathers their two bits each in its top byte."""
     cdef uint32_t spread = codes[0] | (codes[1] << 8) | (codes[2] << 16) | (codes[3] << 24)

@@ -14,10 +14,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
-from simd cimport (
-    BREAK, IGNORED, INVALID, LINE_END, leading_breaks, leading_in_range, leading_letters, translate,
-    translate_lines,
-)
+from simd cimport BREAK, IGNORED, INVALID, LINE_END, leading_in_range, translate, translate_lines
 
 # FASTA:  PREAMBLE → HEADER ⇄ FASTA_SEQUENCE
 # FASTQ:  PREAMBLE → HEADER → FASTQ_SEQUENCE → PLUS → QUALITY → BETWEEN_READS → HEADER
@@ -342,21 +339,27 @@ def decode_sequences(
     return written, at
 
 
-def count_letters(const uint8_t[::1] codes):
-    """Return how many codes are valid letters.
+def count_in_range(const uint8_t[::1] values, uint8_t least, uint8_t most):
+    """Return how many bytes lie from `least` to `most`, both included.
 
     Parameters
     ----------
-    codes : input, (n,)
-        Any codes.
+    values : input, (n,)
+        Any bytes.
     """
-    cdef Py_ssize_t at = 0, n = codes.shape[0], letters = 0, run
+    cdef Py_ssize_t n = values.shape[0], total = 0, at = 0, i
+    cdef const uint8_t *some = &values[0] if n else NULL
+    cdef uint8_t found, width = most - least  # a byte below `least` wraps round past the width
     with nogil:
-        while at < n:
-            run = leading_letters(&codes[at], n - at)
-            letters += run
-            at += run + leading_breaks(&codes[at] + run, n - at - run)
-    return letters
+        while at + 224 <= n:  # a sum of so many fits a byte, so the compiler keeps it in vectors
+            found = 0
+            for i in range(at, at + 224):
+                found += <uint8_t>(some[i] - least) <= width
+            total += found
+            at += 224
+        for i in range(at, n):
+            total += <uint8_t>(some[i] - least) <= width
+    return total
 
 
 def find_openings(const uint8_t[::1] codes, Py_ssize_t at, int64_t[::1] places):

@@ -23,6 +23,10 @@ IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
 THYMINE, URACIL = 3, 4
 
 
+def count_letters(codes: Codes) -> int:
+    return _kernels.decode.count_in_range(codes, 0, BREAK - 1)
+
+
 @dataclass(frozen=True)
 class Seen:
     """How much input there was."""
@@ -61,14 +65,13 @@ class Block:
     @cached_property
     def records(self) -> int:
         """How many records open in this block."""
-        if len(self.name_lines) < 1000:  # beyond that, NumPy is quicker
-            return self.name_lines.count(b"\n")
-        return int(np.count_nonzero(np.frombuffer(self.name_lines, np.uint8) == ord("\n")))
+        newline = ord("\n")
+        return _kernels.decode.count_in_range(self.name_lines, newline, newline)
 
     @property
     def seen(self) -> Seen:
         new = self.codes[self.lead :]
-        return Seen(self.records, len(new) - self.records, _kernels.decode.count_letters(new))
+        return Seen(self.records, len(new) - self.records, count_letters(new))
 
     @property
     def names(self) -> list[str]:
