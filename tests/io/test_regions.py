@@ -232,3 +232,13 @@ def test_the_shared_options(write):
     assert len(sd.scan(sd.Profile.fit([b"GGGTTT"] * 9), once, p=0.001)) == 1
     with pytest.raises(sd.InputError, match="read already"):
         written(once)
+
+
+def test_written_regions_keep_their_strand_for_coordinates(write, tmp_path):
+    genome = {"1": "GATTACAGGTGTAATCAA"}
+    peaks = sd.regions(genome, write("1 8 16 a 0 -\n1 0 6 b 0 +\n"))
+    sd.write_fasta(peaks, path := tmp_path / "peaks.fa")
+    motif = sd.Profile.fit([b"GATTAC"] * 9)
+    placed = sd.scan(motif, path, 0.001, "uniform", genome_coordinates=True)
+    assert placed.to_text() == sd.scan(motif, peaks, 0.001, "uniform").to_text()
+    assert placed["start"].tolist() == [0, 10]

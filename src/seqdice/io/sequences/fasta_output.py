@@ -10,6 +10,7 @@ import numpy as np
 from seqdice._kernels.io.text import fasta_lines
 from seqdice.io.output import Destination, write_file
 from seqdice.io.sequences.blocks import Block, Coding
+from seqdice.io.sequences.coordinates import Origins
 from seqdice.io.sequences.generated import take_blocks
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.parallel import Progress, Workers
@@ -25,6 +26,7 @@ def write_fasta(source: Source, path: Destination, *, progress: Progress | None 
     ----------
     source : sequences
         Any source that `Sequences` takes. Of a header in a file, the first word is kept.
+        An interval of `regions` on the minus strand gets ``(-)`` after its name.
     path : str, Path or binary file
         A name such as ``x.fa.gz`` asks for compression.
     progress
@@ -46,9 +48,20 @@ def write_fasta(source: Source, path: Destination, *, progress: Progress | None 
     sequences = sequences.verbatim(symbols)
     with Workers(sequences.threads) as workers:
         coding = sequences.coding()
-        write_file(
-            _fasta_chunks(sequences.not_empty(sequences.blocks(coding, workers)), coding), path
-        )
+        blocks = sequences.not_empty(sequences.blocks(coding, workers))
+        if sequences.origins is not None:
+            blocks = _with_strands(blocks, sequences.origins)
+        write_file(_fasta_chunks(blocks, coding), path)
+
+
+def _with_strands(blocks: Iterable[Block], origins: Origins) -> Iterator[Block]:
+    """With ``(-)`` after the name of each interval on the minus strand, as bedtools writes it."""
+    done = 0
+    for block in blocks:
+        marks = np.where(origins.is_minus[done : done + block.records], b"(-)\n", b"\n").tolist()
+        done += block.records
+        names = block.name_lines.split(b"\n")
+        yield Block(block.codes, block.lead, b"".join(map(bytes.__add__, names, marks)))
 
 
 def _fasta_chunks(blocks: Iterable[Block], coding: Coding) -> Iterator[bytes]:
