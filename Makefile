@@ -15,7 +15,7 @@ demo: .venv/installed
 	.venv/bin/seqdice markov bench_data/ecoli536.fa.gz
 
 test: .venv/installed .venv/extras .venv/test-tools
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/ruff check .
