@@ -109,7 +109,8 @@ def add_sequences(
         "files",
         nargs="+",
         metavar="FILE",
-        help=f"FASTA or FASTQ, plain or compressed{also}; - is standard input",
+        help=f"FASTA, FASTQ, GenBank, 2bit, BAM or the like, perhaps compressed{also}; "
+        "- is standard input",
     )
     if with_alphabet:
         parser.add_argument(

@@ -7,6 +7,8 @@ A format is a module in this folder with these functions, and a line in FORMATS:
                            that is ``in_memory.parts(pairs, coding)``
     ranges(path, stream)   optional: parts that each open the file for themselves, so that threads
                            and an executor's workers can share it; or none, if this file has none
+    random_access(path)    optional: a context manager for a mapping from name to a record that can
+                           be sliced, so that regions read only what they need
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +29,7 @@ from seqdice.io.sequences.blocks import Coding, Part
 from seqdice.io.signatures import HEAD_SIZE
 from seqdice.io.streams import FilePath, InputStream, file_size, open_input
 
-# The first that recognises a file reads it.
+# The first that recognises a file reads it. The last takes any file, so add before it.
 FORMATS: list[Any] = [
     genbank,
     gff3,

@@ -46,8 +46,9 @@ class Sequences:
     Parameters
     ----------
     source : sequences
-        A `str` or `Path` names a file: FASTA or FASTQ, plain or compressed, and ``"-"`` is standard
-        input. A sequence in memory is `bytes`, anything that seqdice returns as sequence, or a
+        A `str` or `Path` names a file, perhaps compressed: FASTA, FASTQ, GenBank, EMBL, GFF3, 2bit,
+        BAM, SAM, CRAM or an NCBI Datasets zip. ``"-"`` is standard input.
+        A sequence in memory is `bytes`, anything that seqdice returns as sequence, or a
         record of Biopython, scikit-bio, dnaio or pysam. A mapping gives names to sequences. A list
         or an iterator, such as ``Path.glob``, may hold any of these, and (name, sequence) pairs.
     alphabet : {"dna", "rna", "protein"} or Alphabet, optional
