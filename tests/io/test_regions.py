@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from Bio import SeqIO
 from support import as_dict, each_shared, plain_count, random_text, real_data, tiny_blocks
 
 import seqdice as sd
@@ -35,8 +36,9 @@ def pairs_of(text):
 
 
 def written(source):
+    """Each region's name, without its strand, and its letters."""
     sd.write_fasta(source, file := io.BytesIO())
-    return pairs_of(file.getvalue().decode())
+    return pairs_of(file.getvalue().decode().replace("(-)\n", "\n"))
 
 
 def random_features(seed, count=60):
@@ -242,3 +244,21 @@ def test_written_regions_keep_their_strand_for_coordinates(write, tmp_path):
     placed = sd.scan(motif, path, 0.001, "uniform", genome_coordinates=True)
     assert placed.to_text() == sd.scan(motif, peaks, 0.001, "uniform").to_text()
     assert placed["start"].tolist() == [0, 10]
+
+
+@each_shared("annotated/*.gb.gz")
+@pytest.mark.parametrize("kind", ["CDS", "rRNA", "tRNA"])
+def test_a_genome_s_own_features_equal_those_of_biopython(path, kind):
+    with gzip.open(path, "rt") as file:
+        record = SeqIO.read(file, "genbank")
+    expected = [str(each.extract(record.seq)) for each in record.features if each.type == kind]
+    assert [text.upper() for _, text in written(sd.regions(path, feature=kind))] == expected
+
+
+@pytest.mark.parametrize("attribute", ["ID=c;Parent=t", 'gene_id "g"; transcript_id "t";'])
+def test_a_spliced_gene_from_gff3_and_gtf(write, attribute):
+    # On the minus strand, so the part at 13-17 is read first, and its phase drops one letter.
+    parts = {"3\t7": 2, "13\t17": 1}
+    rows = [f"x\t.\tCDS\t{span}\t.\t-\t{phase}\t{attribute}\n" for span, phase in parts.items()]
+    source = sd.regions({"x": "AAGGGTTAAAAACCATGAA"}, write("".join(rows)), feature="CDS")
+    assert [text for _, text in written(source)] == ["ATGGAACCC"]
