@@ -240,3 +240,14 @@ def test_which_members_of_a_package_are_read(write, caplog):
 def test_zip_files_without_a_genome(write, member, message):
     with pytest.raises(sd.InputError, match=message):
         sd.count_kmers(write(samples.zipped({member: ">a\nACGT\n"})), 2)
+
+
+def test_a_genome_that_only_its_folder_names(write):
+    names = ["GCF_1.1/genomic", "GCF_1.1/cds_from_genomic", "GCA_1.1/genomic", "GCF_0/genomic"]
+    members = {f"ncbi_dataset/data/{name}.fna": f">{name}\nAC\n" for name in names}
+    assert list(dict(read(write(samples.zipped(members))))) == ["GCF_1.1/genomic", "GCF_0/genomic"]
+
+
+@each_shared("cases/ncbi_dataset.zip")
+def test_the_shared_package_is_read(path):
+    assert read(path)

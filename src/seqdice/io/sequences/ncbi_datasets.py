@@ -14,9 +14,11 @@ from seqdice.notes import abridged, note
 
 # An assembly has a folder of its own, and viruses share one file. A Mac adds names with a dot.
 _GENOME = re.compile(
-    r"(?:^|/)ncbi_dataset/data/(?:[^/]+/[^/.][^/]*(?<!_from)_)?genomic\.fna(?:\.gz)?$"
+    r"(?:^|/)ncbi_dataset/data/(?:[^/]+/(?:[^/.][^/]*(?<!_from)_)?)?genomic\.fna(?:\.gz)?$"
 )
-_ASSEMBLY = re.compile(r"/GC(?P<database>[AF])_(?P<number>\d+)\.\d+_(?P<name>[^/]+)$")
+_ASSEMBLY = re.compile(
+    r"/GC(?P<database>[AF])_(?P<number>\d+)\.\d+(?:_|/(?=genomic))(?P<name>[^/]+)$"
+)
 
 
 def recognises(head: bytes) -> bool:
