@@ -153,3 +153,42 @@ def test_exons_equal_those_of_bedtools():
     rows = [line.split("\t") for line in theirs.splitlines()]
     expected = [(row[0], int(row[1]), int(row[2]), row[5] == "-") for row in rows]
     assert sorted(intervals(read_annotation(path, "exon"))) == sorted(expected)
+
+
+def with_cells(cells, before="", header=""):
+    return header.replace(" ", "\t") + "".join(f"c\t1\t2\t{before}{cell}\n" for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "before", "header"),
+    [
+        ("-+", "a\t0\t", "chr start end gene score gene_strand\n"),
+        ("-+", "a\t0\t", "#chrom start end name score x\n"),
+        ("--", "", "chr start end orientation\n"),
+        ("--", "", ""),
+        ("." * 50 + "-", "", ""),
+        ("." * 50 + "-", "a\t", ""),
+        ("." * 50 + "-", "a\t0\t", ""),
+        (["-1", "1"], "a\t0\t", ""),
+        (["Minus", "Plus"], "a\t0\t", ""),
+        (["0", "1", "7"], "a\t0\t", ""),
+    ],
+)
+def test_strands_are_known_by_their_cells(write, cells, before, header):
+    found = read_annotation(write(with_cells(cells, before, header)))
+    assert found.is_minus.tolist() == [cell in ("-", "-1", "Minus") for cell in cells]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (with_cells(["-", "+/-"], "a\t0\t"), "line 2 .* strand"),
+        (with_cells("--x", "a\t0\t"), "line 3 .* strand"),
+        (with_cells(["-1", "-1"], "a\t0\t"), "column 6 holds '-1'"),
+        (with_cells(["1", "-1"]), "column 4 holds"),
+        (with_cells("+-", header="chr start end change\n"), "column 4 holds"),
+    ],
+)
+def test_doubtful_strands_are_refused(write, text, message):
+    with pytest.raises(sd.InputError, match=message):
+        read_annotation(write(text))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from seqdice.errors import InputError
 from seqdice.io.annotations.annotation import Annotation, Offsets
 from seqdice.io.annotations.bed_layout import number
-from seqdice.io.annotations.bed_rows import Rows
+from seqdice.io.annotations.bed_rows import SAMPLE_SIZE, Rows, distinct
+from seqdice.io.annotations.bed_strands import SIGNS, minus_strands, strand_column
 from seqdice.io.streams import InputStream
 from seqdice.io.text import decoded
 from seqdice.notes import note
@@ -19,10 +20,6 @@ _NAME, _STRAND, _THICK_START, _THICK_STOP, _SUMMIT = 3, 5, 6, 7, 9
 _BLOCK_COUNT, _BLOCK_SIZES, _BLOCK_STARTS = 9, 10, 11
 
 _LIST = re.compile(r" *[0-9]{1,15}(?:, *[0-9]{1,15})*+,? *")
-_SAMPLE_SIZE = 20  # rows, which show what the optional columns hold
-_SIGNS = {"+": False, "-": True, "−": True, "–": True}
-_NO_STRAND = dict.fromkeys([".", "*", "?", "", "NA"], False)
-_WORDS = {"1": False, "+1": False, "0": False, "-1": True, "plus": False, "minus": True}
 
 
 def recognises(head: str) -> bool:
@@ -33,7 +30,7 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
     with decoded(stream) as text:
         rows = Rows(text.read(), stream.name)
     columns = rows.layout.columns
-    strand = _strand_column(rows)
+    strand = strand_column(rows)
     summit = _summit_column(rows)
     length = columns.get("length")
     table = rows.load(
@@ -45,7 +42,7 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
     if _counts_from_one(rows, stops - starts, None if length is None else table[length]):
         starts = rows.positions(starts - 1, "start less 1")
     rows.require(starts <= stops, "the end is before the start. BED has the lower one first.")
-    record_names, records = _distinct(table[columns["record"]])
+    record_names, records = distinct(table[columns["record"]])
     rows.require(np.array(list(map(bool, record_names)))[records], "the record has no name.")
     count = len(starts)
     spans = Annotation(
@@ -54,7 +51,7 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
         records=records,
         starts=starts,
         stops=stops,
-        is_minus=np.zeros(count, bool) if strand is None else _is_minus(rows, table[strand]),
+        is_minus=np.zeros(count, bool) if strand is None else minus_strands(rows, table[strand]),
         edges=np.arange(count + 1),
         names=[""] * count,
         phases=np.zeros(count, np.int64),
@@ -67,18 +64,10 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
     return spans
 
 
-def _distinct(cells: NDArray[Any]) -> tuple[list[str], Offsets]:
-    """The texts of a column without spaces around them, each once, and each cell's among them."""
-    listed = cells.tolist()
-    texts: dict[str, int] = {}
-    places = {cell: texts.setdefault(cell.strip(), len(texts)) for cell in dict.fromkeys(listed)}
-    return list(texts), np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
-
-
 def _counts_from_one(rows: Rows, differences: Offsets, lengths: NDArray[Any] | None) -> bool:
     """A table from R's GRanges includes both ends, which only a column of widths can prove."""
     if lengths is not None:
-        texts, places = _distinct(lengths)
+        texts, places = distinct(lengths)
         given = np.array(list(map(number, texts)), float)[places]
         if (given == differences + 1).all():
             note(f"{rows.origin} counts from 1, as its lengths show, and was read so.")
@@ -94,39 +83,13 @@ def _counts_from_one(rows: Rows, differences: Offsets, lengths: NDArray[Any] | N
     return False
 
 
-def _strand_column(rows: Rows) -> int | None:
-    """The one that the header names, or else the sixth, or else one of + and - near it."""
-    layout = rows.layout
-    if layout.headings:
-        return layout.columns.get("strand")
-    sample = rows.sample(_SAMPLE_SIZE)
-    for at in _STRAND, _STRAND - 2, _STRAND - 1:
-        cells = {row[at] for row in sample} if at < layout.width else {""}
-        if at == _STRAND and cells <= {".", *_SIGNS}:
-            return at
-        if at != _STRAND and "+" in cells and cells <= {".", *_SIGNS}:
-            note(f"{rows.origin}: the strand was taken from column {at + 1}; BED's is column 6.")
-            return at
-    return layout.columns.get("strand")
-
-
-def _is_minus(rows: Rows, cells: NDArray[Any]) -> NDArray[np.bool_]:
-    texts, places = _distinct(cells)
-    meanings = _SIGNS | _NO_STRAND | (_WORDS if rows.layout.headings else {})
-    is_strand = np.array([text in meanings for text in texts])
-    if not (is_strand.all() or rows.layout.headings or "+" in texts):
-        return np.zeros(len(cells), bool)  # the column holds something else
-    rows.require(is_strand[places], "the strand is not +, - or a dot.")
-    return np.array([meanings[text] for text in texts])[places]
-
-
 def _summit_column(rows: Rows) -> int | None:
     """narrowPeak has three statistics where BED has its thick part and its colour."""
     layout = rows.layout
     first = layout.columns["record"]
     if not layout.is_standard or layout.width <= first + _SUMMIT:
         return None
-    sample = [row[first:] for row in rows.sample(_SAMPLE_SIZE)]
+    sample = [row[first:] for row in rows.sample(SAMPLE_SIZE)]
     if any(number(row[_SUMMIT]) is None for row in sample):
         return None
     if layout.headings:
@@ -135,7 +98,7 @@ def _summit_column(rows: Rows) -> int | None:
     if _is_named_narrow_peak(rows):
         return _SUMMIT
     has_statistics = all(
-        row[_STRAND] in {".", "*", *_SIGNS}
+        row[_STRAND] in {".", "*", *SIGNS}
         and all(
             cell in (".", "NA", "inf", "Inf") or number(cell.replace(",", ".")) is not None
             for cell in row[_THICK_START:_SUMMIT]
@@ -205,7 +168,7 @@ def _joined_blocks(rows: Rows, spans: Annotation, feature: str) -> Annotation:
         raise InputError(f"{rows.origin} has no {feature}: in every row it is empty.")
     row_of = row_of[order]
     kept_rows, edges = np.unique(row_of, return_index=True)
-    record_names, records = _distinct(np.array(spans.record_names, object)[spans.records[row_of]])
+    record_names, records = distinct(np.array(spans.record_names, object)[spans.records[row_of]])
     return Annotation(
         origin=rows.origin,
         record_names=record_names,

@@ -13,6 +13,7 @@ from seqdice.io.annotations.annotation import Offsets
 from seqdice.io.annotations.bed_layout import NO_ROW, Layout, cells_of, number
 
 BATCH_SIZE = 1 << 16  # characters
+SAMPLE_SIZE = 20  # rows, which show what the optional columns hold
 
 _NO_ROW_BELOW = re.compile(rf"\n(?![^\Wtb])(?:{NO_ROW}).*", re.MULTILINE)
 _LARGEST = 2**53  # of the whole numbers that a float holds exactly
@@ -113,3 +114,11 @@ class Rows:
             line_number, line = next(islice(self._numbered(), int(is_right.argmin()), None))
             shown = " ".join(line.split())[:60]
             raise InputError(f"{self.origin}, line {line_number} ({shown}): {fault}")
+
+
+def distinct(cells: NDArray[Any]) -> tuple[list[str], Offsets]:
+    """The texts of a column without spaces around them, each once, and each cell's among them."""
+    listed = cells.tolist()
+    texts: dict[str, int] = {}
+    places = {cell: texts.setdefault(cell.strip(), len(texts)) for cell in dict.fromkeys(listed)}
+    return list(texts), np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
