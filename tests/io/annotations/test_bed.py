@@ -192,3 +192,15 @@ def test_strands_are_known_by_their_cells(write, cells, before, header):
 def test_doubtful_strands_are_refused(write, text, message):
     with pytest.raises(sd.InputError, match=message):
         read_annotation(write(text))
+
+
+@pytest.mark.parametrize("first", ["c7\t\t", "c1", "chrX\t\t", "c1\tO\t1O", "d\tO\t1O\ta\t0\t-"])
+@pytest.mark.parametrize("header", ["", HEADER])
+def test_a_damaged_first_row_is_no_title(write, header, first):
+    with pytest.raises(sd.InputError, match=f"line {1 + bool(header)}: .* is not a row"):
+        read_annotation(write(f"{header}{first}\nc1\t10\t20\ta\t0\t+\n"))
+
+
+@pytest.mark.parametrize("title", ["Peaks\t\t\t\t\t", "chr1 peaks", "chr\tfrom\tto"])
+def test_a_title_is_no_damaged_row(write, title):
+    assert intervals(read_annotation(write(f"{title}\n{CLEAN}"))) == INTERVALS

@@ -64,7 +64,8 @@ class Layout:
     def _from_row(
         cls, lines: list[str], first_row: int, separator: str | None, titles: list[int], origin: str
     ) -> "Layout":
-        width = len(cells_of(lines[first_row], separator))
+        row = cells_of(lines[first_row], separator)
+        width = len(row)
         # The header is the last line of text above the rows, or a comment below that.
         for line in reversed(lines[titles[-1] if titles else 0 : first_row]):
             headings = _headings(line, separator)
@@ -76,8 +77,7 @@ class Layout:
                 return cls(first_row, separator, width, columns, headings)
         for at in titles:
             cells = cells_of(lines[at], separator)
-            is_damaged_row = any(number(cell) is not None or cell == "NA" for cell in cells[1:3])
-            if is_damaged_row and (separator or len(cells) == width):
+            if _is_damaged_row(cells, row) and (separator or len(cells) in (1, width)):
                 raise _not_a_row(origin, lines, at)
             if _headings(lines[at], separator)[1:2] in (["pos"], ["position"], ["bp"]):
                 raise InputError(
@@ -109,6 +109,16 @@ def _has_coordinates(cells: list[str], columns: dict[str, int]) -> bool:
     if columns and {columns["start"], columns["stop"]} <= numeric:
         return True
     return any(at + 1 in numeric for at in numeric - {0})
+
+
+def _is_damaged_row(cells: list[str], row: list[str]) -> bool:
+    """Whether a line above the first whole `row` has cells that no title or header would have."""
+    record, other = (re.sub(r"\d+", "0", each[0]) for each in (cells, row))
+    return (
+        bool(record and record == other)
+        or bool(re.fullmatch(r"chr(?:0|[XYM])", record))
+        or any(number(cell) is not None or cell in ("NA", "+") for cell in cells[1:6])
+    )
 
 
 def _headings(line: str, separator: str | None) -> list[str]:
