@@ -262,3 +262,26 @@ def test_a_spliced_gene_from_gff3_and_gtf(write, attribute):
     rows = [f"x\t.\tCDS\t{span}\t.\t-\t{phase}\t{attribute}\n" for span, phase in parts.items()]
     source = sd.regions({"x": "AAGGGTTAAAAACCATGAA"}, write("".join(rows)), feature="CDS")
     assert [text for _, text in written(source)] == ["ATGGAACCC"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "summits", "expected"),
+    [
+        ("summit", (2, 3), ["1:11-13", "1:22-24"]),
+        ("Summit", (12, 55), ["1:11-13", "1:54-56"]),
+        ("summit", (2, "NA"), ["1:11-13", "1:39-41"]),
+        ("abs_summit", (12, 22), ["1:11-13", "1:21-23"]),
+        ("summit_offset", (12, 22), ["1:21-23", "1:41-43"]),
+        ("summit", (12, 22), "column 4 may be offsets"),
+        ("summit", (2, 99), "line 3 .* not within the peak"),
+        ("summit", (2, "x"), "line 3 .* not within the peak"),
+    ],
+)
+def test_a_column_headed_summit(write, heading, summits, expected):
+    peaks = write(f"#chr start end {heading}\n1 10 40 {summits[0]}\n1 20 60 {summits[1]}\n")
+    assert list(dict(written(sd.regions(GENOME, peaks)))) == ["1:10-40", "1:20-60"]
+    if isinstance(expected, str):
+        with pytest.raises(sd.InputError, match=expected):
+            sd.regions(GENOME, peaks, width=2)
+    else:
+        assert list(dict(written(sd.regions(GENOME, peaks, width=2)))) == expected

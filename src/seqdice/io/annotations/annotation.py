@@ -29,3 +29,5 @@ class Annotation(NamedTuple):
     names: list[str]  # a feature's own name; "" for a plain interval, which is named by its place
     phases: Offsets  # letters to drop from the start, so that a CDS begins with a whole codon
     summits: Offsets  # positions in the record; −1 where the file gives none
+
+    summit_fault: str = ""  # why the summits cannot be read: an error only where they are needed

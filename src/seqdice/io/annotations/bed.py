@@ -31,7 +31,7 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
         rows = Rows(text.read(), stream.name)
     columns = rows.layout.columns
     strand = strand_column(rows)
-    summit = _summit_column(rows)
+    summit = None if "summit" in columns else _summit_column(rows)
     length = columns.get("length")
     table = rows.load(
         texts=[at for at in (columns["record"], strand, length) if at is not None],
@@ -39,7 +39,8 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
     )
     starts = rows.positions(table[columns["start"]], "start")
     stops = rows.positions(table[columns["stop"]], "end")
-    if _counts_from_one(rows, stops - starts, None if length is None else table[length]):
+    base = int(_counts_from_one(rows, stops - starts, None if length is None else table[length]))
+    if base:
         starts = rows.positions(starts - 1, "start less 1")
     rows.require(starts <= stops, "the end is before the start. BED has the lower one first.")
     record_names, records = distinct(table[columns["record"]])
@@ -61,6 +62,11 @@ def read(stream: InputStream, feature: str | None) -> Annotation:
         return _joined_blocks(rows, spans, feature)
     if summit is not None:
         return spans._replace(summits=_summits(rows, spans, table[summit]))
+    if "summit" in columns:
+        try:
+            return spans._replace(summits=_headed_summits(rows, spans, base))
+        except InputError as error:
+            return spans._replace(summit_fault=str(error))
     return spans
 
 
@@ -133,6 +139,35 @@ def _summits(rows: Rows, spans: Annotation, offsets: NDArray[Any]) -> Offsets:
         "keep only their first six columns.",
     )
     return np.where(offsets < 0, -1, spans.starts + offsets.astype(np.int64))
+
+
+def _headed_summits(rows: Rows, spans: Annotation, base: int) -> Offsets:
+    """Offsets from the start, or positions that count from `base`, whichever all the rows fit."""
+    at = rows.layout.columns["summit"]
+    heading = rows.layout.headings[at]
+    texts, places = distinct(rows.load(texts=[at], numbers=[])[at])
+    values = np.array([-1 if text in ("", ".", "NA") else number(text) for text in texts], float)
+    values = values[places]
+    readings = []
+    if not heading.startswith("abs"):
+        readings.append(spans.starts + values)
+    if not heading.startswith("rel") and not heading.endswith("offset"):
+        readings.append(values - base)
+    summits = np.where(values == -1, -1, np.array(readings or [values]))
+    fits = (spans.starts <= summits) & (summits <= spans.stops) & (summits == np.floor(summits))
+    fits |= values == -1
+    rows.require(
+        fits[fits.sum(axis=1).argmax()],
+        f"the summit, in column {at + 1}, is not within the peak. Mend it, or remove the column.",
+    )
+    summits = summits[fits.all(axis=1)]
+    if (summits != summits[0]).any():
+        raise InputError(
+            f"{rows.origin}: the summits in column {at + 1} may be offsets from the start or "
+            "positions in the record. Head the column summit_offset or abs_summit."
+        )
+    chosen: Offsets = summits[0].astype(np.int64)
+    return chosen
 
 
 def _joined_blocks(rows: Rows, spans: Annotation, feature: str) -> Annotation:

@@ -22,6 +22,7 @@ _HEADINGS = {
     "stop": "(?:chrom|chr|tx|geno|peak|region)?(?:end|stop)(?:pos|position)?",
     "name": "name",
     "strand": "strand",
+    "summit": "(?:abs|absolute|rel|relative|peak)?summits?(?:pos|position|offset)?",
     "length": "width|length",
 }
 

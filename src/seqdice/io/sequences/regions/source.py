@@ -102,6 +102,8 @@ def regions(
 
 def _centred(annotation: Annotation, width: int) -> Annotation:
     """Each region as one plain interval. Unlike those of a file, it may start below 0."""
+    if annotation.summit_fault:
+        raise InputError(annotation.summit_fault)
     firsts = annotation.edges[:-1]
     # The parts of a trans-spliced gene may lie on several records, and only the first one counts.
     leaders = np.repeat(firsts, np.diff(annotation.edges))
