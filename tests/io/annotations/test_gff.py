@@ -78,7 +78,27 @@ JOINED = {
         ["CDS 1 6 + 0 ID=a;part=2", "d:CDS 51 56 - 1 ID=a;part=1"],
         ["a 1 d:50-56 c:0+6"],
     ),
-    "mixed strands": (["CDS 51 56 - 0 ID=a", "CDS 1 6 + 0 ID=a"], ["a 0 c:50-56 c:0+6"]),
+    "copies on both strands": (
+        ["CDS 51 56 - 0 ID=a", "CDS 1 6 + 0 ID=a"],
+        ["a 0 c:50-56", "a 0 c:0+6"],
+    ),
+    "trans-spliced across strands": (
+        [f"CDS {row} 0 ID=a;exception=trans-splicing" for row in ("51 56 -", "1 6 +")],
+        ["a 0 c:50-56 c:0+6"],
+    ),
+    "GTF with copies on both strands": (
+        [f'CDS {row} 0 transcript_id "t";' for row in ("1 6 +", "51 56 -")],
+        ["t 0 c:0+6", "t 0 c:50-56"],
+    ),
+    "two starts without IDs": (
+        ["CDS 1 18 + 0 Parent=g", "CDS 7 18 + 0 Parent=g"],
+        ["g 0 c:0+18", "g 0 c:6+18"],
+    ),
+    "a frameshift": (["CDS 1 9 + 0 Parent=g", "CDS 9 17 + 0 Parent=g"], ["g 0 c:0+9 c:8+17"]),
+    "a long frameshift, marked": (
+        [f"CDS {row} + 0 Parent=g;exception=ribosomal slippage" for row in ("1 9", "6 17")],
+        ["g 0 c:0+9 c:5+17"],
+    ),
     "past the origin": (
         [CIRCLE, "CDS 95 106 + 0 ID=a", "CDS 95 106 - 0 ID=b", "CDS 95 6 + 0 ID=d"],
         ["a 0 c:94+100 c:0+6", "b 0 c:0-6 c:94-100", "d 0 c:94+100 c:0+6"],
@@ -168,3 +188,17 @@ TWO_TYPES = table("gene 1 6 + . ID=g", "exon 1 2 + . ID=a", "exon 4 6 + . ID=b")
 def test_refusals(features, text, feature, message):
     with pytest.raises(sd.InputError, match=message):
         features(text, feature)
+
+
+@pytest.mark.parametrize("case", [case for case in JOINED if case != "no parents"])
+def test_repeated_rows_count_once(features, case):
+    rows, expected = JOINED[case]
+    assert features(table(*rows, *rows)) == expected
+
+
+@pytest.mark.parametrize("attributes", ["Parent=t", "ID=t", 'transcript_id "t";'])
+@pytest.mark.parametrize("kind", ["CDS", "exon"])
+def test_overlapping_rows_are_not_joined(features, kind, attributes):
+    rows = [f"{kind} {span} + 0 {attributes}" for span in ("1 18", "7 18", "31 39")]
+    with pytest.raises(sd.InputError, match="'t' at c:7-18 overlaps"):
+        features(table(*rows), kind)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from sys import intern
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,7 +10,15 @@ from urllib.parse import unquote
 from seqdice.io.annotations.annotation import Annotation
 from seqdice.io.annotations.features import Feature, collected
 from seqdice.io.annotations.gff_rows import Rows, first_attributes
-from seqdice.io.annotations.splicing import SPLICED_TYPES, Piece, copies, piece_of, spliced, split
+from seqdice.io.annotations.splicing import (
+    SPLICED_TYPES,
+    Piece,
+    copies,
+    overlap,
+    piece_of,
+    spliced,
+    split,
+)
 from seqdice.io.streams import InputStream
 
 _ATTRIBUTE = re.compile(r"; *(ID|Parent|Name|protein_id|part|exon_number|rank|exception)=([^;\t]*)")
@@ -66,7 +73,7 @@ def _features(rows: Rows) -> Iterator[Feature]:
         stops = stop_codons.get(key, []) if len(products) == 1 else []
         for product in products:
             name = (product[0].identifier if len(products) > 1 else "") or key.name
-            for pieces in copies(product):
+            for pieces in copies(product, name, rows.origin):
                 circle = rows.circle_lengths.get(pieces[0].interval.record, 0)
                 yield spliced(name, pieces, stops, circle)
 
@@ -77,20 +84,23 @@ def _products(pieces: list[Piece], is_operon: bool) -> list[list[Piece]]:
     The specification gives all rows of a CDS one ID, so that a parent may have several. But many
     programs give each row an ID of its own, or none, and mean one CDS.
     """
+    pieces = list(dict.fromkeys(pieces))  # a repeated row would seem to share its ID
     if is_operon:
         return split(pieces, lambda piece: piece.identifier or piece.interval)
     products = []
     for protein in split(pieces, lambda piece: piece.protein):
         by_identifier = split(protein, lambda piece: piece.identifier)
-        shares_identifiers = len(by_identifier) < len(protein)
-        products += by_identifier if shares_identifiers or _overlap(protein) else [protein]
+        if not any(piece.identifier for piece in protein) and _are_alternatives(protein):
+            products += split(protein, lambda piece: piece.interval)
+        elif len(by_identifier) < len(protein) or overlap(protein):
+            products += by_identifier
+        else:
+            products.append(protein)
     return products
 
 
-def _overlap(pieces: list[Piece]) -> bool:
-    """Whether any two share more than the letter or two that a frameshift reads again."""
-    intervals = sorted(piece.interval for piece in pieces)
-    return any(
-        before.record == after.record and before.stop - after.start > 2
-        for before, after in pairwise(intervals)
-    )
+def _are_alternatives(pieces: list[Piece]) -> bool:
+    """Whether each row overlaps every other, so that no two can be exons of one CDS."""
+    intervals = [piece.interval for piece in pieces]
+    shared = min(each.stop for each in intervals) - max(each.start for each in intervals)
+    return shared > 2 and overlap(pieces) is not None

@@ -55,6 +55,7 @@ class Rows:
 
     def __init__(self, stream: InputStream, feature: str | None) -> None:
         self._stream = stream
+        self.origin = stream.name
         self._asked = feature
         self._lines_before = 0  # the present batch
         self.type = (feature or "").lower()

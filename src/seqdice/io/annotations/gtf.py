@@ -65,6 +65,6 @@ def _features(rows: Rows) -> Iterator[Feature]:
         name = key.gene if rows.type == "gene" or is_nameless else key.transcript
         products = split(group, lambda piece: piece.protein) if rows.type == "cds" else [group]
         for product in products:
-            for pieces in copies(product):
+            for pieces in copies(product, name or key.gene, rows.origin):
                 protein = pieces[0].protein if len(products) > 1 else ""
                 yield spliced(protein or name or key.gene, pieces, stop_codons.get(key, []))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from seqdice.errors import InputError
 from seqdice.io.annotations.features import Feature, Interval
 
 # Types whose rows are the pieces of one thing in each transcript. GENCODE's plain UTR is not.
@@ -31,6 +32,7 @@ class Piece(NamedTuple):
     part: int  # NCBI's number for a piece whose position does not show its place; or 0
     exon_number: int  # or 0
     is_trans_spliced: bool
+    is_slipped: bool  # marked as a frameshift, which may read any number of letters again
 
 
 def piece_of(interval: Interval, phase: int, attributes: dict[str, str]) -> Piece:
@@ -42,6 +44,7 @@ def piece_of(interval: Interval, phase: int, attributes: dict[str, str]) -> Piec
         part=_rank(attributes.get("part", "")),
         exon_number=_rank(attributes.get("exon_number") or attributes.get("rank", "")),
         is_trans_spliced="trans-splicing" in attributes.get("exception", ""),
+        is_slipped="slippage" in attributes.get("exception", ""),
     )
 
 
@@ -57,17 +60,41 @@ def split(pieces: Iterable[Piece], key: Callable[[Piece], Hashable]) -> list[lis
     return list(groups.values())
 
 
-def copies(pieces: list[Piece]) -> list[list[Piece]]:
-    """Tell apart the copies of a feature that share its name, as on chrX and chrY at UCSC."""
+def overlap(pieces: list[Piece]) -> Interval | None:
+    """A row that shares more with another than the letter or two that a frameshift reads again."""
+    if len(pieces) < 2 or all(piece.is_slipped for piece in pieces):
+        return None
+    for strand in split(pieces, _strand):
+        for before, after in pairwise(sorted(piece.interval for piece in strand)):
+            if before.stop - after.start > 2:
+                return after
+    return None
+
+
+def _strand(piece: Piece) -> tuple[str, bool]:
+    return piece.interval.record, piece.interval.is_minus
+
+
+def copies(pieces: list[Piece], name: str, origin: str) -> list[list[Piece]]:
+    """Tell apart the copies of a feature that share its name, as on chrX and chrY at UCSC.
+
+    A repeated row counts once, and rows that overlap are refused.
+    """
+    if len(pieces) == 1:
+        return [pieces]
+    pieces = [same[0] for same in split(pieces, lambda piece: (piece.interval, piece.part))]
     if any(piece.is_trans_spliced or piece.part for piece in pieces):
         return [pieces]
     groups = []
     for group in split(pieces, lambda piece: piece.interval.record):
-        numbers = [piece.exon_number for piece in group if piece.exon_number]
-        if len(set(numbers)) == len(numbers):
-            groups.append(group)
-        else:
-            groups += split(group, lambda piece: piece.interval.is_minus)
+        is_ordered = len({piece.exon_number for piece in group} - {0}) == len(group)
+        groups += [group] if is_ordered else split(group, _strand)
+    for row in filter(None, map(overlap, groups)):
+        raise InputError(
+            f"{origin}: the row of {name!r} at {row.record}:{row.start + 1}-{row.stop} overlaps "
+            "another, so they cannot be joined. Give each feature its own ID, Parent or "
+            "transcript_id, or mark a frameshift with the exception 'ribosomal slippage'."
+        )
     return groups
 
 
