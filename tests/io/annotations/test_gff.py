@@ -202,3 +202,13 @@ def test_overlapping_rows_are_not_joined(features, kind, attributes):
     rows = [f"{kind} {span} + 0 {attributes}" for span in ("1 18", "7 18", "31 39")]
     with pytest.raises(sd.InputError, match="'t' at c:7-18 overlaps"):
         features(table(*rows), kind)
+
+
+def test_many_proteins_of_one_transcript_each_gain_their_own_stop(features):
+    starts = range(0, 6000, 20)
+    rows = [
+        f'{kind} {at + first} {at + last} + 0 transcript_id "t"; protein_id "p{at}";'
+        for at in starts
+        for kind, first, last in [("CDS", 1, 9), ("stop_codon", 10, 12)]
+    ]
+    assert features(table(*rows)) == [f"p{at} 0 c:{at}+{at + 12}" for at in starts]

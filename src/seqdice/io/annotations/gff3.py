@@ -14,6 +14,7 @@ from seqdice.io.annotations.splicing import (
     SPLICED_TYPES,
     Piece,
     copies,
+    indexed,
     overlap,
     piece_of,
     spliced,
@@ -70,7 +71,7 @@ def _features(rows: Rows) -> Iterator[Feature]:
         is_coding = key.is_parent and rows.type == "cds"
         products = _products(group, key.name in operons) if is_coding else [group]
         # With several products, nothing says whose a stop codon is.
-        stops = stop_codons.get(key, []) if len(products) == 1 else []
+        stops = indexed(stop_codons.get(key, [])) if len(products) == 1 else {}
         for product in products:
             name = (product[0].identifier if len(products) > 1 else "") or key.name
             for pieces in copies(product, name, rows.origin):

@@ -9,7 +9,15 @@ from typing import NamedTuple
 from seqdice.io.annotations.annotation import Annotation
 from seqdice.io.annotations.features import Feature, collected
 from seqdice.io.annotations.gff_rows import Rows, first_attributes
-from seqdice.io.annotations.splicing import SPLICED_TYPES, Piece, copies, piece_of, spliced, split
+from seqdice.io.annotations.splicing import (
+    SPLICED_TYPES,
+    Piece,
+    copies,
+    indexed,
+    piece_of,
+    spliced,
+    split,
+)
 from seqdice.io.streams import InputStream
 
 # A spreadsheet quotes the whole column, and doubles the quotes inside it.
@@ -64,7 +72,8 @@ def _features(rows: Rows) -> Iterator[Feature]:
         is_nameless = key.transcript.startswith(("unknown_transcript", "unassigned_transcript"))
         name = key.gene if rows.type == "gene" or is_nameless else key.transcript
         products = split(group, lambda piece: piece.protein) if rows.type == "cds" else [group]
+        stops = indexed(stop_codons.get(key, []))
         for product in products:
             for pieces in copies(product, name or key.gene, rows.origin):
                 protein = pieces[0].protein if len(products) > 1 else ""
-                yield spliced(protein or name or key.gene, pieces, stop_codons.get(key, []))
+                yield spliced(protein or name or key.gene, pieces, stops)

@@ -1,7 +1,8 @@
 """The rows of GFF3 or GTF that make one feature, put in the order in which it reads."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
 from seqdice.errors import InputError
@@ -33,6 +34,9 @@ class Piece(NamedTuple):
     exon_number: int  # or 0
     is_trans_spliced: bool
     is_slipped: bool  # marked as a frameshift, which may read any number of letters again
+
+
+StopCodons = dict[tuple[str, str], list[Piece]]  # by protein and record
 
 
 def piece_of(interval: Interval, phase: int, attributes: dict[str, str]) -> Piece:
@@ -98,16 +102,27 @@ def copies(pieces: list[Piece], name: str, origin: str) -> list[list[Piece]]:
     return groups
 
 
-def spliced(name: str, pieces: list[Piece], stop_codons: list[Piece], circle: int = 0) -> Feature:
+def indexed(stop_codons: list[Piece]) -> StopCodons:
+    """So that each of many CDSs with one transcript's name looks only at its own."""
+    found: StopCodons = {}
+    for piece in dict.fromkeys(stop_codons):
+        found.setdefault((piece.protein, piece.interval.record), []).append(piece)
+    return found
+
+
+def spliced(name: str, pieces: list[Piece], stop_codons: StopCodons, circle: int = 0) -> Feature:
     """One feature. `circle` is the length of its record, if that is circular.
 
     A CDS gains those of the `stop_codons` that it lacks, as a GTF's does.
     """
     pieces = _in_reading_order(pieces, circle)
     intervals = [piece.interval for piece in pieces]
-    own_stops = [piece for piece in stop_codons if piece.protein in ("", pieces[0].protein)]
-    for piece in _in_reading_order(own_stops, circle):
-        _add_stop_codon(intervals, piece.interval)
+    if stop_codons:
+        records = dict.fromkeys(interval.record for interval in intervals)
+        owners = product(dict.fromkeys(["", pieces[0].protein]), records)
+        own_stops = [piece for owner in owners for piece in stop_codons.get(owner, [])]
+        for codon in _uncovered(own_stops, pieces, circle):
+            _add_stop_codon(intervals, codon)
     if circle:
         intervals = [arc for interval in intervals for arc in _arcs(interval, circle)]
     return Feature(name, pieces[0].phase, intervals)
@@ -133,19 +148,29 @@ def _in_reading_order(pieces: list[Piece], circle: int) -> list[Piece]:
     return pieces[::-1] if pieces[0].interval.is_minus else pieces
 
 
+def _uncovered(codons: list[Piece], pieces: list[Piece], circle: int) -> list[Interval]:
+    """The codons that are on a strand of the pieces but in none of them, in reading order."""
+    lacking = []
+    for strand in split(pieces, _strand):
+        intervals = sorted(piece.interval for piece in strand)
+        starts = [interval.start for interval in intervals]
+        reaches = [0, *accumulate((interval.stop for interval in intervals), max)]
+        lacking += [
+            codon
+            for codon in codons
+            if _strand(codon) == _strand(strand[0])
+            and reaches[bisect_left(starts, codon.interval.stop)] <= codon.interval.start
+        ]
+    return [codon.interval for codon in _in_reading_order(lacking, circle)]
+
+
 def _add_stop_codon(intervals: list[Interval], codon: Interval) -> None:
-    alike = [
-        interval
-        for interval in intervals
-        if (interval.record, interval.is_minus) == (codon.record, codon.is_minus)
-    ]
-    if not alike or any(each.start < codon.stop and codon.start < each.stop for each in alike):
-        return
     last = intervals[-1]
-    if last == alike[-1] and not codon.is_minus and last.stop == codon.start:
-        intervals[-1] = last._replace(stop=codon.stop)
-    elif last == alike[-1] and codon.is_minus and last.start == codon.stop:
-        intervals[-1] = last._replace(start=codon.start)
+    is_alike = (last.record, last.is_minus) == (codon.record, codon.is_minus)
+    if is_alike and last.start <= codon.stop and codon.start <= last.stop:
+        intervals[-1] = last._replace(
+            start=min(last.start, codon.start), stop=max(last.stop, codon.stop)
+        )
     else:
         intervals.append(codon)
 
