@@ -285,3 +285,9 @@ def test_a_column_headed_summit(write, heading, summits, expected):
             sd.regions(GENOME, peaks, width=2)
     else:
         assert list(dict(written(sd.regions(GENOME, peaks, width=2)))) == expected
+
+
+@pytest.mark.parametrize("feature", ["", " ", ["CDS", "tRNA"], b"CDS"])
+def test_a_feature_is_the_name_of_one_type(write, feature):
+    with pytest.raises(sd.InputError, match="name of one type"):
+        sd.regions(GENOME, write("1\t.\tCDS\t1\t9\t.\t+\t0\tID=a\n"), feature=feature)

@@ -69,6 +69,10 @@ def regions(
     whole = Sequences(source)
     if width is not None:
         width = min(whole_number(width, "width", 1), LONGEST_RECORD)
+    if feature is not None and not (isinstance(feature, str) and feature.strip()):
+        raise InputError(
+            f"--feature (feature=) takes the name of one type, such as 'CDS'; got {feature!r}."
+        )
     inputs = whole.inputs
     is_saveable = any(issubclass(kind, Saveable) for kind in set(map(type, inputs.known)))
     if is_saveable or any(map(is_archive, inputs.files)):
