@@ -291,3 +291,12 @@ def test_a_column_headed_summit(write, heading, summits, expected):
 def test_a_feature_is_the_name_of_one_type(write, feature):
     with pytest.raises(sd.InputError, match="name of one type"):
         sd.regions(GENOME, write("1\t.\tCDS\t1\t9\t.\t+\t0\tID=a\n"), feature=feature)
+
+
+@pytest.mark.parametrize("is_minus", [False, True])
+@pytest.mark.parametrize(("start", "stop", "centre"), [(880, 100, 40), (800, 21, 860)])
+def test_a_feature_across_the_origin_is_centred_within_itself(is_minus, start, stop, centre):
+    parts = [[start, 900], [0, stop]][:: -1 if is_minus else 1]
+    features = [("a", "1", [[10, 20], [50, 60]], False, 0), ("g", "1", parts, is_minus, 0)]
+    names = list(dict(written(regions_of(GENOME, features, width=2))))
+    assert names == ["1:34-36", f"1:{centre - 1}-{centre + 1}"]

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
@@ -115,18 +116,43 @@ def _centred(annotation: Annotation, width: int) -> Annotation:
     intervals = np.where(is_alike, np.arange(len(leaders)), leaders)
     lefts = np.minimum.reduceat(annotation.starts[intervals], firsts)
     rights = np.maximum.reduceat(annotation.stops[intervals], firsts)
-    starts = (
-        np.where(annotation.summits < 0, (lefts + rights) // 2, annotation.summits) - width // 2
-    )
+    centres = np.where(annotation.summits < 0, (lefts + rights) // 2, annotation.summits)
+    is_minus = annotation.is_minus[firsts]
+    for region in _out_of_order(annotation, is_alike):
+        centres[region], is_minus[region] = _middle_letter(annotation, region)
+    starts = centres - width // 2
     return annotation._replace(
         records=annotation.records[firsts],
         starts=starts,
         stops=starts + width,
-        is_minus=annotation.is_minus[firsts],
+        is_minus=is_minus,
         edges=np.arange(len(firsts) + 1),
         names=[""] * len(firsts),
         phases=np.zeros_like(firsts),
     )
+
+
+def _out_of_order(annotation: Annotation, is_alike: NDArray[np.bool_]) -> list[int]:
+    """The regions that turn back, across the origin or by trans-splicing, and so have no span."""
+    parts = np.flatnonzero(is_alike)
+    owners = annotation.edges.searchsorted(parts, "right") - 1
+    is_minus, steps = annotation.is_minus[parts], np.diff(annotation.starts[parts])
+    turns = (is_minus[1:] != is_minus[:-1]) | np.where(is_minus[1:], steps > 0, steps < 0)
+    return sorted(set(owners[1:][turns & (np.diff(owners) == 0)].tolist()))
+
+
+def _middle_letter(annotation: Annotation, region: int) -> tuple[int, bool]:
+    """Its position, and whether its strand is minus, among the parts on the first record."""
+    parts = np.arange(annotation.edges[region], annotation.edges[region + 1])
+    parts = parts[annotation.records[parts] == annotation.records[parts[0]]]
+    ends = np.cumsum(annotation.stops[parts] - annotation.starts[parts])
+    # Of two middle letters the right one is taken, as by (start + stop) // 2.
+    middle = (ends[-1] - annotation.is_minus[parts[0]]) // 2
+    at = ends[:-1].searchsorted(middle, "right")
+    part, remaining = parts[at], ends[at] - middle
+    if annotation.is_minus[part]:
+        return int(annotation.starts[part] + remaining - 1), True
+    return int(annotation.stops[part] - remaining), False
 
 
 def _of_file(whole: Sequences, path: FilePath) -> Sequences:
