@@ -80,3 +80,15 @@ def test_nonsense_is_refused(command, message, run):
     result = run(command)
     assert result.returncode
     assert message in result.stderr
+
+
+def spliced_rows(*names):
+    return "".join(f"1\t0\t20\t{name}\t0\t+\t0\t20\t0\t2\t5,5\t0,15\n" for name in names)
+
+
+def test_spliced_features_of_one_name_stay_apart(run, write):
+    write(spliced_rows("g", "g", "g_2", "1"), "genes.bed")
+    result = run(
+        "score genome.fa --regions genes.bed --feature exon --model at.npz gc.npz --window 10"
+    )
+    assert [row.split()[0] for row in result.stdout.splitlines()] == ["1_2", "g", "g_2", "g_3"]

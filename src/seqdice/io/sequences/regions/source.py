@@ -1,5 +1,6 @@
 """The source that `regions` returns."""
 
+from collections import Counter
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
@@ -211,6 +212,7 @@ class _Regions(Inputs):
         complements = complements_of(coding, self._whole.known_alphabet)
         earlier = np.empty(0, np.uint8)
         records = 0
+        own_names = _OwnNames([job.plan.annotation for job in self._jobs])
         for sequences, plan in self._jobs:
             collector = Collector(plan, sequences.name, complements, max_memory)
             read = _BytesRead()
@@ -219,6 +221,7 @@ class _Regions(Inputs):
             for ready in collector.records(_excerpts(reader, plan.covers, coding, workers)):
                 if ready is not None:
                     block, origins = ready
+                    own_names.tell_apart(origins)
                     self.origins.put(records, origins)
                     records += block.records
                     codes, lead = coding.buffer_after(earlier, len(block.codes))
@@ -231,6 +234,23 @@ class _Regions(Inputs):
             if (report := collector.report()) and report not in self._reported:
                 self._reported.add(report)
                 note(report)
+
+
+class _OwnNames:
+    """A spliced feature is a record of its own among results, so no other may have its name."""
+
+    def __init__(self, annotations: list[Annotation]) -> None:
+        self._uses = Counter({name: 1 for each in annotations for name in each.record_names})
+        self._reserved = set(self._uses).union(*(each.names for each in annotations))
+
+    def tell_apart(self, origins: Origins) -> None:
+        for at in np.flatnonzero(~origins.is_placed).tolist():
+            name = origins.names[at]
+            self._uses[name] += 1
+            if self._uses[name] > 1:
+                while f"{name}_{self._uses[name]}" in self._reserved:
+                    self._uses[name] += 1
+                origins.names[at] = f"{name}_{self._uses[name]}"
 
 
 class _Passed(NamedTuple):
