@@ -92,3 +92,22 @@ def test_spliced_features_of_one_name_stay_apart(run, write):
         "score genome.fa --regions genes.bed --feature exon --model at.npz gc.npz --window 10"
     )
     assert [row.split()[0] for row in result.stdout.splitlines()] == ["1_2", "g", "g_2", "g_3"]
+
+
+@pytest.mark.parametrize(
+    ("command", "notes"),
+    [
+        ("segment {} --model at.npz gc.npz --posterior p.bedGraph", 1),
+        ("segment {} -n 2 --seed 1", 1),
+        ("score {} --model at.npz gc.npz --window 10", 1),
+        ("scan motif.npz {} --bed", 1),
+        ("scan motif.npz {} --bed --no-genome-coordinates", 0),
+        ("matrix {} -k 1", 0),
+    ],
+)
+def test_positions_within_spliced_features_are_noted_once(command, notes, run, write):
+    whole = "1\t0\t20\tw\t0\t+\t0\t20\t0\t1\t20\t0\n"
+    write(spliced_rows("a", "b") + whole + "absent" + spliced_rows("c"), "genes.bed")
+    result = run(command.format("genome.fa --regions genes.bed --feature exon"))
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Spliced features, 2 in all") == notes

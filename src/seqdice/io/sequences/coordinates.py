@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Offsets
 from seqdice.io.sequences.source import Sequences
-from seqdice.notes import detail
+from seqdice.notes import detail, note
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
@@ -93,11 +93,25 @@ def with_origins(sequences: Sequences) -> Iterator[tuple[Sequences, Origins | No
         yield sequences, None
     elif sequences.origins is not None or not sequences.genome_coordinates:
         yield sequences, sequences.origins
+        _note_spliced(sequences)
     elif sequences.executor is not None:
         raise InputError("Coordinates from names are found in one process, not on an executor.")
     else:
         with sequences.replayable() as again:
             yield again, _from_names(again.changed(progress=None))
+
+
+def _note_spliced(sequences: Sequences) -> None:
+    if (origins := sequences.origins) is None:
+        return
+    count = np.count_nonzero(origins.names[~origins.is_placed])  # one left out has no name
+    message = (
+        f"Spliced features, {count:,} in all, keep their own names and positions, which are not "
+        "the genome's, and which a browser cannot place."
+    )
+    if count and message not in sequences.origin_notes:
+        sequences.origin_notes.add(message)
+        note(message)
 
 
 def _from_names(sequences: Sequences) -> Origins:

@@ -90,6 +90,7 @@ class Sequences:
     temp_dir: FilePath | None = None
     genome_coordinates: bool | None = None
     origins: "Origins | None" = None  # of regions
+    origin_notes: set[str]  # those given so far, since a job may place several results
     _chosen: Alphabet | None = None
     _is_held = False
     _start = Place()  # elsewhere only for a share

@@ -103,7 +103,9 @@ def regions(
     else:
         jobs = [_Job(whole, plan_of(annotation))]
     taken = _Regions(whole, jobs)
-    return whole.changed(_inputs=taken, _name=taken.name, _is_held=False, origins=taken.origins)
+    return whole.changed(
+        _inputs=taken, _name=taken.name, _is_held=False, origins=taken.origins, origin_notes=set()
+    )
 
 
 def _centred(annotation: Annotation, width: int) -> Annotation:
