@@ -251,3 +251,10 @@ def test_a_genome_that_only_its_folder_names(write):
 @each_shared("cases/ncbi_dataset.zip")
 def test_the_shared_package_is_read(path):
     assert read(path)
+
+
+def test_a_fault_in_a_later_file_repeats_no_note(write, caplog):
+    package = write(samples.zipped({"ncbi_dataset/data/genomic.fna": ">a\nACGT\n"}))
+    with pytest.raises(sd.InputError, match="quality"):
+        sd.count_kmers([package, write("@r\nACGT\n+\nII\n")], 1, threads=2)
+    assert caplog.text.count("reading genomic.fna") == 1

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from logging import LogRecord
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from seqdice.io.sequences import blocks
 from seqdice.io.sequences.blocks import BREAK, Block, Coding, DecodedPart, Part
 from seqdice.io.sequences.formats import file_parts
 from seqdice.io.streams import FilePath
+from seqdice.notes import LOGGER
 from seqdice.parallel import Workers
 
 
@@ -20,9 +23,18 @@ def interleaved_parts(paths: list[FilePath], coding: Coding, workers: Workers) -
 
 def raise_first_fault(paths: list[FilePath], coding: Coding) -> None:
     """Read the files in order, to meet the same fault as a single thread would."""
-    for path in paths:
-        for part in file_parts(path, coding):
-            deque(part.blocks(coding), maxlen=0)
+    thread = get_ident()
+
+    def is_news(record: LogRecord) -> bool:
+        return record.thread != thread  # the first reading has given its notes
+
+    LOGGER.addFilter(is_news)
+    try:
+        for path in paths:
+            for part in file_parts(path, coding):
+                deque(part.blocks(coding), maxlen=0)
+    finally:
+        LOGGER.removeFilter(is_news)
 
 
 def gathered(parts: Iterable[Part]) -> Iterator[Part]:
