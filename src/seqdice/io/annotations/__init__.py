@@ -9,7 +9,7 @@ import codecs
 from seqdice.errors import InputError
 from seqdice.io.annotations import bed, genbank, gff3, gtf
 from seqdice.io.annotations.annotation import Annotation
-from seqdice.io.annotations.foreign import refuse_foreign
+from seqdice.io.annotations.foreign import refuse_foreign, refuse_reads
 from seqdice.io.streams import FilePath, open_input
 
 # In the order in which they are tried. BED has no mark of its own, and takes whatever is left.
@@ -28,6 +28,7 @@ def read_annotation(path: FilePath, feature: str | None = None) -> Annotation:
         reader = next(module for module in FORMATS.values() if module.recognises(head))
         if not head.strip():
             raise InputError(f"{stream.name} is empty: there are no regions.")
+        refuse_reads(stream.name, start, head)
         if reader is bed:
             refuse_foreign(stream.name, start, head)
         return reader.read(stream, feature)

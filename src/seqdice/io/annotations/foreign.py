@@ -3,11 +3,12 @@
 import re
 
 from seqdice.errors import InputError
-from seqdice.io.signatures import identify
+from seqdice.io.signatures import BAM, CRAM, SAM, identify
 
 _WANTED = "BED, GFF3, GTF, GenBank or EMBL"
 _TO_BED = "Write it as BED: the record, the start less 1, and the end."
 _HEADER_SIZE = 1 << 12
+_READ = re.compile(r"^[^@\s]\S*\t\d+\t\S+\t\d+\t\d+\t(?:\*|\d+[MIDNSHP=X])", re.MULTILINE)
 
 # A name, the start of a line that shows it, and what to do.
 _FOREIGN = [
@@ -59,11 +60,27 @@ _FOREIGN = [
         r"(?:\d+[ ,;]+){2}[\d.]+[ ,;]+[-+.][ ,;]+[012.][ ,;]",
         "Pass the GFF itself, with its nine columns and tabs between them.",
     ),
+    (
+        "GFF without its ninth column",
+        r"[^#\s]\S*\t[^\t\n]*\t[A-Za-z][^\t\n]*\t\d+\t\d+\t\S+\t[-+.?]\t[012.]$",
+        "Add a tab and the attributes, or a dot, to each row.",
+    ),
     ("RepeatMasker's table, which counts from 1", r" *SW +perc +perc", _TO_BED),
     ("a list of record:start-end, which may count from 0 or 1", r"\w\S*:[\d,]+-[\d,]+$", _TO_BED),
     ("a wiggle file", r"(?:fixed|variable)Step\s", "Convert it with: wig2bed < FILE"),
 ]
 _ANY = re.compile("|".join(f"^({pattern})" for _, pattern, _ in _FOREIGN), re.MULTILINE)
+
+
+def refuse_reads(origin: str, start: bytes, head: str) -> None:
+    """Fail for aligned reads. An unpaired one in SAM has the shape of a row of GFF."""
+    found = identify(start)
+    # Picard's interval lists have SAM's header, but no reads.
+    if found and (found in (BAM, CRAM) or (found is SAM and _READ.search(head))):
+        raise InputError(
+            f"{origin} is {found.name}, which holds reads, and no features. Give --regions a file "
+            f"of {_WANTED}; 'bedtools bamtobed' writes the reads' own places as BED."
+        )
 
 
 def refuse_foreign(origin: str, start: bytes, head: str) -> None:
