@@ -168,6 +168,8 @@ def with_cells(cells, before="", header=""):
         ("-+", "a\t0\t", "chr start end gene score gene_strand\n"),
         ("-+", "a\t0\t", "#chrom start end name score x\n"),
         ("--", "", "chr start end orientation\n"),
+        ("-+", "a\tb\tc\t", "chr start end x y z orientation\n"),
+        ("+.", "", "chr start end flag\n"),
         ("--", "", ""),
         ("." * 50 + "-", "", ""),
         ("." * 50 + "-", "a\t", ""),

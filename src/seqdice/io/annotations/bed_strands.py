@@ -44,7 +44,8 @@ def strand_column(rows: Rows) -> int | None:
         counts = Counter(map(str.lower, map(str.strip, cells.tolist())))
         if at == sixth and counts.keys() == {"."}:
             return None
-        if _holds_strands(counts):
+        matters = at == sixth or any(map(_IS_MINUS.get, counts))
+        if matters and _holds_strands(counts):
             _require_certainty(rows, at, counts, is_sixth=at == sixth)
             return at
     return None
@@ -64,7 +65,8 @@ def _require_certainty(rows: Rows, at: int, counts: Counter[str], is_sixth: bool
     heading = "".join(rows.layout.headings[at : at + 1])
     is_near = rows.layout.is_standard and 0 < at - rows.layout.columns["record"] <= _STRAND
     if _HEADING.search(heading):
-        is_certain = is_near  # further off, it may be that of a gene nearby
+        # Further off, one such as gene_strand may be that of a gene nearby.
+        is_certain = is_near or heading == "orientation"
     elif "-1" in counts:
         is_certain = is_sixth and bool(counts.keys() & {"1", "+1"})
     else:
