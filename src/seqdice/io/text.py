@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from charset_normalizer import from_bytes
-
 from seqdice.errors import InputError
 from seqdice.io.signatures import Holds, identify, refusal
 from seqdice.io.streams import FilePath, InputStream, open_input
@@ -23,6 +21,8 @@ def decoded(stream: InputStream) -> Iterator[TextIO]:
 
     A later byte that does not fit becomes U+FFFD, which a reader refuses only in a cell it uses.
     """
+    from charset_normalizer import from_bytes  # here, so that counting starts sooner
+
     buffered = io.BufferedReader(stream, _HEAD)
     head = buffered.peek(_HEAD)
     if len(head) == _HEAD:
