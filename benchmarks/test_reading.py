@@ -1,6 +1,7 @@
 """How much of reading and counting reads, at k = 8, threads can share."""
 
 import ctypes
+import multiprocessing
 import statistics
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from bench_data.generate import write_reads
 from seqdice.io.output import write_file
 from seqdice.io.streams import open_input
 
-ROUNDS = 9
+ROUNDS = 15
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,14 @@ def processor_times(job):
     return time.thread_time() - caller, time.process_time() - everyone
 
 
+def twice_at_once(job):
+    """In two processes, which share nothing but the machine."""
+    other = multiprocessing.get_context("fork").Process(target=job)
+    other.start()
+    job()
+    other.join()
+
+
 def inflate(path):
     with open_input(path) as stream:
         for _ in stream.chunks(1 << 19, reuse=True):
@@ -76,17 +85,20 @@ def test_shares(note, inputs, gil_share, kind):
     def count(threads):
         assert sd.count_kmers(paths, 8, threads=threads).records == 2_000_000
 
-    one, two, serial, inflating = [], [], [], []
+    one, two, apart, serial, inflating = [], [], [], [], []
     for _ in range(ROUNDS):
         one.append(seconds(lambda: count(1), rounds=1))
         two.append(seconds(lambda: count(THREADS), rounds=1))
+        apart.append(seconds(lambda: twice_at_once(lambda: count(1)), rounds=1) / 2)
         caller, everyone = processor_times(lambda: count(THREADS))
         serial.append(caller / everyone)
         if "gzip" in kind:
             inflating.append(processor_times(lambda: inflate(paths[0]))[0] / everyone)
     speed_up = statistics.median(map(float.__truediv__, one, two))
+    possible = statistics.median(map(float.__truediv__, one, apart))
     figures = (
         f"{statistics.median(two):.2f} s; {speed_up:.2f}× one thread; "
+        f"two processes {possible:.2f}×; "
         f"calling thread {statistics.median(serial):.1%}; GIL {gil_share(lambda: count(1)):.1%}"
     )
     if inflating:
