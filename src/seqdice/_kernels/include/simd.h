@@ -2,6 +2,7 @@
  *
  * Each has a vector loop for the instruction level being compiled, then a plain one that finishes
  * the job and defines its meaning. None touches memory outside the n bytes that it is given. */
+#pragma once
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

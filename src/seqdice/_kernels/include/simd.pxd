@@ -1,4 +1,4 @@
-"""The byte loops of simd.h, which describes each, and two hints to the compiler."""
+"""The byte loops of simd.h, which describes each, and three of the compiler's own functions."""
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -20,5 +20,6 @@ cdef extern from "simd.h" nogil:
     Py_ssize_t leading_breaks(const uint8_t *codes, Py_ssize_t n)
     uint64_t load_big_endian(const uint8_t *values)
     void pack(const uint8_t *codes, Py_ssize_t n, uint8_t *packed)
+    int leading_zeros "__builtin_clzll"(uint64_t value)  # which is not 0
     void prefetch "__builtin_prefetch"(const void *address)
     bint unlikely(bint condition)  # a macro that Cython defines in every module

@@ -1,0 +1,112 @@
+/* Bringing like items together. An item is a row of `lanes` 64-bit numbers, which callers give as
+ * a constant, so that each gets its own loops.
+ *
+ * A load that has sometimes met an earlier store waits until the addresses of all earlier stores are
+ * known. If those come from the same load in the turn before, as when a cursor is advanced, the loop
+ * runs at a third of its speed. So cursors are advanced BATCH at a time, before any item is stored. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+enum { BATCH = 8 };
+
+/* Copy n items in order of `digit` bits of their last lane, above `shift`. `ends` gets where the
+ * items with each value of those bits end. */
+INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, int shift, int digit,
+                          uint64_t *restrict out, uint32_t *restrict ends) {
+    const uint64_t *last = items + lanes - 1, mask = (1 << digit) - 1;
+    memset(ends, 0, sizeof(uint32_t) << digit);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i++) ends[last[lanes * i] >> shift & mask]++;
+    for (uint32_t value = 0, start = 0; value <= mask; value++) {
+        uint32_t size = ends[value];
+        ends[value] = start; /* which is advanced to the end below */
+        start += size;
+    }
+    size_t i = 0;
+    for (; i + BATCH <= n; i += BATCH) {
+        uint64_t *places[BATCH];
+        for (int j = 0; j < BATCH; j++)
+            places[j] = out + (size_t)lanes * ends[last[lanes * (i + j)] >> shift & mask]++;
+        for (int j = 0; j < BATCH; j++) {
+            memcpy(places[j], items + lanes * (i + j), 8 * lanes);
+            __builtin_prefetch(places[j] + 8, 1);
+        }
+    }
+    for (; i < n; i++) {
+        size_t place = ends[last[lanes * i] >> shift & mask]++;
+        memcpy(out + lanes * place, items + lanes * i, 8 * lanes);
+    }
+}
+
+/* Store the first `width` bytes of each of n items at the cursor of its bucket, and advance that. */
+INLINE void deal(const uint64_t *restrict items, int width, const uint16_t *restrict buckets,
+                 size_t n, uintptr_t *restrict cursors) {
+    size_t lanes = (width + 7) / 8, i = 0;
+    for (; i + BATCH <= n; i += BATCH) {
+        uint8_t *places[BATCH];
+        for (int j = 0; j < BATCH; j++)
+            places[j] = (uint8_t *)(cursors[buckets[i + j]] += width) - width;
+        for (int j = 0; j < BATCH; j++) {
+            memcpy(places[j], items + lanes * (i + j), width);
+            __builtin_prefetch(places[j] + 64, 1);
+        }
+    }
+    for (; i < n; i++)
+        memcpy((uint8_t *)(cursors[buckets[i]] += width) - width, items + lanes * i, width);
+}
+
+/* Σ (half of a lane) × (an odd factor of its own), whose top bits are a good hash. */
+INLINE uint32_t hash_of(const uint64_t *item, int lanes, uint32_t factor) {
+    uint32_t sum = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        sum += (uint32_t)item[lane] * (factor *= 0x2C9277B5);
+        sum += (uint32_t)(item[lane] >> 32) * (factor *= 0x2C9277B5);
+    }
+    return sum;
+}
+
+/* Move the counts of equal items onto one of them, and leave 0 with the others. `scratch` has room
+ * for 6n numbers.
+ *
+ * Each item writes its place into the slot of its hash, and the last to do so wins the slot. A loser
+ * that equals the winner hands over its count. The few that do not try again with another hash.
+ * Unlike probing, this has no branch to mispredict, and the slots need no clearing. */
+INLINE void pool_equal_items(const uint64_t *restrict items, int lanes, size_t n,
+                             uint64_t *restrict counts, uint32_t *restrict scratch) {
+    uint32_t *restrict slots = scratch, *restrict losers = scratch + n;
+    uint32_t *restrict winners = scratch + 2 * n;
+    int shift = __builtin_clz(2 * n); /* for more than 2n slots, and at most 4n */
+    uint32_t factor = 0x9E3779B1;
+    size_t left = 0;
+    for (size_t i = 0; i < n; i++) slots[i] = hash_of(items + lanes * i, lanes, factor) >> shift;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i++) winners[slots[i]] = i;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < n; i++) {
+        losers[left] = i;
+        left += winners[slots[i]] != i;
+    }
+    while (left) {
+        size_t unsettled = 0;
+        for (size_t at = 0; at < left; at++) {
+            size_t i = losers[at], winner = winners[slots[i]];
+            uint64_t differing = 0;
+            for (int lane = 0; lane < lanes; lane++)
+                differing |= items[lanes * i + lane] ^ items[lanes * winner + lane];
+            uint64_t handed = counts[i] & -(uint64_t)!differing; /* to itself, if it has now won */
+            counts[i] -= handed;
+            counts[winner] += handed;
+            losers[unsettled] = i;
+            unsettled += differing != 0;
+        }
+        left = unsettled;
+        factor = factor * factor + 2; /* still odd */
+        for (size_t at = 0; at < left; at++) {
+            size_t i = losers[at];
+            winners[slots[i] = hash_of(items + lanes * i, lanes, factor) >> shift] = i;
+        }
+    }
+}
