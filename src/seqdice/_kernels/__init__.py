@@ -38,6 +38,7 @@ _FOLDERS = {
     "scoring": "markov",
     "sieve": "motifs",
     "sorting": "counts",
+    "super_kmers": "counts",
 }
 
 
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.chains import gth as gth
     from seqdice._kernels.counts import byte_counters as byte_counters
     from seqdice._kernels.counts import sorting as sorting
+    from seqdice._kernels.counts import super_kmers as super_kmers
     from seqdice._kernels.gibbs import pairwise as pairwise
     from seqdice._kernels.io import decode as decode
     from seqdice._kernels.linear import algebra as algebra

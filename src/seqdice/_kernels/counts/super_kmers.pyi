@@ -1,0 +1,25 @@
+from seqdice._kernels.buffers import Bytes, Int64s, UInt16s, UInt32s, UInt64s
+
+SPARE_WORDS: int
+
+def most_words(k: int) -> int: ...
+def cut(
+    codes: Bytes, k: int, either_strand: bool, super_kmers: UInt64s, buckets: UInt16s
+) -> int: ...
+def merge(
+    super_kmers: UInt64s,
+    edges: Int64s,
+    bin_edges: Int64s,
+    spare: UInt64s,
+    sums: UInt64s,
+    scratch: UInt32s,
+) -> int: ...
+def count(
+    super_kmers: UInt64s,
+    bin_edges: Int64s,
+    k: int,
+    canonical: bool,
+    keys: UInt64s,
+    counts: UInt64s,
+    scratch: UInt32s,
+) -> int: ...

@@ -1,0 +1,251 @@
+/* From DNA to super-k-mers, and from those to words. counts/super_kmers.pyx has the outline.
+ *
+ * Where the compiler would not vectorise a loop by itself, a vector version stands beside it. */
+#include <stdbool.h>
+
+#include "keys.h"
+#include "simd.h"
+
+/* Bases take two bits each, the first highest, and zeros follow the last.
+ *
+ *     head   | 32 bases |
+ *     tail   | 20 more bases | 1 unused bit | bin: 10 | words: 5 | weight: 8 |
+ */
+typedef struct {
+    Key head;
+    uint64_t tail;
+} SuperKmer;
+
+enum {
+    WORDS_BITS = 5,
+    BIN_SHIFT = WEIGHT_BITS + WORDS_BITS,
+    BIN_BITS = 10,
+    BUCKET_BITS = 10,
+    LONGEST_MINIMISER = 12,
+    MOST_WORDS = 24, /* in a super-k-mer, rounded up to whole vectors */
+    TILE = 2048,     /* words that are cut at once, so that their hashes stay in the first cache */
+    TILE_ROOM = TILE + KEY_BITS / 2 + 128, /* for their letters, and for loops that run past them */
+};
+#define NO_WORD UINT32_MAX /* in place of the minimum of a word that a break is in */
+
+static inline int words_in(SuperKmer s) { return s.tail >> WEIGHT_BITS & ((1 << WORDS_BITS) - 1); }
+
+/* A shorter minimiser is shared by more words in a row, but leaves fewer and larger bins. */
+static inline int minimiser_length(int k) {
+    return (k + 1) / 2 < LONGEST_MINIMISER ? (k + 1) / 2 : LONGEST_MINIMISER;
+}
+
+/* How many m-mers a word has, and so the most words that can share one. */
+static inline int window_of(int k) { return k - minimiser_length(k) + 1; }
+
+static inline uint32_t smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+static inline uint64_t load_little_endian(const uint8_t *bytes) {
+    return __builtin_bswap64(load_big_endian(bytes));
+}
+
+/* Each of n bytes with its four bases reversed and complemented. Read as one little-endian number,
+ * the `others` are then the reverse complement of all that is `packed`. */
+static inline void pack_other_strand(const uint8_t *restrict packed, int n,
+                                     uint8_t *restrict others) {
+    for (int i = 0; i < n; i++) {
+        uint8_t swapped = packed[i] << 4 | packed[i] >> 4;
+        others[i] = ~((swapped & 0x33) << 2 | (swapped >> 2 & 0x33));
+    }
+}
+
+/* A hash of the m-mer at each of n places, or up to 7 more. It is the same for the reverse
+ * complement, differs between all other m-mers, and being even is never NO_WORD. */
+static inline void hash_m_mers(const uint8_t *restrict packed, const uint8_t *restrict others,
+                               int n, int m, uint32_t *restrict hashes) {
+    const uint32_t seed = 0x6D2B79F5, multiplier = 2 * 0x4F1BBCDDu; /* the seed: lest poly-A be 0 */
+    const uint32_t mask = (1u << 2 * m) - 1;
+#if defined(__AVX2__)
+    /* Four lanes get the same 16 bases, and shift them by 0 to 3. */
+    const __m256i shifts = _mm256_setr_epi32(0, 2, 4, 6, 0, 2, 4, 6);
+    const __m256i next_byte = _mm256_setr_m128i(_mm_set1_epi8(0), _mm_set1_epi8(1));
+    const __m256i big = _mm256_add_epi8(_mm256_set1_epi32(0x00010203), next_byte);
+    const __m256i little = _mm256_add_epi8(_mm256_set1_epi32(0x03020100), next_byte);
+    for (int at = 0; at < n; at += 8) {
+        __m256i forward = _mm256_set1_epi64x(load_little_endian(packed + at / 4));
+        __m256i reverse = _mm256_set1_epi64x(load_little_endian(others + at / 4));
+        forward = _mm256_sllv_epi32(_mm256_shuffle_epi8(forward, big), shifts);
+        reverse = _mm256_srlv_epi32(_mm256_shuffle_epi8(reverse, little), shifts);
+        __m256i least = _mm256_min_epu32(_mm256_srlv_epi32(forward, _mm256_set1_epi32(32 - 2 * m)),
+                                         _mm256_and_si256(reverse, _mm256_set1_epi32(mask)));
+        least = _mm256_xor_si256(least, _mm256_set1_epi32(seed));
+        least = _mm256_mullo_epi32(least, _mm256_set1_epi32(multiplier));
+        _mm256_storeu_si256((__m256i *)(hashes + at), least);
+    }
+#else
+    for (int at = 0; at < n; at += 4) {
+        uint32_t forward = load_big_endian(packed + at / 4) >> 32;
+        uint32_t reverse = load_little_endian(others + at / 4);
+        for (int i = 0; i < 4; i++) {
+            uint32_t least = smaller(forward << 2 * i >> (32 - 2 * m), reverse >> 2 * i & mask);
+            hashes[at + i] = (least ^ seed) * multiplier;
+        }
+    }
+#endif
+}
+
+/* Replace each of the first n values by the least of the `window` that start with it. Each pass
+ * triples how far a value reaches. */
+static inline void take_window_minima(uint32_t *values, int n, int window) {
+    for (int reach = 1; reach < window; reach = smaller(3 * reach, window)) {
+        const uint32_t *second = values + smaller(reach, window - reach);
+        const uint32_t *third = values + smaller(2 * reach, window - reach);
+        int needed = n + window - smaller(3 * reach, window);
+#pragma GCC ivdep /* a value is read before it is replaced */
+        for (int i = 0; i < needed; i++)
+            values[i] = smaller(values[i], smaller(second[i], third[i]));
+    }
+}
+
+/* Set to NO_WORD the minimum of each of n words that has a break in it. */
+static inline void mark_broken_words(const uint8_t *codes, int n, int k, uint32_t *minima) {
+    int letters = n + k - 1;
+    for (int at = leading_letters(codes, letters); at < letters;) {
+        int first = at < k ? 0 : at - k + 1;
+        at += leading_breaks(codes + at, letters - at);
+        for (int i = first; i < at; i++) minima[i] = NO_WORD;
+        at += leading_letters(codes + at, letters - at);
+    }
+}
+
+/* List each place from 1 to n - 1 whose value differs from the one before, and return how many. */
+static inline int list_changes(const uint32_t *restrict values, int n, uint16_t *restrict places) {
+    int found = 0, at = 1;
+#if defined(__AVX2__)
+    for (; at + 64 <= n; at += 64) {
+        uint64_t same = 0;
+        for (int i = 0; i < 64; i += 8) {
+            const uint32_t *some = values + at + i;
+            __m256i equal = _mm256_cmpeq_epi32(LOAD32(some), LOAD32(some - 1));
+            same |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(equal)) << i;
+        }
+        uint64_t changes = ~same;
+        uint16_t *out = places + found;
+        found += _mm_popcnt_u64(changes);
+        do { /* ten at a time, needed or not, which spares most mispredicted branches */
+            for (int i = 0; i < 10; i++, changes &= changes - 1) *out++ = at + _tzcnt_u64(changes);
+        } while (changes);
+    }
+#endif
+    for (; at < n; at++) {
+        places[found] = at;
+        found += values[at] != values[at - 1];
+    }
+    return found;
+}
+
+/* The 52 bases or more that start at base `first`, and those of the other strand that start at
+ * the complement of base `last`. */
+static inline SuperKmer bases_from(const uint8_t *packed, unsigned first) {
+    const uint8_t *start = packed + first / 4;
+    uint64_t head = load_big_endian(start), tail = load_big_endian(start + 8);
+    unsigned skipped = 2 * (first % 4);
+    return (SuperKmer){head << skipped | tail >> 56 >> (8 - skipped), tail << skipped};
+}
+
+static inline SuperKmer bases_back_from(const uint8_t *others, unsigned last) {
+    const uint8_t *end = others + last / 4 + 1;
+    uint64_t head = load_little_endian(end - 8), tail = load_little_endian(end - 16);
+    unsigned skipped = 2 * (3 - last % 4);
+    return (SuperKmer){head << skipped | tail >> 56 >> (8 - skipped), tail << skipped};
+}
+
+/* Cut the n ≤ TILE words that start at `codes` into super-k-mers, and return how many. */
+static inline size_t cut_tile(const uint8_t *codes, int n, int k, bool either_strand,
+                              SuperKmer *restrict out, uint16_t *restrict buckets) {
+    /* Loads reach 16 bytes past either end of the bases. */
+    uint8_t packed[TILE_ROOM / 4] = {0}, room_for_others[16 + TILE_ROOM / 4] = {0};
+    uint8_t *others = room_for_others + 16;
+    _Alignas(64) uint32_t minima[TILE_ROOM];
+    uint16_t starts[TILE_ROOM];
+    unsigned window = window_of(k);
+
+    pack(codes, n + k - 1, packed);
+    pack_other_strand(packed, (n + k + 2) / 4, others);
+    hash_m_mers(packed, others, n + window - 1, minimiser_length(k), minima);
+    take_window_minima(minima, n, window);
+    mark_broken_words(codes, n, k, minima);
+    starts[0] = 0;
+    int stretches = 1 + list_changes(minima, n, starts + 1);
+    starts[stretches] = n;
+
+    SuperKmer masks[MOST_WORDS]; /* of the bases of so many words */
+    for (unsigned words = 1; words <= window; words++) {
+        unsigned __int128 mask = ~(unsigned __int128)0 << (128 - 2 * (words + k - 1));
+        masks[words] = (SuperKmer){mask >> 64, mask};
+    }
+
+    size_t written = 0;
+    for (int stretch = 0; stretch < stretches; stretch++) {
+        unsigned start = starts[stretch], stop = starts[stretch + 1];
+        if (minima[start] == NO_WORD) continue;
+        /* Minima are small numbers, so they are hashed once more to be spread evenly. */
+        uint32_t spread = minima[start] * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS - BIN_BITS);
+        do { /* once, unless the minimiser repeats */
+            unsigned words = smaller(stop - start, window);
+            SuperKmer bases = bases_from(packed, start);
+            if (either_strand) { /* take the strand that starts lower, so that both merge */
+                SuperKmer other = bases_back_from(others, start + words + k - 2);
+                uint64_t is_lower = -(uint64_t)(other.head < bases.head);
+                bases.head ^= is_lower & (bases.head ^ other.head);
+                bases.tail ^= is_lower & (bases.tail ^ other.tail);
+            }
+            uint64_t label = (spread >> BUCKET_BITS) << BIN_SHIFT | words << WEIGHT_BITS | 1;
+            out[written].head = bases.head & masks[words].head;
+            out[written].tail = (bases.tail & masks[words].tail) | label;
+            buckets[written++] = spread & ((1 << BUCKET_BITS) - 1);
+            start += words;
+        } while (start < stop);
+    }
+    return written;
+}
+
+/* The 32 bases of x in reverse order, each complemented. */
+static inline uint64_t reverse_complement(uint64_t x) {
+    x = __builtin_bswap64(~x);
+    x = (x >> 4 & 0x0F0F0F0F0F0F0F0F) | (x & 0x0F0F0F0F0F0F0F0F) << 4;
+    return (x >> 2 & 0x3333333333333333) | (x & 0x3333333333333333) << 2;
+}
+
+#if defined(__AVX2__)
+#if defined(__AVX512F__)
+enum { KEYS_AT_ONCE = 8 };
+#else
+enum { KEYS_AT_ONCE = 4 };
+#endif
+typedef Key Keys __attribute__((vector_size(sizeof(Key) * KEYS_AT_ONCE), aligned(8), may_alias));
+static const Key LANE_SHIFTS[] = {0, 2, 4, 6, 8, 10, 12, 14};
+#endif
+
+/* Write the keys and counts of a super-k-mer's words. MOST_WORDS places may be overwritten. */
+static inline void expand(SuperKmer s, int k, bool canonical, Key *restrict keys,
+                          uint64_t *restrict counts) {
+    /* In the reverse complement, word i ends 2i bits above the lowest. */
+    Key other_low = reverse_complement(s.head), other_high = reverse_complement(s.tail);
+    Key mask = ~(Key)0 >> (KEY_BITS - 2 * k);
+#if defined(__AVX2__)
+    /* As many as any super-k-mer has, so that the branch is always foreseen. */
+    for (int i = 0; i < window_of(k); i += KEYS_AT_ONCE) {
+        Keys shift = *(const Keys *)LANE_SHIFTS + 2 * i;
+        Keys key = (s.head << shift | s.tail >> 1 >> (63 - shift)) >> (KEY_BITS - 2 * k);
+        if (canonical) {
+            Keys other = (other_low >> shift | other_high << 1 << (63 - shift)) & mask;
+            key ^= (Keys)(other < key) & (key ^ other);
+        }
+        *(Keys *)(keys + i) = key;
+        *(Keys *)(counts + i) = (Keys){0} + count_of(s.tail);
+    }
+#else
+    for (int i = 0, shift = 0; i < words_in(s); i++, shift += 2) {
+        Key key = (s.head << shift | s.tail >> 1 >> (63 - shift)) >> (KEY_BITS - 2 * k);
+        Key other = (other_low >> shift | other_high << 1 << (63 - shift)) & mask;
+        keys[i] = canonical && other < key ? other : key;
+        counts[i] = count_of(s.tail);
+    }
+#endif
+}
