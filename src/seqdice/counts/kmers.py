@@ -13,6 +13,7 @@ from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.counts import archived
 from seqdice.counts.dense import DenseCounts, pooled
+from seqdice.counts.histogram import KmerHistogram, Tally
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
     Counted,
@@ -29,12 +30,10 @@ from seqdice.io.sequences.blocks import Seen
 from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
-from seqdice.table import Table
 from seqdice.words import KEY, Keys, Strand, Words
 
 _LINES_AT_ONCE = 1 << 14
 _BYTES_AFTER_A_WORD = 22  # a tab, 20 digits and a line end
-_COMMON_COUNTS = 1 << 12  # a histogram has a bin ready for each count below this
 _ALWAYS_READ_DENSE = 1 << 25  # bytes
 
 
@@ -238,23 +237,18 @@ class KmerCounts(Saveable):
         with Workers(1 if self.distinct < _LINES_AT_ONCE else threads) as workers:
             yield from workers.map(spell, self.blocks())
 
-    def histogram(self) -> Table:
-        """The k-mer spectrum: how many words occur once, twice, and so on.
+    def histogram(self) -> KmerHistogram:
+        """The k-mer spectrum. `kmer_histogram` gives it without keeping the words.
 
         Returns
         -------
-        Table
-            Each `count` that occurs, rising, and how many `words` have it.
+        KmerHistogram
+            A table of each `count` that occurs, rising, and how many `words` have it.
         """
-        common = np.zeros(_COMMON_COUNTS + 1, np.int64)  # the last bin takes the rest
-        rare = [np.empty(0, np.int64)]
-        for _, unsigned in self.blocks():
-            counts = unsigned.view(np.int64)
-            common += np.bincount(np.minimum(counts, _COMMON_COUNTS), minlength=len(common))
-            rare.append(counts[counts >= _COMMON_COUNTS])
-        occurring = np.flatnonzero(common[:-1])
-        rare_counts, words = np.unique(np.concatenate(rare), return_counts=True)
-        return Table(count=np.r_[occurring, rare_counts], words=np.r_[common[occurring], words])
+        tally = Tally()
+        for _, counts in self.blocks():
+            tally.add(counts)
+        return tally.histogram(self._words, self._seen, self.min_count)
 
     def at_least(self, min_count: int) -> "KmerCounts":
         """These counts without the rare words. They can then be neither added nor fitted.

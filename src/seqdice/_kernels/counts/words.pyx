@@ -149,3 +149,21 @@ def add_concatenations(const double[::1] heads, const double[::1] tails, double[
             if weight != 0:
                 for tail in range(width):
                     row[tail] += weight * tails[tail]
+
+
+def tally_counts(const uint64_t[::1] counts, int64_t[:, ::1] words):
+    """Add each count to a histogram.
+
+    Parameters
+    ----------
+    counts : input, (n,)
+    words : input and output, (bins, 4)
+        The sum of a row is how many words have that count; the last row takes all larger ones.
+        Words go to the columns in turn, or each increment would wait for the one before.
+    """
+    cdef uint64_t last = words.shape[0] - 1
+    cdef int64_t *cells = &words[0, 0]
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(counts.shape[0]):
+            cells[4 * min(counts[i], last) + (i & 3)] += 1
