@@ -4,6 +4,7 @@ import mmap
 import os
 import tempfile
 import threading
+import weakref
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -18,7 +19,7 @@ from seqdice.machine import usable_cores, usable_memory
 
 Bytes = NDArray[np.uint8]
 
-_LARGEST_SLAB = 1 << 23
+_LARGEST_SLAB = 1 << 22
 
 
 class Budget(NamedTuple):
@@ -57,10 +58,44 @@ class InMemory(NamedTuple):
         return self.data
 
 
-class Arena:
-    """A sink in mapped slabs of memory, each of which leaves the process when nothing uses it."""
+class Slabs:
+    """Mapped memory. A slab that nothing uses any more is given out again, for as long as this
+    object lives, and after that it leaves the process. Fresh memory would have to be zeroed.
+    """
 
-    def __init__(self) -> None:
+    def __init__(self, size: int = _LARGEST_SLAB) -> None:
+        """Only slabs of this `size`, the largest that an arena likes to take, are given again."""
+        self.size = min(size, _LARGEST_SLAB) // mmap.PAGESIZE * mmap.PAGESIZE or mmap.PAGESIZE
+        self._unused: list[mmap.mmap] = []
+
+    def take(self, size: int) -> Bytes:
+        try:
+            memory = self._unused.pop() if size == self.size else _mapped(size)
+        except IndexError:
+            memory = _mapped(size)
+        slab = np.frombuffer(memory, np.uint8)
+        if size == self.size:
+            weakref.finalize(slab, Slabs._take_back, weakref.ref(self), memory)
+        return slab
+
+    @staticmethod
+    def _take_back(owner: "weakref.ref[Slabs]", memory: mmap.mmap) -> None:
+        if (slabs := owner()) is not None:
+            slabs._unused.append(memory)
+
+
+def _mapped(size: int) -> mmap.mmap:
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
+
+
+class Arena:
+    """A sink in slabs of memory, which start small."""
+
+    def __init__(self, slabs: Slabs | None = None) -> None:
+        self._slabs = slabs or Slabs()
         self._free: Bytes = np.empty(0, np.uint8)
         self._slab_size = 1 << 16
         self._lock = threading.Lock()
@@ -68,11 +103,8 @@ class Arena:
     def reserve(self, size: int) -> Bytes:
         with self._lock:
             if len(self._free) < size:
-                self._slab_size = min(4 * self._slab_size, _LARGEST_SLAB)
-                slab = mmap.mmap(-1, max(self._slab_size, 8 * size), mmap.MAP_PRIVATE)
-                with suppress(AttributeError, OSError):
-                    slab.madvise(mmap.MADV_HUGEPAGE)
-                self._free = np.frombuffer(slab, np.uint8)
+                self._slab_size = min(max(4 * self._slab_size, 16 * size), self._slabs.size)
+                self._free = self._slabs.take(max(self._slab_size, size))
             room = self._free[:size]
             self._free = self._free[(size + 7) // 8 * 8 :]  # so that 64-bit counts stay aligned
         return room
@@ -88,12 +120,15 @@ class OnDisk:
     size: int
 
     def read(self) -> Bytes:
-        data = np.empty(self.size, np.uint8)
-        with open(self.path, "rb") as file:
-            file.seek(self.offset)
-            if file.readinto(data.data) < self.size:
-                raise InputError(f"The temporary file {self.path} has been cut short.")
+        self.read_into(data := np.empty(self.size, np.uint8), 0)
         return data
+
+    def read_into(self, room: Bytes, start: int) -> None:
+        """Fill `room` with the bytes from `start` on."""
+        with open(self.path, "rb") as file:
+            file.seek(self.offset + start)
+            if file.readinto(room.data) < len(room):
+                raise InputError(f"The temporary file {self.path} has been cut short.")
 
 
 class SpillFile:

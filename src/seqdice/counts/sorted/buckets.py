@@ -1,0 +1,212 @@
+"""Entries that wait in buckets: in memory while there is room, and then on disk.
+
+Super-k-mers wait so by minimiser, and words by prefix. trays.py explains the terms.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice._kernels.counts.shelving import scatter, tally
+from seqdice.counts.sorted.room import Room, Scratch
+from seqdice.counts.sorted.storage import Arena, InMemory, SpillFile
+from seqdice.counts.sorted.trays import (
+    BUCKETS,
+    SHELF_SIZE,
+    SHELVES,
+    Edges,
+    Entries,
+    Lot,
+    Tray,
+    TrayReader,
+)
+
+Result = TypeVar("Result")
+BucketNumbers = NDArray[np.uint16]
+TraysByShelf = list[list[Tray]]
+
+_OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatever others hold
+_WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
+_PAYING_FRACTION = 0.85  # where merging leaves more, the next few lots go unmerged
+_LOTS_BETWEEN_TRIES = 8
+_ORDINARY_BUCKET = 1 << 19  # entries; beyond that, and a 64th of all, it is divided among threads
+
+
+class EntryFormat(Protocol):
+    @property
+    def width(self) -> int:
+        """The bytes that are stored of an entry."""
+
+    def merge(self, entries: Entries, edges: Edges) -> object:
+        """Merge equal entries in place, and update the edges."""
+
+    def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
+        """Buckets for the entries of one bucket that is being divided for the `depth`-th time."""
+
+    @property
+    def deepest(self) -> int | None:
+        """How many times a bucket can be divided, or None: for as long as it is too large."""
+
+
+class Contents(NamedTuple):
+    """The entries of consecutive buckets, or of a range within one.
+
+    If it `is_whole`, no other contents have any of its words.
+    """
+
+    first: int
+    entries: Entries
+    edges: Edges
+    is_whole: bool
+
+
+@dataclass
+class _Shelf:
+    """Each has its own memory and file, to give back as soon as it has been dealt with."""
+
+    trays: list[Tray]
+    arena: Arena
+    held: int = 0  # bytes in `trays`
+    file: SpillFile | None = None
+
+
+class Buckets:
+    """Threads may `add` at once. The one that finds the room full makes room."""
+
+    def __init__(self, kind: EntryFormat, room: Room, trays: TraysByShelf | None = None) -> None:
+        """It may start with `trays` on disk, whose files stay someone else's."""
+        self._kind = kind
+        self._room = room
+        self._scratch = Scratch()
+        self._unmerged_lots = _LOTS_BETWEEN_TRIES
+        self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
+
+    def __len__(self) -> int:
+        return sum(tray.size for shelf in self._shelves for tray in shelf.trays)
+
+    def add(self, entries: Entries, buckets: BucketNumbers) -> None:
+        """Copy each of these entries into its bucket."""
+        if not len(entries):
+            return
+        width, room = self._kind.width, self._room
+        sizes = np.zeros(BUCKETS, np.int64)
+        tally(buckets, sizes)
+        edges = np.zeros((SHELVES, SHELF_SIZE + 1), np.int64)
+        sizes.reshape(SHELVES, -1).cumsum(axis=1, out=edges[:, 1:])
+        lengths = (width * edges[:, -1]).tolist()
+        memory = [
+            each.arena.reserve(size) for each, size in zip(self._shelves, lengths, strict=True)
+        ]
+        cursors = np.array([[data.ctypes.data] for data in memory]) + width * edges[:, :-1]
+        scatter(entries, buckets, width, cursors.ravel().view(np.uintp))
+        with room.lock:
+            for shelf, data, its_edges in zip(self._shelves, memory, edges, strict=True):
+                if len(data):
+                    self._keep(shelf, Tray(InMemory(data), its_edges))
+        del memory, data  # or spilling would not free their slabs
+        while room.held > room.limit:
+            if _OWN_SHARE * sum(shelf.held for shelf in self._shelves) <= room.limit:
+                break
+            self._spill(max(self._shelves, key=lambda shelf: shelf.held), _WORTH_KEEPING)
+
+    def _keep(self, shelf: _Shelf, tray: Tray) -> None:
+        with self._room.lock:
+            shelf.trays.append(tray)
+            shelf.held += tray.bytes_held
+            self._room.held += tray.bytes_held
+
+    def _spill(self, shelf: _Shelf, worth_keeping: float) -> None:
+        """Merge what a shelf has in memory. What does not shrink so many times goes to disk."""
+        room, width = self._room, self._kind.width
+        with room.lock:
+            taken = [tray for tray in shelf.trays if tray.bytes_held]
+            shelf.trays = [tray for tray in shelf.trays if not tray.bytes_held]
+            held, shelf.held, shelf.arena = shelf.held, 0, room.new_arena()
+        reader = TrayReader(taken, width, self._scratch)
+        for lot in reader.lots(room.largest_lot):
+            room.workers.check()
+            entries, edges = reader.read(lot)
+            self._merge_if_it_pays(entries, edges)
+            size = int(edges[-1])
+            with room.lock:
+                if size * worth_keeping <= len(entries):
+                    sink: Arena | SpillFile = shelf.arena
+                else:
+                    sink = shelf.file = shelf.file or room.new_file()
+            data = sink.reserve(size * width)
+            data.reshape(size, width)[:] = entries[:size].view(np.uint8)[:, :width]
+            edges = np.pad(edges, (lot.first, SHELF_SIZE + 1 - lot.first - len(edges)), "edge")
+            self._keep(shelf, Tray(sink.keep(data), edges))
+        with room.lock:
+            room.held -= held
+
+    def _merge_if_it_pays(self, entries: Entries, edges: Edges) -> None:
+        """Threads may lose each other's updates of the count, which costs time at most."""
+        self._unmerged_lots += 1
+        if self._unmerged_lots >= _LOTS_BETWEEN_TRIES:
+            self._kind.merge(entries, edges)
+            paid = edges[-1] < _PAYING_FRACTION * len(entries)
+            self._unmerged_lots = _LOTS_BETWEEN_TRIES if paid else 0
+
+    def written_out(self) -> TraysByShelf:
+        """Put everything on disk, for another process. The caller deletes the files."""
+        self._room.workers.run(partial(self._spill, worth_keeping=np.inf), self._shelves)
+        return [shelf.trays for shelf in self._shelves]
+
+    def drain(self, job: Callable[[Contents], Result]) -> Iterator[Result]:
+        """Run `job` on all the contents in threads, and yield its results in order of buckets."""
+        return self._drain(job, depth=0)
+
+    def _drain(self, job: Callable[[Contents], Result], depth: int) -> Iterator[Result]:
+        room = self._room
+        largest = min(room.largest_lot, max(_ORDINARY_BUCKET, len(self) // 64))
+        for number, shelf in enumerate(self._shelves):
+            yield from self._drain_shelf(number, job, depth, largest)
+            with room.lock:
+                room.held -= shelf.held
+            if shelf.file is not None:
+                os.unlink(shelf.file.path)
+            shelf.trays, shelf.arena, shelf.held, shelf.file = [], room.new_arena(), 0, None
+
+    def _drain_shelf(
+        self, number: int, job: Callable[[Contents], Result], depth: int, largest: int
+    ) -> Iterator[Result]:
+        reader = TrayReader(self._shelves[number].trays, self._kind.width, self._scratch)
+        first = number * SHELF_SIZE
+
+        def do_job(lot: Lot) -> Result:
+            entries, edges = reader.read(lot)
+            return job(Contents(first + lot.first, entries, edges, lot.is_whole))
+
+        def bucket_to_divide(lot: Lot) -> int | None:
+            return None if lot.is_whole or depth == self._kind.deepest else first + lot.first
+
+        for bucket, lots in groupby(reader.lots(largest), bucket_to_divide):
+            if bucket is None:
+                yield from self._room.workers.map(do_job, list(lots))
+            else:
+                finer = self._divided(reader, lots, depth + 1)
+                yield from finer._drain(partial(_as_one_bucket, job, bucket), depth + 1)
+
+    def _divided(self, reader: TrayReader, pieces: Iterable[Lot], depth: int) -> "Buckets":
+        """The entries of a large bucket in finer ones. If repeats made it large, few are left."""
+        finer = Buckets(self._kind, self._room)
+
+        def move(piece: Lot) -> None:
+            entries, edges = reader.read(piece)
+            self._merge_if_it_pays(entries, edges)
+            merged = entries[: edges[-1]]
+            finer.add(merged, self._kind.finer_buckets(merged, depth))
+
+        self._room.workers.run(move, pieces)
+        return finer
+
+
+def _as_one_bucket(job: Callable[[Contents], Result], bucket: int, finer: Contents) -> Result:
+    return job(Contents(bucket, finer.entries, finer.edges[[0, -1]], finer.is_whole))

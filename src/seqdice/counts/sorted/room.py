@@ -1,0 +1,65 @@
+"""How a count of long words divides its memory."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from seqdice.counts.sorted.storage import Arena, Slabs, SpillFile
+from seqdice.parallel import Workers, thread_count
+
+_LEAST_FOR_A_THREAD = 30_000_000  # bytes to work in, with its share of the reader's
+_MOST_FOR_A_THREAD = 1 << 28
+_WORKING_BYTES_PER_ENTRY = 80  # of a lot: two copies, the hash tables, and the words that come out
+_SLABS = 128  # in the room at least, since each shelf of buckets has one that is part empty
+_SMALLEST_LOT = 1 << 12  # entries
+
+
+def threads_within(memory: int, threads: int | None) -> int:
+    """As many as have room in a third of this memory."""
+    return max(1, min(thread_count(threads), memory // (3 * _LEAST_FOR_A_THREAD)))
+
+
+class Room:
+    """A third of the memory, or less, is for threads to work in. Entries wait in the rest.
+
+    Attributes
+    ----------
+    largest_lot
+        The most entries that a thread works on at once.
+    limit, held
+        The bytes that waiting entries may take, and that they do. The limit has a margin, since
+        threads go on adding entries while one of them makes room.
+    """
+
+    def __init__(self, memory: int, folder: Callable[[], str], workers: Workers) -> None:
+        """`folder` gives the folder for temporary files, and is called only if there is one."""
+        working = min(memory // 3, _MOST_FOR_A_THREAD * workers.threads)
+        lot = working // (workers.threads * _WORKING_BYTES_PER_ENTRY)
+        self.largest_lot = max(lot, _SMALLEST_LOT)
+        self.limit = (memory - working) * 7 // 8
+        self.held = 0
+        self.workers = workers
+        self.lock = threading.RLock()  # for `held`, and for whatever it is the sum of
+        self._folder = folder
+        self._slabs = Slabs(max(self.limit // _SLABS, 1 << 16))
+
+    def new_arena(self) -> Arena:
+        return Arena(self._slabs)
+
+    def new_file(self) -> SpillFile:
+        with self.lock:
+            return SpillFile(self._folder())
+
+
+class Scratch(threading.local):
+    """Buffers that each thread keeps by name. Fresh memory would fault on every page."""
+
+    def __call__(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+        size = math.prod(shape)
+        if len(getattr(self, name, ())) <= size:
+            setattr(self, name, np.empty(size + size // 4 + 1, dtype))
+        return getattr(self, name)[:size].reshape(shape)
