@@ -9,6 +9,8 @@ from seqdice.chains.stationary import stationary as stationary
 from seqdice.chains.stationary import stationary_distributions as stationary_distributions
 from seqdice.chains.stationary import stationary_solutions as stationary_solutions
 from seqdice.counts.count import count_kmers as count_kmers
+from seqdice.counts.count import kmer_histogram as kmer_histogram
+from seqdice.counts.histogram import KmerHistogram as KmerHistogram
 from seqdice.counts.kmers import KmerCounts as KmerCounts
 from seqdice.counts.matrix import KmerMatrix as KmerMatrix
 from seqdice.counts.matrix import kmer_matrix as kmer_matrix

@@ -24,7 +24,6 @@ from support import (
 
 import seqdice as sd
 from seqdice.counts.sorted import segments as sorted_counts
-from seqdice.counts.sorted import sorter
 
 GENOME = random_text(3000)
 READS = [GENOME[start : start + 100] for start in range(0, 2900, 7)] + [
@@ -63,7 +62,6 @@ def test_other_alphabets_to_64_bits(letters, k):
 @pytest.mark.parametrize("k", [12, 21, 32])
 @pytest.mark.parametrize("memory", [30_000, 150_000])
 def test_spilling(tmp_path, monkeypatch, k, memory):
-    monkeypatch.setattr(sorter, "_FIRST_LOOK", 3000)
     monkeypatch.setattr(sorted_counts, "SEGMENT_WORDS", 3)
     sequences = [*READS[::5], random_text(16_000, seed=1), random_text(3000, "A" * 20 + "C")]
     with tiny_blocks(1000):

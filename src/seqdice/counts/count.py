@@ -9,13 +9,16 @@ from typing import Any
 
 from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
-from seqdice.counts.dense import LARGEST_TABLE, DenseCounts
+from seqdice.counts import remote
+from seqdice.counts.dense import LARGEST_TABLE
+from seqdice.counts.histogram import KmerHistogram
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.local import CountingPlan
-from seqdice.counts.sorted.segments import SortedCounts
+from seqdice.counts.sorted.stages import Goal, Outcome, count_here
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
+from seqdice.io.sequences.blocks import Seen
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import Folder
@@ -58,7 +61,7 @@ def count_kmers(
         In bytes; what does not fit goes to `temp_dir`. The default is half of what this process
         may use.
     min_count : int
-        Leave out the words that occur fewer times.
+        Leave out the words that occur fewer times. Long ones are dropped before they are sorted.
     skip_masked, threads, progress, executor, temp_dir
         As for `Sequences`.
 
@@ -88,10 +91,94 @@ def count_kmers(
         executor=executor,
         temp_dir=temp_dir,
     )
+    counts = _count(sequences, k, strand, "forward", min_count, only_histogram=False)
+    assert isinstance(counts, KmerCounts)
+    return counts
+
+
+def kmer_histogram(
+    source: Source | KmerCounts,
+    k: int | None = None,
+    alphabet: str | Alphabet | None = None,
+    strand: Strand | None = None,
+    max_memory: int | None = None,
+    *,
+    min_count: int = 1,
+    skip_masked: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+    temp_dir: FilePath | None = None,
+) -> KmerHistogram:
+    """How many words of k letters occur once, twice, and so on. Long words are not kept or sorted.
+
+    Parameters
+    ----------
+    source, k, alphabet
+        As for `count_kmers`.
+    strand : {"forward", "canonical", "both"}, optional
+        As for `count_kmers`, but the default for DNA and RNA is "canonical", since reads come from
+        both strands. Counts keep their own.
+    max_memory, min_count
+        As for `count_kmers`.
+    skip_masked, threads, progress, executor, temp_dir
+        As for `Sequences`.
+
+    Returns
+    -------
+    KmerHistogram
+        A table of each `count` that occurs, rising, and how many `words` have it.
+
+    Raises
+    ------
+    InputError
+        If the input has not a single word.
+
+    Examples
+    --------
+    >>> kmer_histogram(b"GATTACANTAATC", 4)
+    count  words
+        1      2
+        2      2
+    """
+    whole_number(min_count, "min_count", 1)
+    sequences = Sequences(
+        source,
+        alphabet,
+        skip_masked=skip_masked,
+        threads=threads,
+        max_memory=max_memory,
+        progress=progress,
+        executor=executor,
+        temp_dir=temp_dir,
+    )
+    usual: Strand = "canonical" if sequences.alphabet.has_strands else "forward"
+    counted = _count(sequences, k, strand, usual, min_count, only_histogram=True)
+    return counted.histogram() if isinstance(counted, KmerCounts) else counted
+
+
+def _count(
+    sequences: Sequences,
+    k: int | None,
+    strand: Strand | None,
+    usual_strand: Strand,
+    min_count: int,
+    only_histogram: bool,
+) -> KmerCounts | KmerHistogram:
+    """Counts, unless only a histogram is wanted and could be made without them."""
     if (counts := given_counts(sequences, keep_dense=False)) is not None:
         counts = counts.shorter(counts.k if k is None else k).with_strand(strand or counts.strand)
     else:
-        counts = count_words(sequences, Words.checked(k, sequences.alphabet, strand or "forward"))
+        words = Words.checked(k, sequences.alphabet, strand or usual_strand)
+        plan = _plan_for(sequences, words)
+        if not plan.is_dense:
+            outcome = _count_sorted(sequences, plan, Goal(words, min_count, only_histogram))
+            if not outcome.had_words:
+                raise _no_words(sequences, words.k, outcome.seen)
+            if only_histogram:
+                return outcome.tally.histogram(words, outcome.seen, min_count)
+            return KmerCounts(words, outcome.counts, outcome.seen, plan.budget, min_count)
+        counts = _count_dense(sequences, plan)
     _require_words(counts, sequences)
     return counts.at_least(min_count)
 
@@ -135,20 +222,35 @@ def _auto_length(alphabet: Alphabet) -> int:
 
 def count_words(sequences: Sequences, words: Words, needs_shorter: bool = False) -> KmerCounts:
     """The counts of these sequences, even if they have no word."""
-    plan = CountingPlan(words, _budget_of(sequences), needs_shorter)
-    store: DenseCounts | SortedCounts
-    with Folder(sequences.temp_dir) as folder:
-        if sequences.executor is not None:
-            from seqdice.counts.remote import count_remotely  # here, for a quicker start
+    plan = _plan_for(sequences, words, needs_shorter)
+    if plan.is_dense:
+        return _count_dense(sequences, plan)
+    outcome = _count_sorted(sequences, plan, Goal(words))
+    return KmerCounts(words, outcome.counts, outcome.seen, plan.budget)
 
-            store, seen = count_remotely(plan, sequences, sequences.executor, folder)
-        elif plan.is_dense:
-            store, seen = plan.count_dense(sequences)
+
+def _plan_for(sequences: Sequences, words: Words, needs_shorter: bool = False) -> CountingPlan:
+    plan = CountingPlan(words, _budget_of(sequences), needs_shorter)
+    return plan if sequences.executor is None else remote.plan_for_workers(plan, sequences)
+
+
+def _count_dense(sequences: Sequences, plan: CountingPlan) -> KmerCounts:
+    if sequences.executor is None:
+        store, seen = plan.count_dense(sequences)
+    else:
+        with Folder(sequences.temp_dir) as folder:
+            store, seen = remote.count_dense_remotely(plan, sequences, folder)
+    return KmerCounts(plan.words, store, seen, plan.budget)
+
+
+def _count_sorted(sequences: Sequences, plan: CountingPlan, goal: Goal) -> Outcome:
+    with Folder(sequences.temp_dir) as folder:
+        if sequences.executor is None:
+            with plan.room(sequences.threads, lambda: folder.path) as room:
+                outcome = count_here(sequences, goal, room)
         else:
-            store, seen = plan.count_sorted(sequences, lambda: folder.path)
-    if isinstance(store, SortedCounts):
-        store = replace(store, folder=folder)
-    return KmerCounts(words, store, seen, plan.budget)
+            outcome = remote.count_sorted_remotely(plan, goal, sequences, folder)
+    return outcome._replace(counts=replace(outcome.counts, folder=folder))
 
 
 def _budget_of(sequences: Sequences) -> Budget:
@@ -157,14 +259,17 @@ def _budget_of(sequences: Sequences) -> Budget:
 
 
 def _require_words(counts: KmerCounts, sequences: Sequences) -> None:
-    if next(counts.blocks(), None) is not None or counts.min_count > 1:
-        return
-    if counts.records == 0:
-        raise InputError(f"{sequences.name}: there are no sequences.")
-    raise InputError(
-        f"{sequences.name}: there is no valid word of length {counts.k} "
-        f"(records: {counts.records:,}; valid letters: {counts.letters:,}; "
-        f"ambiguous or masked: {counts.skipped:,})."
+    if next(counts.blocks(), None) is None and counts.min_count == 1:
+        raise _no_words(sequences, counts.k, counts._seen)
+
+
+def _no_words(sequences: Sequences, k: int, seen: Seen) -> InputError:
+    if seen.records == 0:
+        return InputError(f"{sequences.name}: there are no sequences.")
+    return InputError(
+        f"{sequences.name}: there is no valid word of length {k} "
+        f"(records: {seen.records:,}; valid letters: {seen.letters:,}; "
+        f"ambiguous or masked: {seen.positions - seen.letters:,})."
     )
 
 

@@ -1,11 +1,11 @@
-"""Counting in this process: in a dense table where one fits, and otherwise by sorting."""
+"""Whether a count has a dense table, and counting into one in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from seqdice.counts.dense import LARGEST_TABLE, DenseCounter, DenseCounts, Layout, pooled
-from seqdice.counts.sorted.segments import SortedCounts
-from seqdice.counts.sorted.sorter import Sorter
+from seqdice.counts.sorted.room import Room, threads_within
 from seqdice.counts.sorted.storage import Budget
 from seqdice.io.sequences.blocks import Seen
 from seqdice.io.sequences.source import Sequences
@@ -13,7 +13,6 @@ from seqdice.parallel import Workers, thread_count
 from seqdice.words import Words
 
 _ALWAYS_DENSE = 1 << 23  # bytes
-_SORTING_THREAD = 1 << 26  # bytes that one needs, with its share of the reader's
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,8 @@ class CountingPlan:
             seen = sum(sequences.map_blocks(counter.add, coding, workers, in_order=False), Seen())
             return pooled(counter.finish(), self.words.strand), seen
 
-    def sorting_threads(self, threads: int | None) -> int:
-        """As many as have room in a third of the budget."""
-        return max(1, min(thread_count(threads), self.budget.memory // (3 * _SORTING_THREAD)))
-
-    def count_sorted(
-        self, sequences: Sequences, folder: Callable[[], str], to_disk: bool = False
-    ) -> tuple[SortedCounts, Seen]:
-        """`folder` is called only if something goes to disk, as the result does if `to_disk`."""
-        with Workers(self.sorting_threads(sequences.threads)) as workers:
-            sorter = Sorter(self.words, self.budget, folder, workers)
-            coding = sequences.coding(overlap=self.words.k - 1)
-            blocks = sequences.blocks(coding, workers, in_order=False)
-            return sorter.count(blocks, to_disk), sorter.seen
+    @contextmanager
+    def room(self, threads: int | None, folder: Callable[[], str]) -> Iterator[Room]:
+        """The memory and the threads for long words. `folder` is as for `Room`."""
+        with Workers(threads_within(self.budget.memory, threads)) as workers:
+            yield Room(self.budget.memory, folder, workers)

@@ -1,21 +1,24 @@
 """Counting words that are too long for a table: list them, sort them, and collapse the repeats.
 
-A key is split into a *prefix*, key >> shift, and a *suffix*, its low `shift` bits. Keys wait in
-memory by prefix, so only their suffixes are stored, in 32 bits where those are enough.
+A key is split into a *prefix*, key >> shift, and a *suffix*, its low `shift` bits. Words wait in
+buckets by prefix, so an *entry* holds only a suffix and, in its low byte, a weight: include/keys.h.
 """
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from simd cimport leading_breaks, leading_letters, prefetch
+from grouping cimport sort_by_digit
+from keys cimport LARGEST_DIGIT, WEIGHT_BITS, Key, count_of, take_weight
+from simd cimport leading_breaks, leading_letters, leading_zeros, unlikely
 
 cdef enum:  # in the order of seqdice.words.Strand
     FORWARD, CANONICAL, BOTH
 
 cdef enum:
-    DIGIT_BITS = 11  # the most that one pass sorts by
-    SHORT = 20  # so few keys are sorted by insertion
-    IN_CACHE = 1 << 16  # keys
+    DIGIT_BITS = 12  # the most that one pass sorts by
+    SHORT = 12  # so few keys are sorted by insertion
+    IN_CACHE = 1 << 12  # keys
+    STRETCH = 32  # words that are checked at once for the plain case, which is vectorised
 
 ctypedef fused suffix:
     uint32_t
@@ -70,10 +73,7 @@ cdef Py_ssize_t list_span(
     return out - keys
 
 
-def list_words(
-    const uint8_t[::1] codes, int k, uint64_t size, int strand, uint64_t[::1] keys, int shift,
-    int64_t[::1] sizes,
-):
+def list_words(const uint8_t[::1] codes, int k, uint64_t size, Key[::1] keys):
     """List the key of every word in a block, and return how many there are.
 
     Parameters
@@ -82,73 +82,69 @@ def list_words(
         A block, which is not empty.
     k, size : int
         The length of a word and the number of letters, A, with Aᵏ ≤ 2⁶⁴.
-    strand : int
-        FORWARD, or if A is 4, CANONICAL or BOTH.
-    keys : output, (n,) or longer, and twice that for BOTH
+    keys : output, (n,) or longer
         The keys, in the order of the block.
-    shift : int
-        The bits in a suffix.
-    sizes : input and output, (prefixes,)
-        The number of keys with each prefix is added to it.
     """
-    cdef Py_ssize_t n, i
+    cdef Py_ssize_t n
     with nogil:
-        n = list_span(&codes[0], codes.shape[0], k, size, strand, &keys[0])
-        for i in range(n):
-            sizes[keys[i] >> shift] += 1
+        n = list_span(&codes[0], codes.shape[0], k, size, FORWARD, &keys[0])
     return n
 
 
-def scatter(const uint64_t[::1] keys, int shift, uintptr_t[::1] cursors, suffix[::1] kind):
-    """Store the suffix of each key in the memory of its prefix.
+def make_entries(
+    const Key[::1] keys, const uint64_t[::1] counts, uint64_t least, int shift,
+    uint64_t[:, ::1] entries, uint16_t[::1] prefixes,
+):
+    """Write the entries of as many words as there is room for. Return how many words, and entries.
 
     Parameters
     ----------
-    keys : input, (n,)
-        The keys, in any order.
+    keys, counts : input, (n,)
+        Words in any order. No count is 0.
+    least : int
+        Words with a smaller count get no entry.
     shift : int
         The bits in a suffix.
-    cursors : input and output, (prefixes,)
-        The address at which each prefix's next suffix goes. The caller owns that memory, and has
-        made room for the `sizes` of `list_words`.
-    kind : any array of uint32 or uint64
-        Never read. Its type is that of a stored suffix.
+    entries : output, (room, 1)
+    prefixes : output, (room,)
+        The prefix of each entry. The room is at least that for one word: see include/keys.h.
     """
-    cdef Py_ssize_t i
-    cdef suffix *place
+    cdef Py_ssize_t taken = 0, written = 0, before, i, n = keys.shape[0], room = prefixes.shape[0]
+    cdef const Key *words = &keys[0]
+    cdef const uint64_t *totals = &counts[0]
+    cdef uint64_t *out = &entries[0, 0]
+    cdef uint16_t *out_prefixes = &prefixes[0]
+    cdef uint64_t count, entry, all_bits, mask = (<uint64_t>1 << shift) - 1
     with nogil:
-        for i in range(keys.shape[0]):
-            place = <suffix *>cursors[keys[i] >> shift]
-            cursors[keys[i] >> shift] = <uintptr_t>(place + 1)
-            place[0] = <suffix>keys[i]
-
-
-def gather(
-    const uintptr_t[:] addresses, const int64_t[:] sizes, uint64_t prefix, uint64_t[::1] keys,
-    suffix[::1] kind,
-):
-    """Collect the keys of one prefix from the stretches of memory that `scatter` filled.
-
-    Parameters
-    ----------
-    addresses, sizes : input, (stretches,)
-        Where each stretch starts, and how many suffixes it has. The caller keeps that memory alive.
-    prefix : int
-        The prefix, already shifted left into its place in a key.
-    keys : output, (Σ sizes,)
-        The keys, stretch after stretch.
-    kind : any array of uint32 or uint64
-        Never read. Its type is that of a stored suffix.
-    """
-    cdef uint64_t *out = &keys[0]
-    cdef const suffix *stored
-    cdef Py_ssize_t stretch, i, size
-    with nogil:
-        for stretch in range(sizes.shape[0]):
-            stored, size = <const suffix *>addresses[stretch], sizes[stretch]
-            for i in range(size):
-                out[i] = prefix | stored[i]
-            out += size
+        while taken < n:
+            if taken + STRETCH <= n and written + STRETCH <= room:
+                all_bits = 0
+                for i in range(taken, taken + STRETCH):
+                    all_bits |= totals[i]
+                if all_bits <= LARGEST_DIGIT and least == 1:  # each count is its own weight
+                    for i in range(STRETCH):
+                        entry = (words[taken + i] & mask) << WEIGHT_BITS
+                        out[written + i] = entry | totals[taken + i]
+                    for i in range(STRETCH):
+                        out_prefixes[written + i] = words[taken + i] >> shift
+                    taken, written = taken + STRETCH, written + STRETCH
+                    continue
+            for i in range(taken, min(taken + STRETCH, n)):
+                count, entry, before = totals[i], (words[i] & mask) << WEIGHT_BITS, written
+                if unlikely(count > LARGEST_DIGIT or written == room):
+                    count *= count >= least
+                    while count and written < room:
+                        out[written] = entry | take_weight(&count)
+                        out_prefixes[written] = words[i] >> shift
+                        written += 1
+                    if count:  # it has no room, so stop before it
+                        n, written = i, before
+                        break
+                else:  # no branch: the next entry overwrites that of a rare word
+                    out[written], out_prefixes[written] = entry | count, words[i] >> shift
+                    written += count >= least
+            taken += STRETCH
+    return n, written
 
 
 cdef inline void insertion_sort(uint64_t *keys, Py_ssize_t n) noexcept nogil:
@@ -163,105 +159,72 @@ cdef inline void insertion_sort(uint64_t *keys, Py_ssize_t n) noexcept nogil:
         keys[j] = key
 
 
-cdef void split_and_sort(uint64_t *keys, uint64_t *spare, Py_ssize_t n, int bits) noexcept nogil:
-    """Do the job of `radix_sort` by dividing on a few top bits, into buckets that fit the cache."""
-    cdef uint32_t ends[1 << DIGIT_BITS]
-    cdef int digit = 1, shift
-    cdef uint64_t mask, key
-    cdef Py_ssize_t i, start = 0
-    while digit < min(DIGIT_BITS, bits) and (n >> digit) > IN_CACHE // 8:
-        digit += 1
-    shift = bits - digit
-    mask = (1 << digit) - 1
-    memset(ends, 0, sizeof(uint32_t) << digit)
-    for i in range(n):
-        ends[(keys[i] >> shift) & mask] += 1
-    for i in range(1 << digit):  # sizes become starts, which the next loop advances to the ends
-        ends[i], start = start, start + ends[i]
-    for i in range(n):
-        key = keys[i]
-        spare[ends[(key >> shift) & mask]] = key
-        prefetch(spare + ends[(key >> shift) & mask] + 16)
-        ends[(key >> shift) & mask] += 1
-    start = 0
-    for i in range(1 << digit):
-        n = ends[i] - start
-        radix_sort(spare + start, keys + start, n, shift)
-        memcpy(keys + start, spare + start, 8 * n)
-        start += n
+cdef inline void sift(const uint64_t *keys, uint64_t *out, Py_ssize_t n) noexcept nogil:
+    """Copy n > 4 keys, holding back the largest four so far, with no branch. `out` may be `keys`.
 
-
-cdef void radix_sort(uint64_t *keys, uint64_t *spare, Py_ssize_t n, int bits) noexcept nogil:
-    """Sort keys that agree above their low `bits`. `spare` is scratch space for n more.
-
-    Two passes, on the low digit and then the high, order them by enough top bits to leave few ties.
-    Each tie is then sorted in turn.
-
-        | the same in all | high digit | low digit | `shift` bits, left to the ties |
+    That sorts them if no key comes after more than four larger ones.
     """
-    cdef uint32_t low[1 << DIGIT_BITS]
-    cdef uint32_t high[1 << DIGIT_BITS]
-    cdef int digit = 4, shift
-    cdef uint64_t mask, key, differing = 0
-    cdef uint32_t low_total = 0, high_total = 0
-    cdef Py_ssize_t i, start
-    if n <= SHORT:
-        insertion_sort(keys, n)
-        return
+    cdef uint64_t held[4]
+    cdef uint64_t a, b, c, d, key
+    cdef Py_ssize_t i
+    memcpy(held, keys, sizeof(held))
+    insertion_sort(held, 4)
+    a, b, c, d = held[0], held[1], held[2], held[3]
+    for i in range(4, n):
+        key = keys[i]
+        out[i - 4] = min(a, key)
+        a, b, c, d = min(b, max(a, key)), min(c, max(b, key)), min(d, max(c, key)), max(d, key)
+    out[n - 4], out[n - 3], out[n - 2], out[n - 1] = a, b, c, d
+
+
+cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t n) noexcept nogil:
+    """Sort keys into `out`, which is either `keys` or `spare`. Both are overwritten.
+
+    One pass orders them by a digit: the top bits in which they differ. If they are many, that
+    leaves parts that fit the cache, and each is sorted in turn. If they are few, it leaves about
+    one key for each value of the digit, and `sift` puts all but the longest ties in order.
+    """
+    cdef uint32_t ends[1 << DIGIT_BITS]
+    cdef uint64_t differing = 0
+    cdef int bits, digit = 1, shift, tie
+    cdef Py_ssize_t i, start = 0, parts = n if n <= IN_CACHE else 4 * n // IN_CACHE
     for i in range(n):
         differing |= keys[i] ^ keys[0]
-    while bits and not (differing >> (bits - 1)):  # skip the top bits that all keys agree in
-        bits -= 1
-    if bits == 0:
+    if n <= SHORT or not differing:
+        if out != keys:
+            memcpy(out, keys, 8 * n)
+        insertion_sort(out, n)
         return
-    if n > IN_CACHE:
-        split_and_sort(keys, spare, n, bits)
-        return
-    while digit < DIGIT_BITS and (1 << (2 * digit)) < 16 * n:  # two digits leave few ties
+    bits = 64 - leading_zeros(differing)
+    while digit < min(DIGIT_BITS, bits) and (1 << digit) < parts:
         digit += 1
-    shift = max(0, bits - 2 * digit)
-    mask = (1 << digit) - 1
+    shift = bits - digit
+    sort_by_digit(keys, 1, n, shift, digit, spare, ends)
 
-    memset(low, 0, sizeof(uint32_t) << digit)
-    memset(high, 0, sizeof(uint32_t) << digit)
-    for i in range(n):
-        low[(keys[i] >> shift) & mask] += 1
-        high[(keys[i] >> (shift + digit)) & mask] += 1
-    for i in range(1 << digit):  # sizes become starts
-        low[i], low_total = low_total, low_total + low[i]
-        high[i], high_total = high_total, high_total + high[i]
-    for i in range(n):
-        key = keys[i]
-        spare[low[(key >> shift) & mask]] = key
-        low[(key >> shift) & mask] += 1
-    for i in range(n):
-        key = spare[i]
-        keys[high[(key >> (shift + digit)) & mask]] = key
-        high[(key >> (shift + digit)) & mask] += 1
-
+    if n > IN_CACHE:
+        for i in range(1 << digit):
+            radix_sort(spare + start, keys + start, out + start, ends[i] - start)
+            start = ends[i]
+        return
+    sift(spare, out, n)
+    spare = keys if out == spare else spare
     i = 1
-    while shift and i < n:
-        if keys[i] < keys[i - 1]:  # only a tie can be out of order
-            start = i - 1
-            while start and ((keys[start - 1] ^ keys[i]) >> shift) == 0:
-                start -= 1
-            while i < n and ((keys[start] ^ keys[i]) >> shift) == 0:
-                i += 1
-            if i - start <= SHORT:
-                insertion_sort(keys + start, i - start)
-            else:
-                radix_sort(keys + start, spare, i - start, shift)
+    while i < n:
+        if unlikely(out[i] < out[i - 1]):
+            tie = (out[i] >> shift) & ((1 << digit) - 1)
+            start, i = ends[tie - 1] if tie else 0, ends[tie]
+            radix_sort(out + start, spare, out + start, i - start)
         i += 1
 
 
 cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) noexcept nogil:
-    """Do the job of `count_repeats` for n keys. The sort uses `counts` as its scratch space."""
+    """Sort n keys, leave the distinct ones at the start with their counts, and return how many."""
     cdef Py_ssize_t i, last = 0
     cdef uint64_t repeats = 0, previous
     cdef bint same
     if n == 0:
         return 0
-    radix_sort(keys, counts, n, 64)
+    radix_sort(keys, counts, keys, n)
     previous = keys[0]
     for i in range(n):  # no branch: a repeat rewrites the last entry, and a new key starts one
         same = keys[i] == previous
@@ -272,20 +235,88 @@ cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) n
     return last + 1
 
 
-def count_repeats(uint64_t[::1] keys, uint64_t[::1] counts):
-    """Sort keys and count the repeats of each. Return how many are distinct.
+cdef Py_ssize_t add_in_place(
+    uint64_t *entries, uint64_t *counts, Py_ssize_t n, Key first_key
+) noexcept nogil:
+    """`count_in_place` for entries, whose weights are added up. Keys start with `first_key`."""
+    cdef Py_ssize_t i, start = 0, size, last = -1
+    cdef uint64_t total = 0, previous = ~<uint64_t>0, repeats, entry
+    cdef bint same
+    radix_sort(entries, counts, entries, n)
+    while start < n:
+        size = min(STRETCH, n - start)
+        repeats = entries[start] >> WEIGHT_BITS == previous
+        for i in range(start + 1, start + size):
+            repeats |= (entries[i] ^ entries[i - 1]) >> WEIGHT_BITS == 0
+        if repeats:
+            for i in range(start, start + size):
+                entry = entries[i]
+                same = entry >> WEIGHT_BITS == previous
+                previous = entry >> WEIGHT_BITS
+                last += not same
+                total = (total & -<uint64_t>same) + count_of(entry)
+                entries[last], counts[last] = first_key | previous, total
+        else:
+            previous = entries[start + size - 1] >> WEIGHT_BITS
+            for i in range(size):
+                counts[last + 1 + i] = count_of(entries[start + i])
+            for i in range(size):
+                entries[last + 1 + i] = first_key | entries[start + i] >> WEIGHT_BITS
+            last += size
+            total = counts[last]
+        start += size
+    return last + 1
+
+
+def add_entries(uint64_t[::1] entries, Key first_key, uint64_t least, uint64_t[::1] counts):
+    """Turn entries of one prefix into distinct keys in order, and return how many there are.
 
     Parameters
     ----------
-    keys : input and output, (n,)
-        From 1 to 2³² − 1 keys. The distinct ones are left at its start, in order.
+    entries : input and output, (n,)
+        From 1 to 2³² − 1 entries. The keys are left at its start.
+    first_key : int
+        The prefix, shifted left into its place in a key.
+    least : int
+        Words with a smaller count are left out.
     counts : output, (n,) or longer
-        The count of each distinct key. The rest of the first n entries is scratch.
+        The count of each key. The rest of the first n is scratch.
     """
-    cdef Py_ssize_t distinct
+    cdef uint64_t *keys = &entries[0]
+    cdef uint64_t *totals = &counts[0]
+    cdef Py_ssize_t i, distinct, kept = 0
     with nogil:
-        distinct = count_in_place(&keys[0], &counts[0], keys.shape[0])
-    return distinct
+        distinct = add_in_place(keys, totals, entries.shape[0], first_key)
+        for i in range(distinct if least > 1 else 0):
+            keys[kept], totals[kept] = keys[i], totals[i]
+            kept += totals[kept] >= least
+    return kept if least > 1 else distinct
+
+
+def merge_entries(uint64_t[::1] entries, int64_t[::1] edges, uint64_t[:, ::1] spare):
+    """Replace the entries of each word by as few as have the same sum.
+
+    Parameters
+    ----------
+    entries : input and output, (n,)
+        Those of some prefixes, from 1 to 2³² − 1 in all. The new ones are left at its start.
+    edges : input and output, (prefixes + 1,)
+        Where each prefix starts, and the last one ends.
+    spare : scratch, (2, n) or wider
+    """
+    cdef uint64_t *suffixes = &spare[0, 0]
+    cdef uint64_t *counts = &spare[1, 0]
+    cdef Py_ssize_t prefix, size, i, written = 0
+    with nogil:
+        for prefix in range(edges.shape[0] - 1):
+            size = edges[prefix + 1] - edges[prefix]
+            memcpy(suffixes, &entries[0] + edges[prefix], 8 * size)
+            edges[prefix] = written
+            for i in range(add_in_place(suffixes, counts, size, 0)):
+                while counts[i]:
+                    entries[written] = suffixes[i] << WEIGHT_BITS | take_weight(counts + i)
+                    written += 1
+        edges[edges.shape[0] - 1] = written
 
 
 def count_spans(

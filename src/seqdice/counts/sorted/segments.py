@@ -1,6 +1,5 @@
 """Sorted lists of words and counts, partitioned by prefix and stored compactly."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.counts.sorted.storage import Arena, Budget, InMemory, OnDisk, Sink, SpillFile, Stored
+from seqdice.counts.sorted.storage import Arena, Budget, InMemory, Sink, SpillFile, Stored
 from seqdice.io.temporary import Folder
 from seqdice.parallel import Workers, slices
 from seqdice.words import KEY, Keys
@@ -189,11 +188,6 @@ class SortedCounts:
                 start = stop
         return found
 
-    def only(self, prefixes: slice) -> "SortedCounts":
-        chosen = SortedCounts.empty(self.split)
-        chosen.segments[prefixes] = self.segments[prefixes]
-        return chosen
-
     def in_memory(self) -> "SortedCounts":
         """A copy that needs no files."""
 
@@ -202,31 +196,14 @@ class SortedCounts:
 
         return SortedCounts(self.split, [list(map(loaded, some)) for some in self.segments])
 
-    def delete_files(self) -> None:
-        stored = (segment.stored for segment in chain.from_iterable(self.segments))
-        for path in {each.path for each in stored if isinstance(each, OnDisk)}:
-            os.unlink(path)
-
-
-def merge_width(budget: Budget, threads: int) -> int:
-    """How many lists to merge at once, so that a segment of each takes a quarter of the budget."""
-    return int(np.clip(budget.memory // (4 * threads * 16 * SEGMENT_WORDS), 4, 256))
-
 
 def sum_of(
-    terms: Sequence[Partitioned],
-    split: KeySplit,
-    sink: Sink,
-    workers: Workers,
-    prefixes: Sequence[int] = range(PARTITIONS),
+    terms: Sequence[Partitioned], split: KeySplit, sink: Sink, workers: Workers
 ) -> SortedCounts:
     def add(prefix: int) -> list[Segment]:
         return pack(merged(term.partition(prefix) for term in terms), split, sink)
 
-    total = SortedCounts.empty(split)
-    for prefix, segments in zip(prefixes, workers.map(add, prefixes), strict=True):
-        total.segments[prefix] = segments
-    return total
+    return SortedCounts(split, list(workers.map(add, range(PARTITIONS))))
 
 
 def sink_for(distinct: int, split: KeySplit, budget: Budget, folder: Folder) -> Sink:

@@ -1,0 +1,149 @@
+"""The first stage for long DNA words: from blocks to super-k-mers, and on to distinct words.
+
+_kernels/counts/super_kmers.pyx explains the method.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqdice import _kernels
+from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, TraysByShelf
+from seqdice.counts.sorted.room import Room, Scratch
+from seqdice.counts.sorted.segments import Counts
+from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
+from seqdice.io.sequences.blocks import Block, Seen
+from seqdice.parallel import slices
+from seqdice.words import KEY, Keys, Words
+
+WordSink = Callable[[Keys, Counts, bool], None]
+"""Takes distinct words in no order, their counts, and whether those are all that the words have."""
+
+_BIN_SHIFT = 13  # as in _kernels/include/minimisers.h
+_MOST_STAGED = 1 << 18  # super-k-mers that a thread collects before it puts them in buckets
+_LETTERS_AT_ONCE = 1 << 19
+_WORDS_AT_ONCE = 1 << 19
+_PIECE_OF_A_BIN = 1 << 13  # super-k-mers
+
+
+class _SuperKmerFormat:
+    width = 16
+    deepest = 1  # into its bins
+
+    def __init__(self) -> None:
+        self._scratch = Scratch()
+
+    def merge(self, entries: Entries, edges: Edges) -> Edges:
+        """This also puts them in order of bins, and returns the edges of those."""
+        size, scratch = len(entries), self._scratch
+        bin_edges = scratch("bin_edges", np.int64, size + 1)
+        bins = _kernels.super_kmers.merge(
+            entries,
+            edges,
+            bin_edges,
+            spare=scratch("spare", np.uint64, size, 2),
+            sums=scratch("sums", np.uint64, size),
+            scratch=scratch("slots", np.uint32, 6 * size),
+        )
+        return bin_edges[: bins + 1]
+
+    def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
+        return (entries[:, 1] >> _BIN_SHIFT).astype(np.uint16) % BUCKETS
+
+
+@dataclass
+class _Staged:
+    """One thread's super-k-mers that are not yet in buckets. There are `size` of them."""
+
+    entries: Entries
+    buckets: BucketNumbers
+    size: int = 0
+
+
+class SuperKmers:
+    """Threads add blocks, and then `count` hands on their words."""
+
+    def __init__(self, words: Words, room: Room, trays: TraysByShelf | None = None) -> None:
+        self._words = words
+        self._format = _SuperKmerFormat()
+        self._buckets = Buckets(self._format, room, trays)
+        self._either_strand = words.strand != "forward"
+        self._most_staged = min(_MOST_STAGED, room.largest_lot // 4)
+        self._most_words = min(_WORDS_AT_ONCE, room.largest_lot)
+        self._staged: dict[int, _Staged] = {}  # by thread
+        self._scratch = Scratch()
+
+    def add_block(self, block: Block) -> Seen:
+        """Take the words that end in this block. Its lead is k − 1 codes."""
+        k = self._words.k
+        if (staged := self._staged.get(threading.get_ident())) is None:
+            room = self._most_staged + _LETTERS_AT_ONCE + k  # of which little is ever touched
+            staged = _Staged(np.empty((room, 2), np.uint64), np.empty(room, np.uint16))
+            self._staged[threading.get_ident()] = staged
+        for start in range(0, len(block.codes) - k + 1, _LETTERS_AT_ONCE):
+            staged.size += _kernels.super_kmers.cut(
+                block.codes[start : start + _LETTERS_AT_ONCE + k - 1],
+                k,
+                self._either_strand,
+                staged.entries[staged.size :],
+                staged.buckets[staged.size :],
+            )
+            if staged.size >= self._most_staged:
+                self._unstage(staged)
+        return block.seen
+
+    def _unstage(self, staged: _Staged) -> None:
+        self._buckets.add(staged.entries[: staged.size], staged.buckets[: staged.size])
+        staged.size = 0
+
+    @property
+    def buckets(self) -> Buckets:
+        """With all that was added. No thread may still be adding."""
+        while self._staged:
+            self._unstage(self._staged.popitem()[1])
+        return self._buckets
+
+    def count(self, sink: WordSink) -> None:
+        """Give every word to `sink`, from several threads."""
+
+        def count_contents(contents: Contents) -> None:
+            bin_edges = self._format.merge(contents.entries, contents.edges)
+            for edges, has_whole_bins in self._batches(bin_edges):
+                for keys, counts in self._counted(contents.entries, edges):
+                    sink(keys, counts, contents.is_whole and has_whole_bins)
+
+        for _ in self.buckets.drain(count_contents):
+            pass
+
+    def _batches(self, bin_edges: Edges) -> Iterator[tuple[Edges, bool]]:
+        """The edges of as many bins as the buffers hold, or else of a piece of one, and which."""
+        most = self._most_words // _kernels.super_kmers.most_words(self._words.k)
+        first = 0
+        while first < len(bin_edges) - 1:
+            start = int(bin_edges[first])
+            last = int(bin_edges.searchsorted(start + most, "right")) - 1
+            if last > first:
+                yield bin_edges[first : last + 1], True
+            else:
+                last += 1
+                # Smaller than they might be, since one bin's words should fit the cache.
+                for piece in slices(int(bin_edges[last]) - start, min(most, _PIECE_OF_A_BIN)):
+                    yield start + np.array([piece.start, piece.stop]), False
+            first = last
+
+    def _counted(self, entries: Entries, bin_edges: Edges) -> Iterator[tuple[Keys, Counts]]:
+        words, room = self._words, self._most_words + _kernels.super_kmers.SPARE_WORDS
+        keys, counts = self._scratch("keys", KEY, room), self._scratch("counts", np.uint64, room)
+        slots = self._scratch("slots", np.uint32, 6 * room)
+        distinct = _kernels.super_kmers.count(
+            entries, bin_edges, words.k, self._either_strand, keys, counts, slots
+        )
+        keys, counts = keys[:distinct], counts[:distinct]
+        if words.strand == "both":  # each of a pair gets its count, and so a palindrome twice that
+            others = words.other_strand(keys)
+            is_palindrome = others == keys
+            counts[is_palindrome] *= 2
+            yield others[~is_palindrome], counts[~is_palindrome]
+        yield keys, counts
