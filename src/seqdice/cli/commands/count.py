@@ -26,12 +26,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.k is None and not (args.files[0].endswith(".npz") or sd.is_archive(args.files[0])):
+    adds_saved = args.files[0].endswith(".npz") or sd.is_archive(args.files[0])
+    if args.k is None and not adds_saved:
         args.parser.error("the following arguments are required: -k")
     output.check_output(args.output, args.files)
+    saves = output.names_archive(args.output)
+    strand: Any = args.strand or (None if adds_saved else "forward")
+    count = sd.kmer_histogram if args.histogram and not saves else sd.count_kmers
     with options.reading(args) as reading:
-        counts = sd.count_kmers(
-            args.files, args.k, args.alphabet, args.strand, min_count=args.min_count, **reading
+        counts = count(
+            args.files, args.k, args.alphabet, strand, min_count=args.min_count, **reading
         )
 
     names = ("k", "strand", "records", "letters", "skipped", "total", "distinct")
@@ -40,23 +44,28 @@ def run(args: Namespace) -> None:
         f"{counts.total:,} words ({counts.distinct:,} distinct) from {counts.letters:,} letters; "
         f"records: {counts.records:,}; ambiguous or masked: {counts.skipped:,}"
     )
-    if saves := output.names_archive(args.output):
+    if saves and isinstance(counts, sd.KmerCounts):
         counts.save(args.output)
-    if args.json and args.histogram:
-        output.write_json(facts | {"histogram": counts.histogram()}, args.output)
-    elif saves and not args.histogram:
-        output.write_text(output.to_json(facts) if args.json else summary, None)
+        if not args.histogram:
+            output.write_text(output.to_json(facts) if args.json else summary, None)
+            return
+        counts = counts.histogram()
+
+    if isinstance(counts, sd.KmerCounts):
+        text = (
+            _json_chunks(counts, facts, args.threads) if args.json else counts.lines(args.threads)
+        )
+        output.write_chunks(text, args.output)
     elif args.json:
-        output.write_chunks(_json_chunks(counts, facts, args.threads), args.output)
+        output.write_json(facts | {"histogram": counts}, args.output)
     else:
-        lines = [_histogram_lines(counts)] if args.histogram else counts.lines(args.threads)
-        output.write_chunks(lines, args.output)
+        output.write_chunks([_histogram_lines(counts)], args.output)
+    if not args.json:
         output.remark(summary)
 
 
-def _histogram_lines(counts: sd.KmerCounts) -> bytes:
+def _histogram_lines(histogram: sd.KmerHistogram) -> bytes:
     """With a space between the columns, as ``jellyfish histo`` has."""
-    histogram = counts.histogram()
     return "".join(map("{} {}\n".format, histogram["count"], histogram["words"])).encode()
 
 
