@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from support import LAMBDA, random_text, tiny_blocks
 
 import seqdice as sd
@@ -19,20 +18,6 @@ from seqdice.counts import remote as cluster
 from seqdice.counts.local import CountingPlan
 from seqdice.counts.sorted.storage import Budget
 from seqdice.words import Words
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
-        Client(local) as client,
-    ):
-        yield client
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +43,17 @@ def test_counts_on_dask(client, genome, tmp_path, k):
     del counts
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("k", "alphabet"), [(31, "dna"), (12, "protein")])
+def test_histograms_and_frequent_words_on_dask(client, genome, tmp_path, k, alphabet):
+    files = [genome, LAMBDA, LAMBDA]
+    on_dask = {"executor": client.get_executor(), "temp_dir": tmp_path}
+    local = sd.count_kmers(files, k, alphabet)
+    histogram = sd.kmer_histogram(files, k, alphabet, "forward", **on_dask)
+    assert histogram.to_pandas().equals(local.histogram().to_pandas())
+    assert not list(tmp_path.iterdir())
+    assert sd.count_kmers(files, k, alphabet, min_count=2, **on_dask) == local.at_least(2)
 
 
 def test_killing_a_worker_midway(client, genome, tmp_path):

@@ -1,0 +1,155 @@
+"""The stages of a count of long words, against a plain count, with ample room and with none."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import LAMBDA, as_dict, plain_count, random_text, reverse_complement, tiny_blocks
+
+import seqdice as sd
+from seqdice import _kernels
+from seqdice.counts.sorted import buckets, room, sorter, super_kmers
+
+STRANDS = ["forward", "canonical", "both"]
+
+
+def as_pairs(histogram):
+    return list(zip(histogram["count"].tolist(), histogram["words"].tolist(), strict=True))
+
+
+def assert_equals_plain_count(sequences, k, strand, least=1, letters="ACGT", **options):
+    plain = plain_count(sequences, k, letters, strand)
+    expected = {word: count for word, count in plain.items() if count >= least}
+    source = [sequence.encode() for sequence in sequences]
+    options |= {"alphabet": sd.Alphabet(letters)} if letters != "ACGT" else {}
+    counts = sd.count_kmers(source, k, strand=strand, min_count=least, **options)
+    spelled = dict(line.split("\t") for line in b"".join(counts.lines()).decode().splitlines())
+    assert list(spelled.items()) == [(word, str(expected[word])) for word in sorted(expected)]
+    assert counts._store.distinct == len(expected)  # so the rare ones were never stored
+    histogram = sd.kmer_histogram(source, k, strand=strand, min_count=least, **options)
+    assert as_pairs(histogram) == sorted(Counter(expected.values()).items())
+    assert (histogram.total, histogram.distinct) == (sum(expected.values()), len(expected))
+
+
+@pytest.fixture
+def threads_at_any_budget(monkeypatch):
+    monkeypatch.setattr(room, "_LEAST_FOR_A_THREAD", 1)
+
+
+@settings(max_examples=25)
+@given(st.integers(11, 32), st.sampled_from(STRANDS), st.integers(1, 3), st.integers(0, 999))
+def test_any_length_strand_and_minimum(level, k, strand, least, seed):
+    genome = random_text(2500, "ACGT" * 60 + "N", seed)
+    half = random_text(16, seed=seed)
+    sequences = [
+        genome,
+        reverse_complement(genome[seed:]),
+        half + reverse_complement(half),
+        random_text(300, "A" * 30 + "CT", seed),
+        random_text(1 + seed % 7, seed=seed) * 90,
+        genome[:k],
+    ]
+    assert_equals_plain_count(sequences, k, strand, least, max_memory=5e6)
+
+
+def amplicons(count):
+    """One short insert between random tags, so that one bin has many distinct words."""
+    tags = np.random.default_rng(0).choice(list("ACGT"), (count, 2, 8))
+    return [f"{''.join(left)}GATCGGAAGAGCACACGTCTGAAC{''.join(right)}" for left, right in tags]
+
+
+SKEWED = {
+    "poly-A": ["A" * 150_000, "T" * 5000],
+    "satellite": [random_text(171) * 400],
+    "dimers": [random_text(60)] * 5000 + [random_text(5000, seed=1)],
+    "one bin": amplicons(12_000) * 2,
+}
+
+
+@pytest.mark.parametrize("kind", SKEWED)
+@pytest.mark.parametrize(("strand", "least", "threads"), [("forward", 1, 1), ("canonical", 2, 3)])
+def test_skewed_input_without_room(threads_at_any_budget, tmp_path, kind, strand, least, threads):
+    options = {"max_memory": 100_000, "threads": threads, "temp_dir": tmp_path}
+    with tiny_blocks(20_000):
+        assert_equals_plain_count(SKEWED[kind], 31, strand, least, **options)
+
+
+def test_one_bin_is_counted_in_pieces_that_fit(monkeypatch):
+    pieces = []
+    drain = buckets.Buckets.drain
+
+    def watched(self, job):
+        return drain(self, lambda contents: (pieces.append(contents), job(contents))[1])
+
+    monkeypatch.setattr(buckets.Buckets, "drain", watched)
+    sd.kmer_histogram([text.encode() for text in SKEWED["one bin"]], 31, max_memory=100_000)
+    assert max(len(contents.entries) for contents in pieces) == room._SMALLEST_LOT
+    assert not all(contents.is_whole for contents in pieces)
+
+
+@pytest.mark.parametrize(("letters", "k"), [("ACDEFGHIKLMNPQRSTVWY", 8), ("HT", 64), ("XYZ", 20)])
+def test_other_alphabets_without_room(threads_at_any_budget, letters, k):
+    skewed = random_text(30_000, letters[0] * 20 + letters)
+    sequences = [random_text(5000, letters), skewed, skewed[:9000], letters[-1] * 20_000]
+    with tiny_blocks(5000):
+        assert_equals_plain_count(sequences, k, "forward", 2, letters, max_memory=60_000, threads=2)
+
+
+def test_long_blocks_and_full_buffers(monkeypatch):
+    monkeypatch.setattr(super_kmers, "_LETTERS_AT_ONCE", 777)
+    monkeypatch.setattr(sorter, "_ENTRIES_AT_ONCE", 50)
+    assert_equals_plain_count([random_text(300) * 70, random_text(3000, seed=1)], 24, "both")
+
+
+@settings(max_examples=30)
+@given(st.integers(1, 30_000), st.integers(1, 54), st.integers(0, 54), st.integers(0, 99))
+def test_sorting_entries(level, size, bits, spread, seed):
+    """Clusters of nearly equal words, as errors in reads make, with weights of any size."""
+    rng = np.random.default_rng(seed)
+    centres = rng.integers(1 << bits, size=1 + size // rng.integers(1, 40))
+    suffixes = rng.choice(centres, size) ^ rng.integers(1 << min(spread, bits), size=size)
+    digits, places = rng.integers(1, 32, size), rng.integers(8, size=size)
+    entries = (suffixes << 8 | places << 5 | digits).astype(np.uint64)
+    expected, where = np.unique(suffixes, return_inverse=True)
+    np.add.at(sums := np.zeros(len(expected), np.int64), where, digits * 32**places)
+    distinct = _kernels.sorting.add_entries(entries, 0, 1, counts := np.empty(size, np.uint64))
+    assert entries[:distinct].tolist() == expected.tolist()
+    assert counts[:distinct].tolist() == sums.tolist()
+
+
+def test_a_count_of_any_size_is_the_sum_of_its_weights(level):
+    counts = np.array([1, 31, 32, 1025, 2**35 - 1, 2**40, 2**45 + 33], np.uint64)
+    keys = np.arange(len(counts), dtype=np.uint64)
+    entries, prefixes = np.empty((99, 1), np.uint64), np.empty(99, np.uint16)
+    taken, made = _kernels.sorting.make_entries(keys, counts, 1, 20, entries, prefixes)
+    distinct = _kernels.sorting.add_entries(
+        entries[:made, 0], 0, 1, sums := np.empty(99, np.uint64)
+    )
+    assert (taken, sums[:distinct].tolist()) == (len(counts), counts.tolist())
+
+
+@pytest.mark.parametrize("k", [6, 21])
+def test_a_histogram_is_canonical_unless_it_is_of_counts(k):
+    canonical, forward = (sd.count_kmers(LAMBDA, k, strand=s) for s in ("canonical", "forward"))
+    histogram = sd.kmer_histogram(LAMBDA, k)
+    assert as_pairs(histogram) == sorted(Counter(as_dict(canonical).values()).items())
+    assert (histogram.strand, histogram.records, histogram.letters) == ("canonical", 1, 48502)
+    assert as_pairs(sd.kmer_histogram(forward)) == as_pairs(forward.histogram())
+    assert sd.kmer_histogram(b"MKVLAAGMKVLAAG", 7, "protein").strand == "forward"
+
+
+@pytest.mark.parametrize("count", [sd.count_kmers, sd.kmer_histogram])
+def test_no_word_is_an_error_and_no_frequent_word_is_not(count):
+    with pytest.raises(sd.InputError, match="no valid word of length 21"):
+        count([b"ACGT" * 5, b"A" * 20 + b"N" + b"A" * 20], 21, min_count=2)
+    assert count(LAMBDA, 21, min_count=2).total == 0
+
+
+def test_the_command_s_histogram_is_the_same_with_and_without_a_table(cli, tmp_path):
+    command = ["count", LAMBDA, LAMBDA, "-k15", "--histogram"]
+    alone, saving = cli(*command), cli(*command, "-o", saved := tmp_path / "counts.npz")
+    expected = "".join(f"{n} {words}\n" for n, words in as_pairs(sd.load(saved).histogram()))
+    assert alone.stdout == saving.stdout == expected
+    assert (alone.stderr, sd.load(saved).strand) == (saving.stderr, "forward")
