@@ -153,3 +153,9 @@ def test_the_command_s_histogram_is_the_same_with_and_without_a_table(cli, tmp_p
     expected = "".join(f"{n} {words}\n" for n, words in as_pairs(sd.load(saved).histogram()))
     assert alone.stdout == saving.stdout == expected
     assert (alone.stderr, sd.load(saved).strand) == (saving.stderr, "forward")
+
+
+@pytest.mark.parametrize(("least", "distinct"), [(np.int64(2), 48_482), (2**64, 0)])
+def test_any_whole_number_as_the_minimum(tmp_path, least, distinct):
+    sd.count_kmers([LAMBDA, LAMBDA], 21, min_count=least).save(saved := tmp_path / "counts.npz")
+    assert sd.load(saved).distinct == distinct

@@ -80,7 +80,6 @@ def count_kmers(
     >>> counts["GATC"], count_kmers([counts, counts], 2)["CC"]
     (2, 2)
     """
-    whole_number(min_count, "min_count", 1)
     sequences = Sequences(
         source,
         alphabet,
@@ -141,7 +140,6 @@ def kmer_histogram(
         1      2
         2      2
     """
-    whole_number(min_count, "min_count", 1)
     sequences = Sequences(
         source,
         alphabet,
@@ -166,13 +164,15 @@ def _count(
     only_histogram: bool,
 ) -> KmerCounts | KmerHistogram:
     """Counts, unless only a histogram is wanted and could be made without them."""
+    min_count = whole_number(min_count, "min_count", 1)
     if (counts := given_counts(sequences, keep_dense=False)) is not None:
         counts = counts.shorter(counts.k if k is None else k).with_strand(strand or counts.strand)
     else:
         words = Words.checked(k, sequences.alphabet, strand or usual_strand)
         plan = _plan_for(sequences, words)
         if not plan.is_dense:
-            outcome = _count_sorted(sequences, plan, Goal(words, min_count, only_histogram))
+            least = min(min_count, 2**63)  # which no count reaches, and the kernels can take
+            outcome = _count_sorted(sequences, plan, Goal(words, least, only_histogram))
             if not outcome.had_words:
                 raise _no_words(sequences, words.k, outcome.seen)
             if only_histogram:
