@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from seqdice.counts.sorted.storage import Arena, Slabs, SpillFile
+from seqdice.counts.sorted.storage import Arena, Slabs, SpillFile, mapped
 from seqdice.parallel import Workers, thread_count
 
 _LEAST_FOR_A_THREAD = 30_000_000  # bytes to work in, with its share of the reader's
@@ -61,5 +61,6 @@ class Scratch(threading.local):
     def __call__(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         size = math.prod(shape)
         if len(getattr(self, name, ())) <= size:
-            setattr(self, name, np.empty(size + size // 4 + 1, dtype))
+            ample = (size + size // 4 + 1) * np.dtype(dtype).itemsize
+            setattr(self, name, np.frombuffer(mapped(ample), dtype))
         return getattr(self, name)[:size].reshape(shape)

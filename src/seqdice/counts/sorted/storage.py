@@ -70,9 +70,9 @@ class Slabs:
 
     def take(self, size: int) -> Bytes:
         try:
-            memory = self._unused.pop() if size == self.size else _mapped(size)
+            memory = self._unused.pop() if size == self.size else mapped(size)
         except IndexError:
-            memory = _mapped(size)
+            memory = mapped(size)
         slab = np.frombuffer(memory, np.uint8)
         if size == self.size:
             weakref.finalize(slab, Slabs._take_back, weakref.ref(self), memory)
@@ -84,7 +84,8 @@ class Slabs:
             slabs._unused.append(memory)
 
 
-def _mapped(size: int) -> mmap.mmap:
+def mapped(size: int) -> mmap.mmap:
+    """Memory that leaves the process when it is dropped, which that from malloc may not."""
     memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)

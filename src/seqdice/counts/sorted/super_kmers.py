@@ -79,8 +79,9 @@ class SuperKmers:
         """Take the words that end in this block. Its lead is k − 1 codes."""
         k = self._words.k
         if (staged := self._staged.get(threading.get_ident())) is None:
-            room = self._most_staged + _LETTERS_AT_ONCE + k  # of which little is ever touched
-            staged = _Staged(np.empty((room, 2), np.uint64), np.empty(room, np.uint16))
+            size = self._most_staged + _LETTERS_AT_ONCE + k  # of which little is ever touched
+            own = Scratch()
+            staged = _Staged(own("entries", np.uint64, size, 2), own("buckets", np.uint16, size))
             self._staged[threading.get_ident()] = staged
         for start in range(0, len(block.codes) - k + 1, _LETTERS_AT_ONCE):
             staged.size += _kernels.super_kmers.cut(
