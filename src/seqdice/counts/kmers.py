@@ -238,7 +238,7 @@ class KmerCounts(Saveable):
             yield from workers.map(spell, self.blocks())
 
     def histogram(self) -> KmerHistogram:
-        """The k-mer spectrum. `kmer_histogram` gives it without keeping the words.
+        """The k-mer spectrum. `kmer_histogram`, given this strand, needs no table for it.
 
         Returns
         -------

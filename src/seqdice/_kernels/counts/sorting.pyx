@@ -5,7 +5,7 @@ buckets by prefix, so an *entry* holds only a suffix and, in its low byte, a wei
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from grouping cimport sort_by_digit
 from keys cimport LARGEST_DIGIT, WEIGHT_BITS, Key, count_of, take_weight

@@ -54,8 +54,8 @@ static inline void pack_other_strand(const uint8_t *restrict packed, int n,
     }
 }
 
-/* A hash of the m-mer at each of n places, or up to 7 more. It is the same for the reverse
- * complement, differs between all other m-mers, and being even is never NO_WORD. */
+/* A hash of the m-mer at each of n places, or up to 7 more. Two m-mers have the same one only
+ * if they are equal or reverse complements. It is even, and so never NO_WORD. */
 static inline void hash_m_mers(const uint8_t *restrict packed, const uint8_t *restrict others,
                                int n, int m, uint32_t *restrict hashes) {
     const uint32_t seed = 0x6D2B79F5, multiplier = 2 * 0x4F1BBCDDu; /* the seed: lest poly-A be 0 */

@@ -35,7 +35,9 @@ _OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatev
 _WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
 _PAYING_FRACTION = 0.85  # where merging leaves more, the next few lots go unmerged
 _LOTS_BETWEEN_TRIES = 8
-_ORDINARY_BUCKET = 1 << 19  # entries; beyond that, and a 64th of all, it is divided among threads
+# A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
+# has more than a 64th of all entries and more than this many.
+_ORDINARY_BUCKET = 1 << 19
 
 
 class EntryFormat(Protocol):

@@ -51,9 +51,9 @@ class Sorter:
 
     def add(self, keys: Keys, counts: Counts, min_count: int = 1) -> None:
         """Take those of these words whose count here is at least `min_count`."""
-        room = min(_ENTRIES_AT_ONCE, self._room.largest_lot)
-        entries = self._scratch("entries", np.uint64, room, 1)
-        prefixes = self._scratch("prefixes", np.uint16, room)
+        size = min(_ENTRIES_AT_ONCE, self._room.largest_lot)
+        entries = self._scratch("entries", np.uint64, size, 1)
+        prefixes = self._scratch("prefixes", np.uint16, size)
         while len(keys):
             taken, made = _kernels.sorting.make_entries(
                 keys, counts, min_count, self._split.shift, entries, prefixes

@@ -135,9 +135,9 @@ class SuperKmers:
             first = last
 
     def _counted(self, entries: Entries, bin_edges: Edges) -> Iterator[tuple[Keys, Counts]]:
-        words, room = self._words, self._most_words + _kernels.super_kmers.SPARE_WORDS
-        keys, counts = self._scratch("keys", KEY, room), self._scratch("counts", np.uint64, room)
-        slots = self._scratch("slots", np.uint32, 6 * room)
+        words, size = self._words, self._most_words + _kernels.super_kmers.SPARE_WORDS
+        keys, counts = self._scratch("keys", KEY, size), self._scratch("counts", np.uint64, size)
+        slots = self._scratch("slots", np.uint32, 6 * size)
         distinct = _kernels.super_kmers.count(
             entries, bin_edges, words.k, self._either_strand, keys, counts, slots
         )

@@ -99,10 +99,10 @@ class TrayReader:
         ends = np.cumsum(width * sizes[on_disk])
         buffer = self._scratch("stored", np.uint8, int(ends[-1]) if len(ends) else 0)
         starts[on_disk] = buffer.ctypes.data + ends - width * sizes[on_disk]
-        for row, room in zip(on_disk.tolist(), np.split(buffer, ends), strict=False):
+        for row, part in zip(on_disk.tolist(), np.split(buffer, ends), strict=False):
             stored = self._trays[row].stored
             assert isinstance(stored, OnDisk)
-            stored.read_into(room, width * int(lot.edges[row, 0]))
+            stored.read_into(part, width * int(lot.edges[row, 0]))
 
         entries = self._scratch("entries", np.uint64, int(sizes.sum()), -(-width // 8))
         addresses = (starts[:, None] + width * within)[sizes > 0]
