@@ -6,7 +6,7 @@ from distributed import Client, LocalCluster
 def client():
     options = {
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",  # any free port, as tests run side by side
         "scheduler_kwargs": {"dashboard": False},
     }
     with (
