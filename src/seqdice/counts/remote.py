@@ -61,6 +61,12 @@ def _within_worker(plan: CountingPlan) -> CountingPlan:
     return replace(plan, budget=plan.budget._replace(memory=memory))
 
 
+def _delete_files(stored: Iterable[Stored]) -> None:
+    """Several things may be stored in one file."""
+    for path in {each.path for each in stored if isinstance(each, OnDisk)}:
+        os.unlink(path)
+
+
 def count_dense_remotely(
     plan: CountingPlan, sequences: Sequences, folder: Folder
 ) -> tuple[DenseCounts, Seen]:
@@ -72,8 +78,7 @@ def count_dense_remotely(
     for tables, seen in sequences.map_shares(partial(_count_dense, plan, shared)):
         for total, (stored, dtype) in zip(totals, tables, strict=True):
             total += stored.read().view(dtype)
-        for path in {stored.path for stored, _ in tables if isinstance(stored, OnDisk)}:
-            os.unlink(path)
+        _delete_files(stored for stored, _ in tables)
         all_seen += seen
     return DenseCounts(totals), all_seen
 
@@ -133,9 +138,7 @@ def count_sorted_remotely(
         for result, tallied in remote_map(sequences.executor, task, _ranges_of_buckets(trays)):
             results.append(result)
             tally.include(tallied)
-        stored = (tray.stored for tray in chain.from_iterable(trays))
-        for path in {each.path for each in stored if isinstance(each, OnDisk)}:
-            os.unlink(path)
+        _delete_files(tray.stored for tray in chain.from_iterable(trays))
         return results
 
     shares = list(sequences.map_shares(tasks.read))
