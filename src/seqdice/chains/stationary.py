@@ -102,12 +102,13 @@ class _CheckedMatrix:
 
     def solve(
         self,
-        every_class: bool,
         method: Method,
         max_iterations: int,
         threads: int | None,
         max_memory: int | None,
         progress: Progress | None,
+        *,
+        every_class: bool = False,
     ) -> list[StationarySolution]:
         """A solution for each closed class. Unless `every_class`, several are an error."""
         check_method(method)
@@ -157,7 +158,7 @@ def solve_stationary(
     (array([0.5, 0.5]), 'gth', 2)
     """
     matrix = _CheckedMatrix(P, normalize)
-    return matrix.solve(False, method, max_iterations, threads, max_memory, progress)[0]
+    return matrix.solve(method, max_iterations, threads, max_memory, progress)[0]
 
 
 def stationary(
@@ -213,9 +214,7 @@ def stationary(
     array([0.125, 0.5  , 0.375])
     """
     matrix = _CheckedMatrix(P, normalize)
-    return matrix.solve(False, method, max_iterations, threads, max_memory, progress)[
-        0
-    ].distribution
+    return matrix.solve(method, max_iterations, threads, max_memory, progress)[0].distribution
 
 
 def stationary_solutions(
@@ -246,7 +245,7 @@ def stationary_solutions(
     [1, 2]
     """
     matrix = _CheckedMatrix(P, normalize)
-    return matrix.solve(True, method, max_iterations, threads, max_memory, progress)
+    return matrix.solve(method, max_iterations, threads, max_memory, progress, every_class=True)
 
 
 def stationary_distributions(
@@ -280,5 +279,7 @@ def stationary_distributions(
            [0., 0., 1.]])
     """
     matrix = _CheckedMatrix(P, normalize)
-    solutions = matrix.solve(True, method, max_iterations, threads, max_memory, progress)
+    solutions = matrix.solve(
+        method, max_iterations, threads, max_memory, progress, every_class=True
+    )
     return np.array([solution.distribution for solution in solutions])

@@ -86,7 +86,8 @@ def exact_states(
         _, right_p = posterior_of(right.scores + right.indicators @ cross[left].ravel())
         ends = right_p.cumsum()
         rights[rows] = ends.searchsorted(chances[rows] * ends[-1], "right")
-    return _letters_of(lefts * len(right.scores) + rights, *fields.shape)
+    length, size = fields.shape
+    return _letters_of(lefts * len(right.scores) + rights, length, size)
 
 
 def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Marginals:
@@ -98,9 +99,15 @@ def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Margina
     def add(part: slice) -> tuple[float, Floats]:
         """The log of the part's weight, and the distribution of the right states within it."""
         scratch, right_sums = np.zeros((2, len(right.scores)))
-        inputs = left.scores[part], cross[part], right.scores
-        outputs = log_sums[part], conditionals[part], right_sums
-        _kernels.pairwise.sum_states(*inputs, scratch, *outputs)
+        _kernels.pairwise.sum_states(
+            left.scores[part],
+            cross[part],
+            right.scores,
+            work=scratch,
+            log_sums=log_sums[part],
+            conditionals=conditionals[part],
+            right_sums=right_sums,
+        )
         return float(logsumexp(log_sums[part])), right_sums / right_sums.sum()
 
     parts = slices(len(cross), 1 + (1 << 20) // len(right.scores))

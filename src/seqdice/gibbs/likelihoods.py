@@ -100,8 +100,7 @@ def likelihood(sample: Sample, workers: Workers) -> Loss:
 def pseudolikelihood(sample: Sample, workers: Workers) -> Loss:
     """−Σ ln P(each letter | the rest of its row) (Ekeberg and others, 2013). It needs all pairs."""
     first, second = sample.pairs
-    rows, weights, size = sample.rows, sample.weights, sample.size
-    length = rows.shape[1]
+    length, size = sample.rows.shape[1], sample.size
     pair_with = np.zeros((length, length), np.int64)  # the number of the pair of two columns
     pair_with[first, second] = pair_with[second, first] = np.arange(len(first))
     # A pair's gradient has a term from each of its columns, which different threads may write.
@@ -115,10 +114,20 @@ def pseudolikelihood(sample: Sample, workers: Workers) -> Loss:
             if not hasattr(per_thread, "scratch"):
                 shapes = (length, size), (length, size), (_ROWS_AT_ONCE,)
                 per_thread.scratch = [_aligned_zeros(shape, size) for shape in shapes]
-            inputs = rows, weights, column, fields, tables, pair_with[column]
             table, slopes, scores = per_thread.scratch
-            conditional_loss = _kernels.pairwise.conditional_loss
-            return conditional_loss(*inputs, table, slopes, scores, field_slopes, halves)
+            return _kernels.pairwise.conditional_loss(
+                sample.rows,
+                sample.weights,
+                site=column,
+                fields=fields,
+                pairs=tables,
+                pair_with=pair_with[column],
+                table=table,
+                slopes=slopes,
+                scores=scores,
+                field_slopes=field_slopes,
+                pair_slopes=halves,
+            )
 
         value = sum(workers.map(of_column, range(length)))
         return value, field_slopes, np.add(halves[0], halves[1], out=halves[0])

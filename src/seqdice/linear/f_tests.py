@@ -61,11 +61,13 @@ class FTest:
         FTest
             Of the class on which this is called.
         """
-        above = squares[0] / df[0] if df[0] > 0 else math.nan
-        below = squares[1] / df[1] if df[1] > 0 else math.nan
+        df_above, df_below = df
+        above = squares[0] / df_above if df_above > 0 else math.nan
+        below = squares[1] / df_below if df_below > 0 else math.nan
         f = math.nan if reason else above / below
-        critical = math.nan if reason else float(fdtri(*df, level))
-        return cls(f, df, float(fdtrc(*df, f)), critical, level, (above, below), reason)
+        critical = math.nan if reason else float(fdtri(df_above, df_below, level))
+        p = float(fdtrc(df_above, df_below, f))
+        return cls(f, df, p, critical, level, (above, below), reason)
 
     @property
     def significant(self) -> bool | None:

@@ -138,7 +138,7 @@ def _rss_through_the_origin(centred: Gram, has_constant: bool, workers: Workers)
 
     It is that with an intercept a, plus the a² / C₀₀ that it costs to hold a at 0.
     """
-    free = solve(centred, True, workers)
+    free = solve(centred, intercept=True, workers=workers)
     return free.rss + (0 if has_constant else free.coef[0] ** 2 / np.square(free.root[:, 0]).sum())
 
 

@@ -177,7 +177,6 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers, advance: Advance) -> 
     origin = _sparse_origin(gram, chunk, weighing)
     gram = gram.about(origin).with_sample(_sample(chunk, gram))
     is_filled = monomials.always_filled(origin)
-    layout = origin, monomials.factors, np.flatnonzero(is_filled), is_filled.view(np.uint8)
 
     # A row of e entries takes e²/2 products. Parts have about equal numbers of them.
     products = np.cumsum((chunk.inputs.entries_by_row + is_filled.sum()) ** 2 // 2)
@@ -190,10 +189,20 @@ def add_sparse(gram: Gram, chunk: Chunk, workers: Workers, advance: Advance) -> 
 
     def add(rows: Any, y: Floats, weights: Floats, thread: int) -> None:
         """Go through all of a part, and add to only this thread's rows of the sums."""
-        mine = (np.arange(size) % threads == thread).view(np.uint8)
-        scratch = np.empty((size, 2)), np.empty(size + 1, np.int64)
         _kernels.gram.add_sparse_rows(
-            rows.indptr, rows.indices, rows.data, y, weights, *layout, sums, mine, *scratch
+            ends=rows.indptr,
+            columns=rows.indices,
+            values=rows.data,
+            y=y,
+            weights=weights,
+            origin=origin,
+            factors=monomials.factors,
+            filled=np.flatnonzero(is_filled),
+            is_filled=is_filled.view(np.uint8),
+            sums=sums,
+            mine=(np.arange(size) % threads == thread).view(np.uint8),
+            row=np.empty((size, 2)),
+            used=np.empty(size + 1, np.int64),
         )
 
     for part in starmap(slice, pairwise([0, *cuts.tolist(), len(products)])):

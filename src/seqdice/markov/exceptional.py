@@ -72,7 +72,8 @@ def exceptional_words(
     sequences = Sequences(source, alphabet, **options)
     counts = counts_for_model(sequences, k, strand, bytes_per_word=100 + 5 * k)
     words = Words(k, counts.alphabet, counts.strand)
-    observed, total, size = counts.to_numpy(), counts.total, counts.alphabet.size
+    observed, total = counts.to_numpy(), counts.total
+    size = counts.alphabet.size
 
     # The model is fitted to the words themselves. Counts of shorter words would also take in the
     # ends of runs, and on short records the two would disagree by more than any signal. So for each

@@ -314,11 +314,13 @@ def _read(sequences: Sequences) -> Alignment:
         cause = Coding(alphabet).not_a_letter(rows[row, column])
         raise InputError(f"{sequences.name}, {names[row]!r}, column {column + 1}: {cause}")
     if is_match is None:
-        return Alignment(
-            names, codes, alphabet, np.arange(0), False, None, sequences.name
-        ).by_occupancy()
+        undecided = Alignment(
+            names, codes, alphabet, kept=np.arange(0), annotated=False, _origin=sequences.name
+        )
+        return undecided.by_occupancy()
+    kept = np.flatnonzero(is_match)
     return Alignment(
-        names, codes, alphabet, np.flatnonzero(is_match), True, inserts, sequences.name
+        names, codes, alphabet, kept, annotated=True, inserts=inserts, _origin=sequences.name
     )
 
 

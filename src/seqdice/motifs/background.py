@@ -64,7 +64,9 @@ def given_tables(
     if isinstance(background, str | os.PathLike):
         background = read_background(background)
     if isinstance(background, SequenceModel):
-        tables = _tables_of_model(Chain.of(background, True, threads), alphabet, widest)
+        tables = _tables_of_model(
+            Chain.of(background, stationary=True, threads=threads), alphabet, widest
+        )
     else:
         row = as_probabilities(background, alphabet.size, "The background", labels=alphabet.letters)
         if row.size > alphabet.size:

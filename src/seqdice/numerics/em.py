@@ -135,7 +135,7 @@ class _Descent:
         """Go on until the descent has converged, or has taken so many steps in all."""
         while self.iterations < max_iterations and not self.converged:
             before, energy = self.point, self.trace[-1]
-            rise = self._try(self._next, *self._counted_step(self._next))
+            rise = self._try(self._next)
             noise = TOLERANCE + _RELATIVE_TOLERANCE * abs(energy)
             if not rise <= noise:  # or is NaN
                 raise ConvergenceError(
@@ -153,8 +153,9 @@ class _Descent:
         self._report(self.iterations)
         return energy, following
 
-    def _try(self, point: Floats, energy: float, following: Floats) -> float:
-        """Go to `point` unless its free energy is higher, and return the rise."""
+    def _try(self, point: Floats) -> float:
+        """Go to `point` unless its free energy is higher, and return the rise. It costs a step."""
+        energy, following = self._counted_step(point)
         if (rise := energy - self.trace[-1]) <= 0:
             self.point, self._next = point, following
             self.trace.append(energy)
@@ -168,7 +169,7 @@ class _Descent:
             length = np.clip(np.sqrt(np.sum(move**2) / curvature), 1, self._longest_leap)
             # A leap is judged only after a plain step has brought it back to the valley floor.
             _, landing = self._counted_step((first + 2 * length * move + length**2 * bend) ** 2)
-            if not self._try(landing, *self._counted_step(landing)) <= 0:  # or is NaN
+            if not self._try(landing) <= 0:  # or is NaN
                 self._longest_leap = max(1, length / 4)
             elif length == self._longest_leap:
                 self._longest_leap *= 4

@@ -92,7 +92,8 @@ def _draw_evidence(axes: Any, orders: Table, chosen: int) -> None:
 
 
 def _draw_transitions(axes: Any, model: "MarkovModel") -> None:
-    alphabet, table, order = model.alphabet, model.transitions, model.order
+    alphabet, order = model.alphabet, model.order
+    table = model.transitions
     if len(table) > _MOST_CONTEXTS:
         order = max(lower for lower in range(order) if alphabet.size**lower <= _MOST_CONTEXTS)
         # An absorbing chain spends its long run in one context, which says nothing of the rest.

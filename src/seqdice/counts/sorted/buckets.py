@@ -129,7 +129,9 @@ class Buckets:
         with room.lock:
             taken = [tray for tray in shelf.trays if tray.bytes_held]
             shelf.trays = [tray for tray in shelf.trays if not tray.bytes_held]
-            held, shelf.held, shelf.arena = shelf.held, 0, room.new_arena()
+            held = shelf.held
+            shelf.held = 0
+            shelf.arena = room.new_arena()
         reader = TrayReader(taken, width, self._scratch)
         for lot in reader.lots(room.largest_lot):
             room.workers.check()
@@ -174,7 +176,7 @@ class Buckets:
                 room.held -= shelf.held
             if shelf.file is not None:
                 os.unlink(shelf.file.path)
-            shelf.trays, shelf.arena, shelf.held, shelf.file = [], room.new_arena(), 0, None
+            self._shelves[number] = _Shelf([], room.new_arena())
 
     def _drain_shelf(
         self, number: int, job: Callable[[Contents], Result], depth: int, largest: int

@@ -9,7 +9,14 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, TraysByShelf
 from seqdice.counts.sorted.room import Room, Scratch
-from seqdice.counts.sorted.segments import PREFIX_BITS, Counts, KeySplit, SortedCounts, pack
+from seqdice.counts.sorted.segments import (
+    PREFIX_BITS,
+    Counts,
+    KeySplit,
+    Segment,
+    SortedCounts,
+    pack,
+)
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.words import KEY, Keys, Words
@@ -97,8 +104,10 @@ class Sorter:
         fits = len(self.buckets) * split.bytes_per_word <= self._room.limit
         sink = self._room.new_arena() if fits and not to_disk else self._room.new_file()
         result = SortedCounts.empty(split)
-        for prefix, segments in self.drain(
-            lambda *counted: pack([counted], split, sink), min_count
-        ):
+
+        def store(keys: Keys, counts: Counts) -> list[Segment]:
+            return pack([(keys, counts)], split, sink)
+
+        for prefix, segments in self.drain(store, min_count):
             result.segments[prefix] += segments
         return result

@@ -80,8 +80,10 @@ class SuperKmers:
         k = self._words.k
         if (staged := self._staged.get(threading.get_ident())) is None:
             size = self._most_staged + _LETTERS_AT_ONCE + k  # of which little is ever touched
-            own = Scratch()
-            staged = _Staged(own("entries", np.uint64, size, 2), own("buckets", np.uint16, size))
+            fresh = Scratch()
+            staged = _Staged(
+                fresh("entries", np.uint64, size, 2), fresh("buckets", np.uint16, size)
+            )
             self._staged[threading.get_ident()] = staged
         for start in range(0, len(block.codes) - k + 1, _LETTERS_AT_ONCE):
             staged.size += _kernels.super_kmers.cut(

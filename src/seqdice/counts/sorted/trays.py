@@ -52,7 +52,8 @@ class Tray(NamedTuple):
 
     def only(self, buckets: slice) -> "Tray":
         """With the other buckets of its shelf empty."""
-        return Tray(self.stored, self.edges.clip(*self.edges[[buckets.start, buckets.stop]]))
+        start, stop = self.edges[buckets.start], self.edges[buckets.stop]
+        return Tray(self.stored, self.edges.clip(start, stop))
 
 
 class Lot(NamedTuple):

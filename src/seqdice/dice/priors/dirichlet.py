@@ -204,7 +204,8 @@ class Dirichlet(ConjugatePrior):
             ln P(counts | one die) − ln P(counts | two dice), with each die drawn from this prior.
             Above 0 favours one.
         """
-        return log_same_die(self.alpha, *self._both_counts(first, second))
+        first_counts, second_counts = self._both_counts(first, second)
+        return log_same_die(self.alpha, first_counts, second_counts)
 
     def sample(self, size: int | None = None, rng: Rng = None) -> Floats:
         """Draw dice from this distribution.

@@ -56,7 +56,9 @@ class Located(NamedTuple):
     def of(cls, block: Block, place: Place) -> "Located":
         # The first span goes on with the record that is open, and each mark starts another.
         starts, stops, positions = np.zeros((3, 1 + block.records), np.int64)
-        starts[0], stops[-1], positions[0] = block.lead, len(block.codes), place.position
+        starts[0] = block.lead
+        positions[0] = place.position
+        stops[-1] = len(block.codes)
         if block.records:
             starts[1:] = block.record_starts + 1
             stops[:-1] = block.record_starts

@@ -34,9 +34,9 @@ def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict
             if pa.types.is_dictionary(column.type):
                 is_ordered = reader.header[place] not in reader.unordered
                 levels = _declared_levels(column, cells, name)
-                kinds[name] = Kind(True, levels if is_ordered else ())
+                kinds[name] = Kind(is_labels=True, declared_levels=levels if is_ordered else ())
             elif is_typed_number(column) or times.is_time(column):
-                kinds[name] = Kind(False)
+                kinds[name] = Kind(is_labels=False)
             elif room := _SAMPLE_CELLS - len(samples[name]):
                 text = cells.filled_text(column, name)
                 rows = batch.numbers[as_mask(text.is_valid())][:room]
@@ -45,10 +45,11 @@ def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict
             break
     for name, sample in samples.items():
         if are_quantities({cell for cell, _ in sample}):
-            kinds.setdefault(name, Kind(False))
+            kinds.setdefault(name, Kind(is_labels=False))
         elif sample:
             word, row = next((cell, row) for cell, row in sample if not is_quantity(cell))
-            kinds.setdefault(name, Kind(True, first_word=(cells.place(row, name), word)))
+            first_word = (cells.place(row, name), word)
+            kinds.setdefault(name, Kind(is_labels=True, first_word=first_word))
     return kinds
 
 

@@ -143,13 +143,16 @@ class Encoding:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         """The encoding that `to_json` saved."""
-        products = [[(_loaded(*f), bool(drops)) for f, drops in term] for term in saved["parts"]]
-        levels = {_loaded(*fields): list(map(str, names)) for fields, names in saved["levels"]}
+        products = [
+            [(_loaded(fields), bool(drops)) for fields, drops in term] for term in saved["parts"]
+        ]
+        levels = {_loaded(fields): list(map(str, names)) for fields, names in saved["levels"]}
         moments = {text: (float(mean), float(sd)) for text, (mean, sd) in saved["moments"].items()}
         return cls(products, levels, moments, list(map(str, saved.get("offsets", ()))))
 
 
-def _loaded(label: Any, expression: Any, labels: Any, reference: Any, sums: Any = False) -> Factor:
+def _loaded(fields: Sequence[Any]) -> Factor:
     """A factor from its saved fields, whose types are not trusted. Early archives lack the last."""
+    label, expression, is_labels, reference, *sums_to_zero = fields
     reference = None if reference is None else str(reference)
-    return Factor(str(label), str(expression), bool(labels), reference, bool(sums))
+    return Factor(str(label), str(expression), bool(is_labels), reference, any(sums_to_zero))

@@ -112,7 +112,8 @@ def _named_columns(header: Row, body: Sequence[Row], cells: MatrixCells) -> _Col
             f"{cells.place(header)}: {names[others[0]]!r} could be the weight of each transition, "
             "or an id or a time. Name it weight; or delete it, to count each row once."
         )
-    return _Columns(*ends, next(iter(weights or others), None))
+    origin, target = ends
+    return _Columns(origin, target, weight=next(iter(weights or others), None))
 
 
 def _is_list(body: Sequence[Row], header: list[str], is_indexed: bool, cells: MatrixCells) -> bool:
