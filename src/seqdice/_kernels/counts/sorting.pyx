@@ -177,6 +177,24 @@ cdef inline void sift(const uint64_t *keys, uint64_t *out, Py_ssize_t n) noexcep
     out[n - 4], out[n - 3], out[n - 2], out[n - 1] = a, b, c, d
 
 
+cdef inline Py_ssize_t next_descent(
+    const uint64_t *keys, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
+    """The first place from `start` ≥ 1 on whose key is below the one before it, or else n."""
+    cdef Py_ssize_t i
+    cdef uint64_t descents
+    while start + STRETCH <= n:
+        descents = 0
+        for i in range(STRETCH):
+            descents += keys[start + i] < keys[start + i - 1]
+        if descents:
+            break
+        start += STRETCH
+    while start < n and keys[start] >= keys[start - 1]:
+        start += 1
+    return start
+
+
 cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t n) noexcept nogil:
     """Sort keys into `out`, which is either `keys` or `spare`. Both are overwritten.
 
@@ -208,13 +226,12 @@ cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t 
         return
     sift(spare, out, n)
     spare = keys if out == spare else spare
-    i = 1
+    i = next_descent(out, 1, n)
     while i < n:
-        if unlikely(out[i] < out[i - 1]):
-            tie = (out[i] >> shift) & ((1 << digit) - 1)
-            start, i = ends[tie - 1] if tie else 0, ends[tie]
-            radix_sort(out + start, spare, out + start, i - start)
-        i += 1
+        tie = (out[i] >> shift) & ((1 << digit) - 1)
+        start, i = ends[tie - 1] if tie else 0, ends[tie]
+        radix_sort(out + start, spare, out + start, i - start)
+        i = next_descent(out, i, n)
 
 
 cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) noexcept nogil:

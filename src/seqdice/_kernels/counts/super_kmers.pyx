@@ -46,6 +46,16 @@ def most_words(int k):
     return window_of(k)
 
 
+def words_in_all(const uint64_t[:, ::1] super_kmers):
+    """How many words there are in these super-k-mers (input), whatever their weights."""
+    cdef const SuperKmer *members = <const SuperKmer *>&super_kmers[0, 0]
+    cdef Py_ssize_t i, words = 0
+    with nogil:
+        for i in range(super_kmers.shape[0]):
+            words += words_in(members[i])
+    return words
+
+
 SPARE_WORDS = MOST_WORDS
 """`count` may write so many words beyond those that there are."""
 
@@ -149,16 +159,24 @@ def merge(
     return bins
 
 
+cdef inline Py_ssize_t expand_all(
+    const SuperKmer *members, Py_ssize_t n, int k, bint canonical, Key *keys, uint64_t *counts
+) noexcept nogil:
+    """Write every word of n super-k-mers with its weight, and return how many."""
+    cdef Py_ssize_t i, words = 0
+    for i in range(n):
+        expand(members[i], k, canonical, keys + words, counts + words)
+        words += words_in(members[i])
+    return words
+
+
 cdef inline Py_ssize_t count_bin(
     const SuperKmer *members, Py_ssize_t n, int k, bint canonical, Key *keys, uint64_t *counts,
     uint32_t *scratch,
 ) noexcept nogil:
     """Write the distinct words of n super-k-mers with their counts, and return how many."""
-    cdef Py_ssize_t i, words = 0, distinct = 0
+    cdef Py_ssize_t i, distinct = 0, words = expand_all(members, n, k, canonical, keys, counts)
     cdef uint64_t total
-    for i in range(n):
-        expand(members[i], k, canonical, keys + words, counts + words)
-        words += words_in(members[i])
     pool_equal_items(keys, 1, words, counts, scratch)
     for i in range(words):  # no branch, as in `merge_bin`
         total = counts[i]
@@ -197,3 +215,22 @@ def count(
                 &counts[distinct], &scratch[0],
             )
     return distinct
+
+
+def list_words(
+    const uint64_t[:, ::1] super_kmers, int k, bint canonical, Key[::1] keys, uint64_t[::1] counts
+):
+    """`count` without bringing equal words together. Return how many words there are.
+
+    Parameters
+    ----------
+    super_kmers : input, (n, 2)
+        At least one.
+    k, canonical, keys, counts
+        As for `count`.
+    """
+    cdef const SuperKmer *members = <const SuperKmer *>&super_kmers[0, 0]
+    cdef Py_ssize_t words
+    with nogil:
+        words = expand_all(members, super_kmers.shape[0], k, canonical, &keys[0], &counts[0])
+    return words

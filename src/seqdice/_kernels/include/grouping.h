@@ -5,12 +5,35 @@
  * known. If those come from the same load in the turn before, as when a cursor is advanced, the loop
  * runs at a third of its speed. So cursors are advanced BATCH at a time, before any item is stored. */
 #pragma once
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
+#include "simd.h"
 
 #define INLINE static inline __attribute__((always_inline))
 enum { BATCH = 8 };
+
+/* Replace each of n sizes by the sum of those before it. */
+INLINE void sizes_to_starts(uint32_t *sizes, size_t n) {
+    uint32_t start = 0;
+    size_t i = 0;
+#if defined(__AVX2__)
+    __m256i before = _mm256_setzero_si256();
+    for (; i + 8 <= n; i += 8) {
+        /* Running sums within each half, and then the lower half's total onto the upper. */
+        __m256i some = LOAD32(sizes + i), sums = _mm256_add_epi32(some, _mm256_slli_si256(some, 4));
+        sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
+        __m256i halves = _mm256_shuffle_epi32(sums, 0xFF);
+        sums = _mm256_add_epi32(sums, _mm256_permute2x128_si256(halves, halves, 0x08));
+        __m256i starts = _mm256_add_epi32(before, _mm256_sub_epi32(sums, some));
+        _mm256_storeu_si256((__m256i *)(sizes + i), starts);
+        before = _mm256_add_epi32(before, _mm256_permutevar8x32_epi32(sums, _mm256_set1_epi32(7)));
+    }
+    start = _mm256_cvtsi256_si32(before);
+#endif
+    for (; i < n; i++) {
+        uint32_t size = sizes[i];
+        sizes[i] = start;
+        start += size;
+    }
+}
 
 /* Copy n items in order of `digit` bits of their last lane, above `shift`. `ends` gets where the
  * items with each value of those bits end. */
@@ -20,11 +43,7 @@ INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, i
     memset(ends, 0, sizeof(uint32_t) << digit);
 #pragma GCC unroll 4
     for (size_t i = 0; i < n; i++) ends[last[lanes * i] >> shift & mask]++;
-    for (uint32_t value = 0, start = 0; value <= mask; value++) {
-        uint32_t size = ends[value];
-        ends[value] = start; /* which is advanced to the end below */
-        start += size;
-    }
+    sizes_to_starts(ends, mask + 1); /* which are advanced to the ends below */
     size_t i = 0;
     for (; i + BATCH <= n; i += BATCH) {
         uint64_t *places[BATCH];

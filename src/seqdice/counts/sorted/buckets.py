@@ -33,8 +33,8 @@ TraysByShelf = list[list[Tray]]
 
 _OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatever others hold
 _WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
-_PAYING_FRACTION = 0.85  # where merging leaves more, the next few lots go unmerged
-_LOTS_BETWEEN_TRIES = 8
+_PAYING_FRACTION = 0.85
+_LOTS_BETWEEN_TRIES = 16
 # A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
 # has more than a 64th of all entries and more than this many.
 _ORDINARY_BUCKET = 1 << 19
@@ -68,6 +68,24 @@ class Contents(NamedTuple):
     is_whole: bool
 
 
+class Payoff:
+    """Whether it pays to bring equal items together. After it has not, a few lots go without.
+
+    Threads may lose each other's updates, which costs time at most.
+    """
+
+    def __init__(self) -> None:
+        self._lots_to_skip = 0
+
+    def is_worth_trying(self) -> bool:
+        self._lots_to_skip -= 1
+        return self._lots_to_skip < 0
+
+    def record(self, before: int, after: int) -> None:
+        """A try turned so many items into so many."""
+        self._lots_to_skip = 0 if after < _PAYING_FRACTION * before else _LOTS_BETWEEN_TRIES
+
+
 @dataclass
 class _Shelf:
     """Each has its own memory and file, to give back as soon as it has been dealt with."""
@@ -86,7 +104,7 @@ class Buckets:
         self._kind = kind
         self._room = room
         self._scratch = Scratch()
-        self._unmerged_lots = _LOTS_BETWEEN_TRIES
+        self._merging = Payoff()
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
 
     def __len__(self) -> int:
@@ -151,12 +169,9 @@ class Buckets:
             room.held -= held
 
     def _merge_if_it_pays(self, entries: Entries, edges: Edges) -> None:
-        """Threads may lose each other's updates of the count, which costs time at most."""
-        self._unmerged_lots += 1
-        if self._unmerged_lots >= _LOTS_BETWEEN_TRIES:
+        if self._merging.is_worth_trying():
             self._kind.merge(entries, edges)
-            paid = edges[-1] < _PAYING_FRACTION * len(entries)
-            self._unmerged_lots = _LOTS_BETWEEN_TRIES if paid else 0
+            self._merging.record(len(entries), int(edges[-1]))
 
     def written_out(self) -> TraysByShelf:
         """Put everything on disk, for another process. The caller deletes the files."""

@@ -53,13 +53,13 @@ def expand(super_kmers: SuperKmers, goal: Goal, room: Room, tally: Tally) -> Sor
     """Count the words of super-k-mers into `tally`, or into the sorter that it returns."""
     sorter = Sorter(goal.words, room)
 
-    def take(keys: Keys, counts: Counts, are_final: bool) -> None:
-        if are_final and goal.only_histogram:
+    def take(keys: Keys, counts: Counts, are_totals: bool) -> None:
+        if are_totals and goal.only_histogram:
             tally.add(counts)
         else:
-            sorter.add(keys, counts, goal.min_count if are_final else 1)
+            sorter.add(keys, counts, goal.min_count if are_totals else 1)
 
-    super_kmers.count(take)
+    super_kmers.count(take, needs_totals=goal.only_histogram or goal.min_count > 1)
     return sorter
 
 

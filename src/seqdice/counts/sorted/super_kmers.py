@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, TraysByShelf
+from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, Payoff, TraysByShelf
 from seqdice.counts.sorted.room import Room, Scratch
 from seqdice.counts.sorted.segments import Counts
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
@@ -19,7 +19,7 @@ from seqdice.parallel import slices
 from seqdice.words import KEY, Keys, Words
 
 WordSink = Callable[[Keys, Counts, bool], None]
-"""Takes distinct words in no order, their counts, and whether those are all that the words have."""
+"""Takes words in no order, their counts, and whether those are the totals of distinct words."""
 
 _BIN_SHIFT = 13  # as in _kernels/include/minimisers.h
 _MOST_STAGED = 1 << 18  # super-k-mers that a thread collects before it puts them in buckets
@@ -72,6 +72,7 @@ class SuperKmers:
         self._either_strand = words.strand != "forward"
         self._most_staged = min(_MOST_STAGED, room.largest_lot // 4)
         self._most_words = min(_WORDS_AT_ONCE, room.largest_lot)
+        self._batch_size = self._most_words // _kernels.super_kmers.most_words(words.k)
         self._staged: dict[int, _Staged] = {}  # by thread
         self._scratch = Scratch()
 
@@ -108,21 +109,49 @@ class SuperKmers:
             self._unstage(self._staged.popitem()[1])
         return self._buckets
 
-    def count(self, sink: WordSink) -> None:
-        """Give every word to `sink`, from several threads."""
+    def count(self, sink: WordSink, needs_totals: bool) -> None:
+        """Give every word to `sink`, from several threads.
 
-        def count_contents(contents: Contents) -> None:
-            bin_edges = self._format.merge(contents.entries, contents.edges)
-            for edges, has_whole_bins in self._batches(bin_edges):
-                for keys, counts in self._counted(contents.entries, edges):
-                    sink(keys, counts, contents.is_whole and has_whole_bins)
+        A genome's words are nearly all distinct, so counting them here gains nothing, unless the
+        sink `needs_totals`. They are then only listed.
+        """
+        counting = Payoff()
 
-        for _ in self.buckets.drain(count_contents):
+        def hand_on(contents: Contents) -> None:
+            if (needs_totals and contents.is_whole) or counting.is_worth_trying():
+                words = _kernels.super_kmers.words_in_all(contents.entries)
+                counting.record(words, self._count_into(sink, contents))
+            else:
+                self._list_into(sink, contents.entries)
+
+        for _ in self.buckets.drain(hand_on):
             pass
+
+    def _count_into(self, sink: WordSink, contents: Contents) -> int:
+        """Return how many words are distinct."""
+        bin_edges = self._format.merge(contents.entries, contents.edges)
+        keys, counts = self._word_buffers()
+        slots = self._scratch("slots", np.uint32, 6 * len(keys))
+        k, in_all = self._words.k, 0
+        for edges, has_whole_bins in self._batches(bin_edges):
+            distinct = _kernels.super_kmers.count(
+                contents.entries, edges, k, self._either_strand, keys, counts, slots
+            )
+            self._give(sink, keys[:distinct], counts[:distinct], contents.is_whole and has_whole_bins)
+            in_all += distinct
+        return in_all
+
+    def _list_into(self, sink: WordSink, entries: Entries) -> None:
+        keys, counts = self._word_buffers()
+        for part in slices(len(entries), self._batch_size):
+            listed = _kernels.super_kmers.list_words(
+                entries[part], self._words.k, self._either_strand, keys, counts
+            )
+            self._give(sink, keys[:listed], counts[:listed], are_totals=False)
 
     def _batches(self, bin_edges: Edges) -> Iterator[tuple[Edges, bool]]:
         """The edges of as many bins as the buffers hold, or else of a piece of one, and which."""
-        most = self._most_words // _kernels.super_kmers.most_words(self._words.k)
+        most = self._batch_size
         first = 0
         while first < len(bin_edges) - 1:
             start = int(bin_edges[first])
@@ -136,17 +165,15 @@ class SuperKmers:
                     yield start + np.array([piece.start, piece.stop]), False
             first = last
 
-    def _counted(self, entries: Entries, bin_edges: Edges) -> Iterator[tuple[Keys, Counts]]:
-        words, size = self._words, self._most_words + _kernels.super_kmers.SPARE_WORDS
-        keys, counts = self._scratch("keys", KEY, size), self._scratch("counts", np.uint64, size)
-        slots = self._scratch("slots", np.uint32, 6 * size)
-        distinct = _kernels.super_kmers.count(
-            entries, bin_edges, words.k, self._either_strand, keys, counts, slots
-        )
-        keys, counts = keys[:distinct], counts[:distinct]
-        if words.strand == "both":  # each of a pair gets its count, and so a palindrome twice that
-            others = words.other_strand(keys)
+    def _word_buffers(self) -> tuple[Keys, Counts]:
+        size = self._most_words + _kernels.super_kmers.SPARE_WORDS
+        return self._scratch("keys", KEY, size), self._scratch("counts", np.uint64, size)
+
+    def _give(self, sink: WordSink, keys: Keys, counts: Counts, are_totals: bool) -> None:
+        if self._words.strand == "both":
+            # Each of a pair gets its count, and so a palindrome twice that.
+            others = self._words.other_strand(keys)
             is_palindrome = others == keys
             counts[is_palindrome] *= 2
-            yield others[~is_palindrome], counts[~is_palindrome]
-        yield keys, counts
+            sink(others[~is_palindrome], counts[~is_palindrome], are_totals)
+        sink(keys, counts, are_totals)
