@@ -55,5 +55,9 @@ class CountingPlan:
     @contextmanager
     def room(self, threads: int | None, folder: Callable[[], str]) -> Iterator[Room]:
         """The memory and the threads for long words. `folder` is as for `Room`."""
-        with Workers(threads_within(self.budget.memory, threads)) as workers:
-            yield Room(self.budget.memory, folder, workers)
+        memory = self.budget.memory
+        with (
+            Workers(threads_within(memory, threads)) as workers,
+            Room(memory, folder, workers) as room,
+        ):
+            yield room

@@ -1,5 +1,7 @@
 from seqdice._kernels.buffers import Bytes, Int64s, Suffixes, UInt16s, UInt64s
 
+BITS_BELOW_SUFFIX: int
+
 def list_words(codes: Bytes, k: int, size: int, keys: UInt64s) -> int: ...
 def make_entries(
     keys: UInt64s, counts: UInt64s, least: int, shift: int, entries: UInt64s, prefixes: UInt16s

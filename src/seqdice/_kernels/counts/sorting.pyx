@@ -20,6 +20,9 @@ cdef enum:
     IN_CACHE = 1 << 12  # keys
     STRETCH = 32  # words that are checked at once for the plain case, which is vectorised
 
+BITS_BELOW_SUFFIX = WEIGHT_BITS
+"""In an entry."""
+
 ctypedef fused suffix:
     uint32_t
     uint64_t

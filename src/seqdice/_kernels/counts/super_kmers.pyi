@@ -1,6 +1,7 @@
 from seqdice._kernels.buffers import Bytes, Int64s, UInt16s, UInt32s, UInt64s
 
 SPARE_WORDS: int
+BITS_BELOW_BIN: int
 
 def most_words(k: int) -> int: ...
 def words_in_all(super_kmers: UInt64s) -> int: ...

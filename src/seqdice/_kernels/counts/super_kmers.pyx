@@ -58,6 +58,8 @@ def words_in_all(const uint64_t[:, ::1] super_kmers):
 
 SPARE_WORDS = MOST_WORDS
 """`count` may write so many words beyond those that there are."""
+BITS_BELOW_BIN = BIN_SHIFT
+"""In the second number of a super-k-mer."""
 
 
 def cut(

@@ -3,7 +3,6 @@
 Super-k-mers wait so by minimiser, and words by prefix. trays.py explains the terms.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -184,13 +183,15 @@ class Buckets:
 
     def _drain(self, job: Callable[[Contents], Result], depth: int) -> Iterator[Result]:
         room = self._room
-        largest = min(room.largest_lot, max(_ORDINARY_BUCKET, len(self) // 64))
+        # Words need less than half the working memory of super-k-mers, for which lots are sized.
+        fitting = room.largest_lot * (2 if self._kind.width <= 8 else 1)
+        largest = min(fitting, max(_ORDINARY_BUCKET, len(self) // 64))
         for number, shelf in enumerate(self._shelves):
             yield from self._drain_shelf(number, job, depth, largest)
             with room.lock:
                 room.held -= shelf.held
             if shelf.file is not None:
-                os.unlink(shelf.file.path)
+                room.delete(shelf.file)
             self._shelves[number] = _Shelf([], room.new_arena())
 
     def _drain_shelf(

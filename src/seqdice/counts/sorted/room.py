@@ -1,9 +1,11 @@
 """How a count of long words divides its memory."""
 
 import math
+import os
 import threading
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -45,6 +47,7 @@ class Room:
         self.workers = workers
         self.lock = threading.RLock()  # for `held`, and for whatever it is the sum of
         self._folder = folder
+        self._deleter = ThreadPoolExecutor(1, thread_name_prefix="seqdice")
         self._slabs = Slabs(max(self.limit // _SLABS, 1 << 16))
 
     def new_arena(self) -> Arena:
@@ -53,6 +56,16 @@ class Room:
     def new_file(self) -> SpillFile:
         with self.lock:
             return SpillFile(self._folder())
+
+    def delete(self, file: SpillFile) -> None:
+        """In the background, since a large file can take a second, most of it waiting for the disk."""
+        self._deleter.submit(os.unlink, file.path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._deleter.shutdown()
 
 
 class Scratch(threading.local):

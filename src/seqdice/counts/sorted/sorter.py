@@ -23,7 +23,6 @@ from seqdice.words import KEY, Keys, Words
 
 Result = TypeVar("Result")
 
-_WEIGHT_BITS = 8  # as in _kernels/include/keys.h
 _ENTRIES_AT_ONCE = 1 << 19
 
 
@@ -33,9 +32,10 @@ class _WordFormat:
     deepest = None  # a bucket ends up with one word, whose entries merge into a few
 
     def __init__(self, split: KeySplit) -> None:
+        self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
         self._shift = split.shift
         self._scratch = Scratch()
-        self.width = 5 if split.shift + _WEIGHT_BITS <= 40 else 8
+        self.width = 5 if split.shift + self._weight_bits <= 40 else 8
 
     def merge(self, entries: Entries, edges: Edges) -> None:
         spare = self._scratch("spare", np.uint64, 2, len(entries))
@@ -43,7 +43,7 @@ class _WordFormat:
 
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
         below = max(0, self._shift - depth * PREFIX_BITS)
-        return (entries.ravel() >> (below + _WEIGHT_BITS)).astype(np.uint16) % BUCKETS
+        return (entries.ravel() >> (below + self._weight_bits)).astype(np.uint16) & (BUCKETS - 1)
 
 
 class Sorter:

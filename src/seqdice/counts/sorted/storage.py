@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -121,15 +122,17 @@ class OnDisk:
     size: int
 
     def read(self) -> Bytes:
-        self.read_into(data := np.empty(self.size, np.uint8), 0)
+        data = np.empty(self.size, np.uint8)
+        read_stretches(self.path, [(self.offset, data)])
         return data
 
-    def read_into(self, room: Bytes, start: int) -> None:
-        """Fill `room` with the bytes from `start` on."""
-        with open(self.path, "rb") as file:
-            file.seek(self.offset + start)
-            if file.readinto(room.data) < len(room):
-                raise InputError(f"The temporary file {self.path} has been cut short.")
+
+def read_stretches(path: str, stretches: Iterable[tuple[int, Bytes]]) -> None:
+    """Fill each buffer from its offset in a file, by one system call: each gives up the GIL."""
+    with open(path, "rb", buffering=0) as file:
+        for offset, room in stretches:
+            if os.preadv(file.fileno(), [room.data], offset) < len(room):
+                raise InputError(f"The temporary file {path} has been cut short.")
 
 
 class SpillFile:

@@ -21,7 +21,6 @@ from seqdice.words import KEY, Keys, Words
 WordSink = Callable[[Keys, Counts, bool], None]
 """Takes words in no order, their counts, and whether those are the totals of distinct words."""
 
-_BIN_SHIFT = 13  # as in _kernels/include/minimisers.h
 _MOST_STAGED = 1 << 18  # super-k-mers that a thread collects before it puts them in buckets
 _LETTERS_AT_ONCE = 1 << 19
 _WORDS_AT_ONCE = 1 << 19
@@ -50,7 +49,8 @@ class _SuperKmerFormat:
         return bin_edges[: bins + 1]
 
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
-        return (entries[:, 1] >> _BIN_SHIFT).astype(np.uint16) % BUCKETS
+        bins = entries[:, 1] >> _kernels.super_kmers.BITS_BELOW_BIN
+        return bins.astype(np.uint16) & (BUCKETS - 1)
 
 
 @dataclass
@@ -137,7 +137,9 @@ class SuperKmers:
             distinct = _kernels.super_kmers.count(
                 contents.entries, edges, k, self._either_strand, keys, counts, slots
             )
-            self._give(sink, keys[:distinct], counts[:distinct], contents.is_whole and has_whole_bins)
+            self._give(
+                sink, keys[:distinct], counts[:distinct], contents.is_whole and has_whole_bins
+            )
             in_all += distinct
         return in_all
 

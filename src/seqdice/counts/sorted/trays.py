@@ -10,6 +10,7 @@ is what a thread takes at once: the same few buckets from every tray, or a piece
                 `-------- a lot -----'
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 
 from seqdice._kernels.counts.shelving import gather
 from seqdice.counts.sorted.room import Scratch
-from seqdice.counts.sorted.storage import InMemory, OnDisk
+from seqdice.counts.sorted.storage import InMemory, OnDisk, read_stretches
 from seqdice.parallel import slices
 
 BUCKETS = 1024
@@ -100,10 +101,13 @@ class TrayReader:
         ends = np.cumsum(width * sizes[on_disk])
         buffer = self._scratch("stored", np.uint8, int(ends[-1]) if len(ends) else 0)
         starts[on_disk] = buffer.ctypes.data + ends - width * sizes[on_disk]
+        by_file = defaultdict(list)
         for row, part in zip(on_disk.tolist(), np.split(buffer, ends), strict=False):
             stored = self._trays[row].stored
             assert isinstance(stored, OnDisk)
-            stored.read_into(part, width * int(lot.edges[row, 0]))
+            by_file[stored.path].append((stored.offset + width * int(lot.edges[row, 0]), part))
+        for path, stretches in by_file.items():
+            read_stretches(path, stretches)
 
         entries = self._scratch("entries", np.uint64, int(sizes.sum()), -(-width // 8))
         addresses = (starts[:, None] + width * within)[sizes > 0]
