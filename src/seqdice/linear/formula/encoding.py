@@ -153,6 +153,7 @@ class Encoding:
 
 def _loaded(fields: Sequence[Any]) -> Factor:
     """A factor from its saved fields, whose types are not trusted. Early archives lack the last."""
-    label, expression, is_labels, reference, *sums_to_zero = fields
+    complete = [*fields, False] if len(fields) < _SAVED_FIELDS else fields
+    label, expression, is_labels, reference, sums_to_zero = complete
     reference = None if reference is None else str(reference)
-    return Factor(str(label), str(expression), bool(is_labels), reference, any(sums_to_zero))
+    return Factor(str(label), str(expression), bool(is_labels), reference, bool(sums_to_zero))
