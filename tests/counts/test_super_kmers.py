@@ -10,7 +10,10 @@ from support import LAMBDA, as_dict, plain_count, random_text, reverse_complemen
 
 import seqdice as sd
 from seqdice import _kernels
+from seqdice.alphabet import DNA
 from seqdice.counts.sorted import buckets, room, sorter, super_kmers
+from seqdice.parallel import Workers
+from seqdice.words import Words
 
 STRANDS = ["forward", "canonical", "both"]
 
@@ -85,8 +88,59 @@ def test_one_bin_is_counted_in_pieces_that_fit(monkeypatch):
 
     monkeypatch.setattr(buckets.Buckets, "drain", watched)
     sd.kmer_histogram([text.encode() for text in SKEWED["one bin"]], 31, max_memory=100_000)
-    assert max(len(contents.entries) for contents in pieces) == room._SMALLEST_LOT
+    assert max(contents.entries.nbytes for contents in pieces) == 16 * room._SMALLEST_LOT
     assert not all(contents.is_whole for contents in pieces)
+
+
+@pytest.mark.parametrize("strand", STRANDS)
+def test_a_genome_s_words_are_listed_and_only_added_up_by_the_sorter(level, monkeypatch, strand):
+    listed = []
+    list_into = super_kmers.SuperKmers._list_into
+
+    def watched(self, sink, entries):
+        listed.append(len(entries))
+        list_into(self, sink, entries)
+
+    monkeypatch.setattr(super_kmers.SuperKmers, "_list_into", watched)
+    genome, half = random_text(20_000), random_text(12, seed=1)
+    sequences = [genome, reverse_complement(genome[:500]), half + reverse_complement(half)]
+    assert_equals_plain_count(sequences, 24, strand)
+    assert sum(listed) > 1000
+
+
+def test_repeated_reads_are_merged_long_before_memory_is_full(monkeypatch):
+    held = []
+    add = buckets.Buckets.add
+
+    def watched(self, entries, numbers):
+        add(self, entries, numbers)
+        held.append(self._held)
+
+    monkeypatch.setattr(buckets.Buckets, "add", watched)
+    monkeypatch.setattr(buckets, "_FIRST_EARLY_MERGE", 50_000)
+    monkeypatch.setattr(super_kmers, "_MOST_STAGED", 500)
+    read = random_text(150)
+    with tiny_blocks(5000):
+        counts = sd.count_kmers([read.encode()] * 4000, 31, threads=1)
+    assert as_dict(counts) == dict.fromkeys(plain_count([read], 31), 4000)
+    assert max(held) < 60_000  # of about 800,000 bytes
+
+
+def test_merging_early_does_not_copy_more_than_there_is_room_for(monkeypatch, tmp_path):
+    fullness = []
+    keep = buckets.Buckets._keep
+
+    def watched(self, shelf, tray):
+        keep(self, shelf, tray)
+        fullness.append(self._room.held / self._room.limit)
+
+    monkeypatch.setattr(buckets.Buckets, "_keep", watched)
+    monkeypatch.setattr(buckets, "_FIRST_EARLY_MERGE", 500_000)
+    space = room.Room(1_000_000, lambda: tmp_path, Workers(1))
+    words = sorter.Sorter(Words(31, DNA), space)
+    keys = np.random.default_rng(0).integers(2**50, size=100_000, dtype=np.uint64)  # one shelf
+    words.add(keys, np.ones(len(keys), np.uint64))
+    assert 1 < max(fullness) < 1.1
 
 
 @pytest.mark.parametrize(("letters", "k"), [("ACDEFGHIKLMNPQRSTVWY", 8), ("HT", 64), ("XYZ", 20)])

@@ -3,6 +3,7 @@
 Super-k-mers wait so by minimiser, and words by prefix. trays.py explains the terms.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +33,8 @@ TraysByShelf = list[list[Tray]]
 
 _OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatever others hold
 _WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
+_FIRST_EARLY_MERGE = 1 << 27  # bytes held
+_GROWTH_BETWEEN_MERGES = 4
 _PAYING_FRACTION = 0.85
 _LOTS_BETWEEN_TRIES = 16
 # A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
@@ -43,6 +46,10 @@ class EntryFormat(Protocol):
     @property
     def width(self) -> int:
         """The bytes that are stored of an entry."""
+
+    @property
+    def lot_scale(self) -> int:
+        """How many of these entries can be drained in the working memory of one super-k-mer."""
 
     def merge(self, entries: Entries, edges: Edges) -> object:
         """Merge equal entries in place, and update the edges."""
@@ -104,6 +111,7 @@ class Buckets:
         self._room = room
         self._scratch = Scratch()
         self._merging = Payoff()
+        self._next_early_merge: float = _FIRST_EARLY_MERGE
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
 
     def __len__(self) -> int:
@@ -129,10 +137,28 @@ class Buckets:
                 if len(data):
                     self._keep(shelf, Tray(InMemory(data), its_edges))
         del memory, data  # or spilling would not free their slabs
-        while room.held > room.limit:
-            if _OWN_SHARE * sum(shelf.held for shelf in self._shelves) <= room.limit:
-                break
+        self._merge_early()
+        while room.held > room.limit and _OWN_SHARE * self._held > room.limit:
             self._spill(max(self._shelves, key=lambda shelf: shelf.held), _WORTH_KEEPING)
+
+    @property
+    def _held(self) -> int:
+        return sum(shelf.held for shelf in self._shelves)
+
+    def _merge_early(self) -> None:
+        """Now and then, while there is still room, so that deep amplicons never fill it."""
+        with self._room.lock:
+            if self._held < self._next_early_merge:
+                return
+            self._next_early_merge = math.inf  # for the other threads
+        for shelf in sorted(self._shelves, key=lambda shelf: -shelf.held):
+            before = shelf.held
+            if self._room.held + before > self._room.limit:  # no room for a copy of it
+                break
+            self._spill(shelf, worth_keeping=0)
+            if _WORTH_KEEPING * shelf.held > before:
+                break
+        self._next_early_merge = max(_FIRST_EARLY_MERGE, _GROWTH_BETWEEN_MERGES * self._held)
 
     def _keep(self, shelf: _Shelf, tray: Tray) -> None:
         with self._room.lock:
@@ -141,7 +167,10 @@ class Buckets:
             self._room.held += tray.bytes_held
 
     def _spill(self, shelf: _Shelf, worth_keeping: float) -> None:
-        """Merge what a shelf has in memory. What does not shrink so many times goes to disk."""
+        """Merge what a shelf has in memory. What does not shrink so many times goes to disk.
+
+        So with 0 nothing does, and with infinity everything.
+        """
         room, width = self._room, self._kind.width
         with room.lock:
             taken = [tray for tray in shelf.trays if tray.bytes_held]
@@ -183,8 +212,7 @@ class Buckets:
 
     def _drain(self, job: Callable[[Contents], Result], depth: int) -> Iterator[Result]:
         room = self._room
-        # Words need less than half the working memory of super-k-mers, for which lots are sized.
-        fitting = room.largest_lot * (2 if self._kind.width <= 8 else 1)
+        fitting = room.largest_lot * self._kind.lot_scale
         largest = min(fitting, max(_ORDINARY_BUCKET, len(self) // 64))
         for number, shelf in enumerate(self._shelves):
             yield from self._drain_shelf(number, job, depth, largest)

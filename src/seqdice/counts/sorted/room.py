@@ -58,8 +58,11 @@ class Room:
             return SpillFile(self._folder())
 
     def delete(self, file: SpillFile) -> None:
-        """In the background, since a large file can take a second, most of it waiting for the disk."""
-        self._deleter.submit(os.unlink, file.path)
+        """In the background, since a large file can take a second, mostly waiting for the disk."""
+        if self.workers.threads == 1:
+            os.unlink(file.path)
+        else:
+            self._deleter.submit(os.unlink, file.path)
 
     def __enter__(self) -> Self:
         return self

@@ -30,6 +30,7 @@ class _WordFormat:
     """An entry is a word's suffix, and then its weight."""
 
     deepest = None  # a bucket ends up with one word, whose entries merge into a few
+    lot_scale = 2
 
     def __init__(self, split: KeySplit) -> None:
         self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
@@ -43,7 +44,9 @@ class _WordFormat:
 
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
         below = max(0, self._shift - depth * PREFIX_BITS)
-        return (entries.ravel() >> (below + self._weight_bits)).astype(np.uint16) & (BUCKETS - 1)
+        return (entries.ravel() >> (below + self._weight_bits)).astype(np.uint16) & np.uint16(
+            BUCKETS - 1
+        )
 
 
 class Sorter:

@@ -29,6 +29,7 @@ _PIECE_OF_A_BIN = 1 << 13  # super-k-mers
 
 class _SuperKmerFormat:
     width = 16
+    lot_scale = 1
     deepest = 1  # into its bins
 
     def __init__(self) -> None:
@@ -50,7 +51,7 @@ class _SuperKmerFormat:
 
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
         bins = entries[:, 1] >> _kernels.super_kmers.BITS_BELOW_BIN
-        return bins.astype(np.uint16) & (BUCKETS - 1)
+        return bins.astype(np.uint16) & np.uint16(BUCKETS - 1)
 
 
 @dataclass
