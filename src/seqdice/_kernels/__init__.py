@@ -1,7 +1,7 @@
 """Compiled loops. They work in memory that the caller owns, and open no files.
 
 A vector kernel is built once for each instruction level. Reach it as an attribute at the time of
-the call, as in ``_kernels.sorting.merge(...)``, to get the build for the current one.
+the call, as in ``_kernels.sorting.narrow(...)``, to get the build for the current one.
 
 A kernel checks neither shapes nor values: the caller guarantees whatever its docstring states.
 Each buffer is listed there with its shape and one of these roles:

@@ -4,6 +4,7 @@ plain_kernels = [
   'cpu',
   'chains/graph',
   'chains/paths',
+  'counts/merging',
   'counts/shelving',
   'counts/words',
   'dice/log_gamma_ratios',

@@ -14,6 +14,7 @@ from seqdice.checks import whole_number
 from seqdice.counts import archived
 from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.histogram import KmerHistogram, Tally
+from seqdice.counts.sorted.merging import sum_of
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
     Counted,
@@ -21,7 +22,6 @@ from seqdice.counts.sorted.segments import (
     KeySplit,
     SortedCounts,
     sink_for,
-    sum_of,
 )
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError

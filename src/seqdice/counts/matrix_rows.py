@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.arrays import narrowed
-from seqdice.counts.sorted.segments import Counted, Counts, added
+from seqdice.counts.sorted.merging import added
+from seqdice.counts.sorted.segments import Counted, Counts
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.windows import WindowSpans, WindowStatistic
 from seqdice.machine import require_memory

@@ -19,12 +19,4 @@ def count_spans(
     counts: UInt64s,
     ends: Int64s,
 ) -> None: ...
-def merge(
-    first: UInt64s,
-    first_counts: UInt64s,
-    second: UInt64s,
-    second_counts: UInt64s,
-    keys: UInt64s,
-    counts: UInt64s,
-) -> int: ...
 def narrow(keys: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...

@@ -1,6 +1,6 @@
 """Sorted lists of words and counts, partitioned by prefix and stored compactly."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seqdice import _kernels
 from seqdice.counts.sorted.storage import Arena, Budget, InMemory, Sink, SpillFile, Stored
 from seqdice.io.temporary import Folder
-from seqdice.parallel import Workers, slices
+from seqdice.parallel import slices
 from seqdice.words import KEY, Keys
 
 PREFIX_BITS = 10
@@ -120,37 +120,6 @@ def pack(lists: Iterable[Counted], split: KeySplit, sink: Sink) -> list[Segment]
     return segments
 
 
-def added(lists: Sequence[Counted]) -> Counted:
-    """The sum of one or more lists, by a tree of merges."""
-    if len(lists) == 1:
-        return lists[0]
-    first_keys, first_counts = added(lists[: len(lists) // 2])
-    second_keys, second_counts = added(lists[len(lists) // 2 :])
-    keys, counts = np.empty((2, len(first_keys) + len(second_keys)), np.uint64)
-    length = _kernels.sorting.merge(
-        first_keys, first_counts, second_keys, second_counts, keys, counts
-    )
-    return keys[:length], counts[:length]
-
-
-def merged(streams: Iterable[Iterator[Counted]]) -> Iterator[Counted]:
-    """The sum of streams of consecutive lists that are not empty, holding one list of each."""
-    heads = [(stream, head) for stream in streams if (head := next(stream, None))]
-    while heads:
-        reach = 1 + 4 * SEGMENT_WORDS // len(heads)  # so that the tree of merges stays small
-        # Up to this key, no stream has anything that is not in its head.
-        complete = min(keys[:reach][-1] for _, (keys, _) in heads)
-        taken, left = [], []
-        for stream, (keys, counts) in heads:
-            cut = int(keys.searchsorted(complete, "right"))
-            taken.append((keys[:cut], counts[:cut]))
-            head = (keys[cut:], counts[cut:]) if cut < len(keys) else next(stream, None)
-            if head:
-                left.append((stream, head))
-        heads = left
-        yield added(taken)
-
-
 @dataclass(frozen=True, eq=False)
 class SortedCounts:
     """The words that occur, in order, with their counts."""
@@ -195,15 +164,6 @@ class SortedCounts:
             return replace(segment, stored=InMemory(segment.stored.read()))
 
         return SortedCounts(self.split, [list(map(loaded, some)) for some in self.segments])
-
-
-def sum_of(
-    terms: Sequence[Partitioned], split: KeySplit, sink: Sink, workers: Workers
-) -> SortedCounts:
-    def add(prefix: int) -> list[Segment]:
-        return pack(merged(term.partition(prefix) for term in terms), split, sink)
-
-    return SortedCounts(split, list(workers.map(add, range(PARTITIONS))))
 
 
 def sink_for(distinct: int, split: KeySplit, budget: Budget, folder: Folder) -> Sink:
