@@ -59,6 +59,14 @@ class Words:
     def __str__(self) -> str:
         return f"k={self.k}, {self.alphabet}, {self.strand}"
 
+    def require_same(self, other: "Words", verb: str) -> None:
+        """Refuse to do with two tables what `verb` says, unless both have the same words."""
+        for setting in ("k", "alphabet", "strand"):
+            if (ours := getattr(self, setting)) != (theirs := getattr(other, setting)):
+                raise InputError(
+                    f"Cannot {verb} counts that differ in {setting}: {ours}, {theirs}."
+                )
+
     @property
     def possible(self) -> int:
         """Aᵏ, the number of keys."""

@@ -203,6 +203,7 @@ def counts_for_model(
             sequences.require_memory(bytes_per_word * words.possible, what)
 
     if (counts := given_counts(sequences)) is not None:
+        counts._require_one_input()
         length = k or min(counts.k, _auto_length(counts.alphabet))
         require_room(counts._words.of_length(min(length, counts.k)))
         counts._require_dense()
@@ -230,7 +231,7 @@ def count_words(sequences: Sequences, words: Words, needs_shorter: bool = False)
 
 
 def _plan_for(sequences: Sequences, words: Words, needs_shorter: bool = False) -> CountingPlan:
-    plan = CountingPlan(words, _budget_of(sequences), needs_shorter)
+    plan = CountingPlan(words, budget_of(sequences), needs_shorter)
     return plan if sequences.executor is None else remote.plan_for_workers(plan, sequences)
 
 
@@ -253,13 +254,13 @@ def _count_sorted(sequences: Sequences, plan: CountingPlan, goal: Goal) -> Outco
     return outcome._replace(counts=replace(outcome.counts, folder=folder))
 
 
-def _budget_of(sequences: Sequences) -> Budget:
+def budget_of(sequences: Sequences) -> Budget:
     is_shared = sequences.executor is not None
     return Budget.of(sequences.max_memory, sequences.temp_dir, is_shared)
 
 
 def _require_words(counts: KmerCounts, sequences: Sequences) -> None:
-    if next(counts.blocks(), None) is None and counts.min_count == 1:
+    if next(counts.blocks(), None) is None and counts.min_count == 1 and not counts.is_derived:
         raise _no_words(sequences, counts.k, counts._seen)
 
 
@@ -286,7 +287,7 @@ def given_counts(sequences: Sequences, keep_dense: bool = True) -> KmerCounts | 
         raise InputError(f"{sequences.name}: pass either saved counts or sequences, not both.")
 
     # Adding by halves keeps the time from being quadratic, with one term in hand at each depth.
-    budget = _budget_of(sequences)
+    budget = budget_of(sequences)
     budget = budget._replace(memory=budget.memory // max(1, len(items).bit_length() - 1))
     loaded = 0
 
@@ -294,7 +295,9 @@ def given_counts(sequences: Sequences, keep_dense: bool = True) -> KmerCounts | 
         nonlocal loaded
         if len(terms) > 1:
             half = len(terms) // 2
-            return total(terms[:half])._plus(total(terms[half:]), sequences.threads, budget)
+            return total(terms[:half])._combined(
+                total(terms[half:]), "sum", sequences.threads, budget
+            )
         if isinstance(terms[0], KmerCounts):
             return terms[0]
         with read_archive(terms[0], KmerCounts) as archive:

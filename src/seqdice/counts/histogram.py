@@ -22,7 +22,7 @@ class KmerHistogram(Table):
 
     Attributes
     ----------
-    k, alphabet, strand, records, letters, skipped, total, distinct
+    k, alphabet, strand, records, letters, skipped, total, distinct, is_derived
         As for `KmerCounts`.
     """
 
@@ -33,6 +33,7 @@ class KmerHistogram(Table):
         self.skipped = seen.positions - seen.letters
         self.total = int(self["count"] @ self["words"])
         self.distinct = int(self["words"].sum())
+        self.is_derived = False
 
 
 class Tally:

@@ -14,20 +14,18 @@ from seqdice.checks import whole_number
 from seqdice.counts import archived
 from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.histogram import KmerHistogram, Tally
-from seqdice.counts.sorted.merging import sum_of
+from seqdice.counts.sorted.merging import Rule, aligned, merged, stored
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
     Counted,
     Counts,
     KeySplit,
     SortedCounts,
-    sink_for,
 )
 from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Seen
-from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
 from seqdice.words import KEY, Keys, Strand, Words
@@ -42,13 +40,20 @@ class KmerCounts(Saveable):
     """Exact 64-bit counts of the words of k letters, made by `count_kmers` or `load`.
 
     ``counts["GAT"]`` is a word's count, ``counts[words]`` an array of them, and ``a + b`` the
-    counts of both inputs. Small k has a dense table, which also holds every shorter length. Large k
-    has a sorted list, which may be on disk.
+    counts of both inputs. As with `collections.Counter`, ``a & b`` has each word's smaller count,
+    ``a | b`` its larger one, and ``a - b`` the difference where that is positive.
+
+    Small k has a dense table, which also holds every shorter length. Large k has a sorted list,
+    which may be on disk.
 
     Attributes
     ----------
     min_count : int
         Words that were seen fewer times count as 0.
+    is_derived : bool
+        Whether they come from ``&``, ``|``, ``-``, `within`, `without` or `between`. Such counts
+        describe no one input. So they have no shorter words and cannot be fitted, and their
+        `records`, `letters` and `skipped` are 0.
 
     Examples
     --------
@@ -63,6 +68,7 @@ class KmerCounts(Saveable):
     _seen: Seen
     _budget: Budget
     min_count: int = 1
+    is_derived: bool = False
 
     @property
     def k(self) -> int:
@@ -109,7 +115,10 @@ class KmerCounts(Saveable):
         return sum(len(keys) for keys, _ in self.blocks())
 
     def __repr__(self) -> str:
-        return f"<KmerCounts {self._words}: {self.total:,} words, {self.distinct:,} distinct>"
+        derived = ", derived" if self.is_derived else ""
+        return (
+            f"<KmerCounts {self._words}{derived}: {self.total:,} words, {self.distinct:,} distinct>"
+        )
 
     @overload
     def __getitem__(self, words: str) -> int: ...  # type: ignore[overload-overlap]
@@ -248,7 +257,9 @@ class KmerCounts(Saveable):
         tally = Tally()
         for _, counts in self.blocks():
             tally.add(counts)
-        return tally.histogram(self._words, self._seen, self.min_count)
+        histogram = tally.histogram(self._words, self._seen, self.min_count)
+        histogram.is_derived = self.is_derived
+        return histogram
 
     def at_least(self, min_count: int) -> "KmerCounts":
         """These counts without the rare words. They can then be neither added nor fitted.
@@ -309,7 +320,15 @@ class KmerCounts(Saveable):
         tables = [table.copy() for table in self._require_dense().tables]
         return replace(self, _words=words, _store=pooled(tables, strand))
 
+    def _require_one_input(self) -> None:
+        if self.is_derived:
+            raise InputError(
+                "These counts were made by combining or selecting words, and no longer describe "
+                "one input. So they have no shorter words or other strand, and cannot be fitted."
+            )
+
     def _require_dense(self) -> DenseCounts:
+        self._require_one_input()
         if not isinstance(self._store, DenseCounts) or self.min_count > 1:
             raise InputError(
                 "Only a dense table with all its words holds shorter words and both strands. "
@@ -325,31 +344,126 @@ class KmerCounts(Saveable):
         )
 
     def __add__(self, other: "KmerCounts") -> "KmerCounts":
-        if not isinstance(other, KmerCounts):
-            return NotImplemented
-        smaller = min(self._budget, other._budget, key=lambda budget: budget.memory)
-        return self._plus(other, None, smaller)
+        return self._combined(other, "sum") if isinstance(other, KmerCounts) else NotImplemented
 
     def __radd__(self, zero: Literal[0]) -> Self:
         """Lets the built-in `sum` start."""
         return self if zero == 0 else NotImplemented
 
-    def _plus(self, other: "KmerCounts", threads: int | None, budget: Budget) -> "KmerCounts":
-        for setting in ("k", "alphabet", "strand"):
-            if (ours := getattr(self, setting)) != (theirs := getattr(other, setting)):
-                raise InputError(f"Cannot add counts that differ in {setting}: {ours}, {theirs}.")
+    def __and__(self, other: "KmerCounts") -> "KmerCounts":
+        return self._combined(other, "intersection")
+
+    def __or__(self, other: "KmerCounts") -> "KmerCounts":
+        return self._combined(other, "union")
+
+    def __sub__(self, other: "KmerCounts") -> "KmerCounts":
+        return self._combined(other, "difference")
+
+    def within(self, other: "KmerCounts") -> "KmerCounts":
+        """These counts, for the words that `other` has.
+
+        Parameters
+        ----------
+        other : KmerCounts
+            Of the same k, alphabet and strand.
+
+        Returns
+        -------
+        KmerCounts
+            Derived ones.
+
+        Examples
+        --------
+        >>> from seqdice import count_kmers
+        >>> a, b = count_kmers(b"AAAACC", 2), count_kmers(b"AAC", 2)
+        >>> a.within(b)["AA"], (a & b)["AA"], (a - b)["AA"], a.without(b)["AA"]
+        (3, 1, 2, 0)
+        """
+        return self._combined(other, "within")
+
+    def without(self, other: "KmerCounts") -> "KmerCounts":
+        """These counts, for the words that `other` lacks.
+
+        Parameters
+        ----------
+        other : KmerCounts
+            Of the same k, alphabet and strand.
+
+        Returns
+        -------
+        KmerCounts
+            Derived ones.
+        """
+        return self._combined(other, "without")
+
+    def between(
+        self, least: int, most: int | None = None, *, threads: int | None = None
+    ) -> "KmerCounts":
+        """These counts, for the words whose count lies in a range.
+
+        Parameters
+        ----------
+        least, most : int
+            Both ends are included. Without `most`, there is no upper one.
+        threads
+            As for `Sequences`.
+
+        Returns
+        -------
+        KmerCounts
+            Derived ones.
+        """
+        least, most = count_range(least, most)
+
+        def chosen(prefix: int) -> Iterator[Counted]:
+            for keys, counts in self.partition(prefix):
+                kept = np.flatnonzero((least <= counts) & (counts <= most))
+                yield keys[kept], counts[kept]
+
+        store = stored(chosen, self._store.distinct, self._split, self._budget, threads)
+        return KmerCounts(self._words, store, Seen(), self._budget, is_derived=True)
+
+    @property
+    def _split(self) -> KeySplit:
+        return KeySplit.of(self._words.possible)
+
+    def _combined(
+        self,
+        other: "KmerCounts",
+        rule: Rule,
+        threads: int | None = None,
+        budget: Budget | None = None,
+    ) -> "KmerCounts":
+        """The default budget is the smaller of the two that they were made with."""
+        if not isinstance(other, KmerCounts):
+            raise InputError(
+                f"Counts combine with other counts, not with {type(other).__name__}. For files, "
+                "use sd.combine_kmers."
+            )
+        self._words.require_same(other._words, "add" if rule == "sum" else "combine")
+        budget = budget or min(self._budget, other._budget, key=lambda budget: budget.memory)
+        is_derived = rule != "sum" or self.is_derived or other.is_derived
+        seen = Seen() if is_derived else self._seen + other._seen
+        if rule == "sum":
+            self._require_addable(other)
+            if isinstance(self._store, DenseCounts) and isinstance(other._store, DenseCounts):
+                tables = list(map(np.add, self._store.tables, other._store.tables))
+                return KmerCounts(self._words, DenseCounts(tables), seen, budget)
+
+        def lists(prefix: int) -> Iterator[Counted]:
+            return (merged(ours, theirs, rule) for ours, theirs in aligned([self, other], prefix))
+
+        sizes = self._store.distinct, other._store.distinct
+        bounds = {"sum": sum(sizes), "union": sum(sizes), "intersection": min(sizes)}
+        store = stored(lists, bounds.get(rule, sizes[0]), self._split, budget, threads)
+        return KmerCounts(self._words, store, seen, budget, is_derived=is_derived)
+
+    def _require_addable(self, other: "KmerCounts") -> None:
         if self.min_count > 1 or other.min_count > 1:
             raise InputError("Counts that have lost their rare words do not add. Add, then filter.")
-        if (seen := self._seen + other._seen).positions >= 2**62:
+        sizes = (each.total if each.is_derived else each._seen.positions for each in (self, other))
+        if sum(sizes) >= 2**62:
             raise InputError("The sum of these counts does not fit in 64 bits.")
-        if isinstance(self._store, DenseCounts) and isinstance(other._store, DenseCounts):
-            tables = list(map(np.add, self._store.tables, other._store.tables))
-            return KmerCounts(self._words, DenseCounts(tables), seen, budget)
-        split = KeySplit.of(self._words.possible)
-        with Folder(budget.temp_dir) as folder, Workers(threads) as workers:
-            sink = sink_for(self.distinct + other.distinct, split, budget, folder)
-            store = replace(sum_of([self, other], split, sink, workers), folder=folder)
-        return KmerCounts(self._words, store, seen, budget)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the counts themselves, even if they are on disk."""
@@ -359,11 +473,12 @@ class KmerCounts(Saveable):
 
     def _to_archive(self) -> Contents:
         meta = {"k": self.k, "strand": self.strand, "min_count": self.min_count}
+        meta |= {"derived": self.is_derived}
         meta |= {"records": self.records, "positions": self._seen.positions, "valid": self.letters}
         if isinstance(self._store, DenseCounts) and self.min_count == 1:
             arrays = archived.dense_arrays(self._store)
         else:
-            arrays = archived.sorted_arrays(self, KeySplit.of(self._words.possible))
+            arrays = archived.sorted_arrays(self, self._split)
         return meta | alphabet_meta(self.alphabet), arrays
 
     @classmethod
@@ -382,4 +497,15 @@ class KmerCounts(Saveable):
             store = archived.read_dense(archive, words)
         else:
             store = archived.read_dense_as_sorted(archive, words, budget)
-        return cls(words, store, seen, budget, int(meta["min_count"]))
+        is_derived = bool(meta.get("derived", False))
+        if is_derived and isinstance(store, DenseCounts):
+            raise ValueError("derived counts have no dense table")
+        return cls(words, store, seen, budget, int(meta["min_count"]), is_derived)
+
+
+def count_range(least: int, most: float | None) -> tuple[int, int]:
+    """The checked ends of a range of counts. A `most` of None or infinity is no limit."""
+    least = whole_number(least, "The least count", 0)
+    if most is None or most == np.inf:
+        return least, max(least, int(np.iinfo(np.uint64).max))
+    return least, whole_number(most, "The greatest count", least)

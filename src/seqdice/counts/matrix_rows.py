@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.arrays import narrowed
-from seqdice.counts.sorted.merging import added
+from seqdice.counts.sorted.merging import merged
 from seqdice.counts.sorted.segments import Counted, Counts
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.windows import WindowSpans, WindowStatistic
@@ -136,5 +136,5 @@ class RowCounter:
             return narrowed(np.add(first, second, dtype=np.int64))
         what = f"A row of {first.size:,} distinct words or more"
         require_memory(_BYTES_TO_ADD_A_WORD * first.size, what, self.max_memory)
-        sums = [added([first.row(row), second.row(row)]) for row in range(len(first))]
+        sums = [merged(first.row(row), second.row(row), "sum") for row in range(len(first))]
         return SparseRows.concatenate(list(map(SparseRows.of, sums)))

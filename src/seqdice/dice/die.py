@@ -365,6 +365,7 @@ def _counted(sequences: Sequences, k: int | None) -> tuple[Any, Alphabet, int]:
 
 
 def _every_count(counts: KmerCounts, k: int | None) -> Any:
+    counts._require_one_input()
     if counts.min_count > 1 or counts.strand == "canonical":
         raise InputError("A die needs every word's count: not canonical, and no min_count.")
     if k not in (None, counts.k):
