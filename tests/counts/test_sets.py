@@ -3,6 +3,7 @@
 import operator
 import pickle
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -131,3 +132,43 @@ def test_two_strains_as_kmc_tools_has_them():
         (2_110_396, 2_166_493),
         (2_105_317, 2_155_451),
     ]
+
+
+@pytest.fixture
+def three_files(write):
+    texts = FIRST, SECOND, [COMMON[:250], "T" * 500]
+    return texts, [write("".join(f">r\n{text}\n" for text in each)) for each in texts]
+
+
+@pytest.mark.parametrize("rule", PLAIN)
+def test_the_command_folds_saved_counts_and_sequences(cli, three_files, tmp_path, rule):
+    texts, (first, second, third) = three_files
+    sd.count_kmers(second, 15, strand="canonical").save(saved := tmp_path / "second.npz")
+    plain = reduce(PLAIN[rule][1], (plain_count(each, 15, strand="canonical") for each in texts))
+    done = cli("combine", rule, first, saved, third, "--max-count", 700, "--max-memory", "1M")
+    assert done.stdout == "".join(f"{w}\t{n}\n" for w, n in sorted(plain.items()) if n <= 700)
+
+
+def test_the_command_selects_a_range_and_saves_it(cli, three_files, tmp_path):
+    _, (first, *_) = three_files
+    saved = tmp_path / "range.npz"
+    done = cli("combine", "between", first, "--min-count", 2, "--max-count", 30, "-o", saved)
+    expected = counted(FIRST, 21).between(2, 30)
+    assert sd.load(saved) == expected
+    assert done.stdout.startswith(f"{expected.total} words")
+    assert cli("count", saved, "--histogram").stdout == "2 380\n"
+    assert "two files or more" in cli("combine", "union", first).stderr
+
+
+@pytest.mark.parametrize("k", [5, 21])
+def test_forward_counts_become_canonical_only_on_request(three_files, k):
+    _, (first, second, _) = three_files
+    samples = [sd.count_kmers(first, k), counted(SECOND, k)]
+    with pytest.raises(sd.InputError, match="strand: sample1 is forward; sample2 is canonical"):
+        sd.combine_kmers(samples, "union")
+    expected = counted(FIRST, k) | counted(SECOND, k)
+    assert sd.combine_kmers(samples, "union", strand="canonical") == expected
+    with pytest.raises(sd.InputError, match=f"differ in k: a has {k}; b has 9"):
+        sd.combine_kmers({"a": samples[0], "b": sd.count_kmers(second, 9)}, "union")
+    with pytest.raises(sd.InputError, match=r"sample1 .* cannot give the words"):
+        sd.combine_kmers(samples[:1], "union", k + 1)

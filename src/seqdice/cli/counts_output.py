@@ -1,6 +1,6 @@
 """Writing counts or their histogram: as text, as JSON or as an archive."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,19 +8,31 @@ import seqdice as sd
 from seqdice.cli import options, output
 
 
+def add_histogram(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--histogram", action="store_true", help="write each count and how many words have it"
+    )
+
+
 def write(args: Namespace, counts: sd.KmerCounts | sd.KmerHistogram) -> None:
     """As `args.output`, `args.json` and `args.histogram` ask, with a summary beside it."""
-    names = ("k", "strand", "records", "letters", "skipped", "total", "distinct")
-    facts = options.picked(counts, *names) | {"alphabet": str(counts.alphabet)}
-    summary = (
-        f"{counts.total:,} words ({counts.distinct:,} distinct) from {counts.letters:,} letters; "
-        f"records: {counts.records:,}; ambiguous or masked: {counts.skipped:,}"
-    )
+    read = () if counts.is_derived else ("records", "letters", "skipped")
+    facts = options.picked(counts, "k", "strand", *read, "total", "distinct")
+    facts["alphabet"] = str(counts.alphabet)
+    summary = f"{counts.total:,} words ({counts.distinct:,} distinct)"
+    if counts.is_derived:
+        summary += f"; k = {counts.k}, {counts.strand}"
+    else:
+        summary += (
+            f" from {counts.letters:,} letters; "
+            f"records: {counts.records:,}; ambiguous or masked: {counts.skipped:,}"
+        )
     if output.names_archive(args.output) and isinstance(counts, sd.KmerCounts):
         counts.save(args.output)
         if not args.histogram:
             output.write_text(output.to_json(facts) if args.json else summary, None)
             return
+    if args.histogram and isinstance(counts, sd.KmerCounts):
         counts = counts.histogram()
 
     if isinstance(counts, sd.KmerCounts):

@@ -94,6 +94,11 @@ def add_whole_number(
     )
 
 
+def add_shared_k(parser: ArgumentParser) -> None:
+    """For a command that takes sequences and counts alike."""
+    add_whole_number(parser, "-k", "the word length (default: that of the counts, or else 21)")
+
+
 def add_strand(
     parser: ArgumentParser, help: str = "default: forward", canonical: bool = False
 ) -> None:

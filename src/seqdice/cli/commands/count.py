@@ -17,9 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_whole_number(parser, "-k", "the word length; DNA up to 32")
     options.add_strand(parser, canonical=True)
     options.add_whole_number(parser, "--min-count", "drop rarer words", 1)
-    parser.add_argument(
-        "--histogram", action="store_true", help="write each count and how many words have it"
-    )
+    counts_output.add_histogram(parser)
     options.add_sequences(parser, also=", or saved counts")
     options.add_output(parser, saves="the counts")
 

@@ -23,6 +23,7 @@ from seqdice.parallel import Workers
 _MARKS_OF_A_RECORD = ("seq", "sequence", "metadata", "__bytes__")
 _LONGEST_PATH = 4096
 _BASES = re.compile("[ACGTUN]{4,}", re.IGNORECASE)
+_LETTERS = re.compile(r"(?!-$)[A-Za-z*\s-]*")
 _LONGEST_BARCODE = 24
 
 
@@ -39,6 +40,12 @@ def is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike) and not isinstance(item, Letters)
 
 
+def letters_or_file(source: Any) -> Any:
+    """For where a `str` may be either: letters become bytes, unless a file has that name."""
+    is_letters = is_path(source) and isinstance(source, str) and _LETTERS.fullmatch(source)
+    return source.encode() if is_letters and not os.path.exists(source) else source
+
+
 class Inputs:
     """The items of a source: files, records, and mappings of records.
 
@@ -51,7 +58,7 @@ class Inputs:
             raise InputError("Pass a file's name, not the open file.")
         self._rest: Iterator[Any] | None = None
         self._is_spent = False
-        if _is_one_item(source):
+        if is_one_item(source):
             self.known = [source]
         elif isinstance(source, Collection):
             self.known = list(source)
@@ -166,7 +173,7 @@ class Inputs:
                 yield _as_pair(item, f"sequence{number}")
 
 
-def _is_one_item(source: object) -> bool:
+def is_one_item(source: object) -> bool:
     return (
         isinstance(source, Text | Mapping | Record | Records | Ranges | DecodedRecords)
         or not isinstance(source, Iterable)

@@ -21,7 +21,7 @@ from seqdice.io.sequences.many_files import gathered, interleaved_parts, raise_f
 from seqdice.io.sequences.records import Located, Place, whole_records
 from seqdice.io.sequences.shares import Share, shares_of, with_starts
 from seqdice.io.sequences.windows import WindowRows, WindowStatistic
-from seqdice.io.streams import NEEDS_FILES, FilePath, file_size, shared_path
+from seqdice.io.streams import NEEDS_FILES, FilePath, display_name, file_size, shared_path
 from seqdice.io.temporary import Spool, existing_folder
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, remote_map, thread_count
@@ -335,6 +335,10 @@ class Sequences:
             return self._on_workers(job, self.shares(whole_files=True))
         files = [Share([path], file_size(path) or 0, Place()) for path in self._inputs.files]
         return self._reported(map(job, map(self._of_share, files)), files)
+
+    def of_file(self, path: FilePath) -> Self:
+        """What this source has of one of its `separate_files`."""
+        return self.changed(_inputs=self._inputs.of_share([path]), _name=display_name(path))
 
     def shares(self, whole_files: bool = False) -> list[Share]:
         """The tasks of an executor, which can read nothing but files."""
