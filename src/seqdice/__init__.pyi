@@ -9,6 +9,7 @@ from seqdice.chains.stationary import stationary as stationary
 from seqdice.chains.stationary import stationary_distributions as stationary_distributions
 from seqdice.chains.stationary import stationary_solutions as stationary_solutions
 from seqdice.counts.combine import combine_kmers as combine_kmers
+from seqdice.counts.compare import compare_kmers as compare_kmers
 from seqdice.counts.count import count_kmers as count_kmers
 from seqdice.counts.count import kmer_histogram as kmer_histogram
 from seqdice.counts.histogram import KmerHistogram as KmerHistogram

@@ -36,6 +36,7 @@ _FOLDERS = {
     "identity": "motifs",
     "pairwise": "gibbs",
     "scoring": "markov",
+    "sharing": "counts",
     "sieve": "motifs",
     "sorting": "counts",
     "super_kmers": "counts",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.chains import chain as chain
     from seqdice._kernels.chains import gth as gth
     from seqdice._kernels.counts import byte_counters as byte_counters
+    from seqdice._kernels.counts import sharing as sharing
     from seqdice._kernels.counts import sorting as sorting
     from seqdice._kernels.counts import super_kmers as super_kmers
     from seqdice._kernels.gibbs import pairwise as pairwise

@@ -20,6 +20,7 @@ COMMANDS = {
     "count": "count the words of k letters",
     "matrix": "count the words of each record, file or window",
     "combine": "intersect, unite or subtract the words of samples",
+    "compare": "find the words that each pair of samples shares, and their identity",
     "codons": "count codons, and compare those of each amino acid",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",

@@ -1,4 +1,4 @@
-"""The byte loops of simd.h, which describes each, and three of the compiler's own functions."""
+"""The byte loops of simd.h, which describes each, and four of the compiler's own functions."""
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -21,5 +21,6 @@ cdef extern from "simd.h" nogil:
     uint64_t load_big_endian(const uint8_t *values)
     void pack(const uint8_t *codes, Py_ssize_t n, uint8_t *packed)
     int leading_zeros "__builtin_clzll"(uint64_t value)  # which is not 0
+    int count_bits "__builtin_popcountll"(uint64_t value)
     void prefetch "__builtin_prefetch"(const void *address)
     bint unlikely(bint condition)  # a macro that Cython defines in every module

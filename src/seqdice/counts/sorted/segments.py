@@ -140,6 +140,12 @@ class SortedCounts:
     def total(self) -> int:
         return sum(segment.total for segment in chain.from_iterable(self.segments))
 
+    @property
+    def bytes_held(self) -> int:
+        """In memory."""
+        stored = (segment.stored for segment in chain.from_iterable(self.segments))
+        return sum(len(each.data) for each in stored if isinstance(each, InMemory))
+
     def partition(self, prefix: int) -> Iterator[Counted]:
         return (segment.counted(self.split) for segment in self.segments[prefix])
 
