@@ -34,6 +34,7 @@ _FOLDERS = {
     "gram": "linear",
     "gth": "chains",
     "identity": "motifs",
+    "lookup": "counts",
     "pairwise": "gibbs",
     "scoring": "markov",
     "sharing": "counts",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.chains import chain as chain
     from seqdice._kernels.chains import gth as gth
     from seqdice._kernels.counts import byte_counters as byte_counters
+    from seqdice._kernels.counts import lookup as lookup
     from seqdice._kernels.counts import sharing as sharing
     from seqdice._kernels.counts import sorting as sorting
     from seqdice._kernels.counts import super_kmers as super_kmers

@@ -22,6 +22,7 @@ vector_kernels = [
   'chains/chain',
   'chains/gth',
   'counts/byte_counters',
+  'counts/lookup',
   'counts/sharing',
   'counts/sorting',
   'counts/super_kmers',

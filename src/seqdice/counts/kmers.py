@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,10 @@ from seqdice._kernels.io.text import count_lines
 from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.counts import archived
+from seqdice.counts.coverage import counts_along, coverage_of
 from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.histogram import KmerHistogram, Tally
+from seqdice.counts.index import Finder, IndexCache
 from seqdice.counts.sorted.merging import Rule, aligned, merged, stored
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
@@ -26,12 +28,17 @@ from seqdice.counts.sorted.storage import Budget
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.blocks import Seen
+from seqdice.io.sequences.inputs import is_path, letters_or_file
+from seqdice.io.sequences.options import LocalOptions, lists_options
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.machine import require_memory
 from seqdice.parallel import Workers
+from seqdice.table import Table
 from seqdice.words import KEY, Keys, Strand, Words
 
 _LINES_AT_ONCE = 1 << 14
 _BYTES_AFTER_A_WORD = 22  # a tab, 20 digits and a line end
+_SHORT = 1 << 19  # letters
 _ALWAYS_READ_DENSE = 1 << 25  # bytes
 
 
@@ -159,6 +166,67 @@ class KmerCounts(Saveable):
             keys = self._words.keys_of(given.astype(str).ravel())
         counts = self._store.lookup(self._words.counted_under(keys)).reshape(given.shape)
         return counts * (counts >= self.min_count)
+
+    @lists_options
+    def along(self, sequence: Source, **options: Unpack[LocalOptions]) -> Counts:
+        """The count of the word that starts at each position of one sequence.
+
+        Parameters
+        ----------
+        sequence : str or sequences
+            Its letters, or any source of one record that `Sequences` takes.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        array of uint64, as long as the sequence
+            0 where there is no valid word, and so at the last k − 1 positions.
+
+        Examples
+        --------
+        >>> from seqdice import count_kmers
+        >>> count_kmers(b"GATTAGAT", 3).along("CGATTNGAT").tolist()
+        [0, 2, 1, 0, 0, 0, 2, 0, 0]
+        """
+        sequence = letters_or_file(sequence)
+        sequences = Sequences(sequence, self.alphabet, **options)
+        finder = Finder(self, sequences)
+        if isinstance(sequence, str | bytes) and not is_path(sequence) and len(sequence) < _SHORT:
+            sequences = sequences.changed(threads=1)  # starting more would take longer than the job
+        return counts_along(finder, sequences)
+
+    @lists_options
+    def coverage(self, source: Source, **options: Unpack[LocalOptions]) -> Table:
+        """How many of each record's words are in this table, and their median count.
+
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes. Forward counts find only words of the same strand.
+        skip_masked, threads, max_memory, progress
+            As for `Sequences`.
+
+        Returns
+        -------
+        Table
+            A row for each `record`. `words` is how many positions start a valid word, and `found`
+            how many of those have a count above 0. The `median` is over all of them, or else NaN.
+
+        Examples
+        --------
+        >>> from seqdice import count_kmers
+        >>> count_kmers(b"GATTAGAT", 3).coverage({"a": "CGATT", "b": "GA"})
+        record  words  found  median
+        a           3      2       1
+        b           0      0     nan
+        """
+        sequences = Sequences(source, self.alphabet, **options)
+        return coverage_of(Finder(self, sequences), sequences)
+
+    @cached_property
+    def _index_cache(self) -> IndexCache:
+        return IndexCache()
 
     def blocks(self) -> Iterator[Counted]:
         """Go through the words that occur, in alphabet order and in bounded memory.

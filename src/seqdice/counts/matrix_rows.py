@@ -65,6 +65,11 @@ class SparseRows:
         cells = slice(self.edges[row], self.edges[row + 1])
         return self.keys[cells], self.counts[cells]
 
+    def plus(self, other: "SparseRows") -> "SparseRows":
+        """The sum, row by row, of a few rows."""
+        sums = [merged(self.row(row), other.row(row), "sum") for row in range(len(self))]
+        return SparseRows.concatenate(list(map(SparseRows.of, sums)))
+
 
 @dataclass(frozen=True)
 class RowCounter:
@@ -136,5 +141,4 @@ class RowCounter:
             return narrowed(np.add(first, second, dtype=np.int64))
         what = f"A row of {first.size:,} distinct words or more"
         require_memory(_BYTES_TO_ADD_A_WORD * first.size, what, self.max_memory)
-        sums = [merged(first.row(row), second.row(row), "sum") for row in range(len(first))]
-        return SparseRows.concatenate(list(map(SparseRows.of, sums)))
+        return first.plus(second)

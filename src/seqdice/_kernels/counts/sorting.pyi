@@ -2,7 +2,16 @@ from seqdice._kernels.buffers import Bytes, Int64s, Suffixes, UInt16s, UInt64s
 
 BITS_BELOW_SUFFIX: int
 
-def list_words(codes: Bytes, k: int, size: int, keys: UInt64s) -> int: ...
+def list_words(
+    codes: Bytes,
+    starts: Int64s,
+    stops: Int64s,
+    k: int,
+    size: int,
+    canonical: bool,
+    keys: UInt64s,
+    edges: Int64s,
+) -> None: ...
 def make_entries(
     keys: UInt64s, counts: UInt64s, least: int, shift: int, entries: UInt64s, prefixes: UInt16s
 ) -> tuple[int, int]: ...
@@ -19,4 +28,5 @@ def count_spans(
     counts: UInt64s,
     ends: Int64s,
 ) -> None: ...
+def count_values(values: UInt64s, edges: Int64s, counts: UInt64s) -> None: ...
 def narrow(keys: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...

@@ -5,7 +5,7 @@ buckets by prefix, so an *entry* holds only a suffix and, in its low byte, a wei
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from grouping cimport sort_by_digit
 from keys cimport LARGEST_DIGIT, WEIGHT_BITS, Key, count_of, take_weight
@@ -76,22 +76,31 @@ cdef Py_ssize_t list_span(
     return out - keys
 
 
-def list_words(const uint8_t[::1] codes, int k, uint64_t size, Key[::1] keys):
-    """List the key of every word in a block, and return how many there are.
+def list_words(
+    const uint8_t[::1] codes, const int64_t[::1] starts, const int64_t[::1] stops, int k,
+    uint64_t size, bint canonical, Key[::1] keys, int64_t[::1] edges,
+):
+    """List the key of every word inside each span, in the order of the block.
 
     Parameters
     ----------
-    codes : input, (n,)
-        A block, which is not empty.
-    k, size : int
-        The length of a word and the number of letters, A, with Aᵏ ≤ 2⁶⁴.
-    keys : output, (n,) or longer
-        The keys, in the order of the block.
+    codes, starts, stops, k, size
+        As for `count_spans`.
+    canonical : bool
+        Whether to list the smaller of a word and its reverse complement. It needs four letters.
+    keys : output, (room,)
+        The room is more than the number of words.
+    edges : output, (spans + 1,)
+        Where each span's keys start, and the last one's end.
     """
-    cdef Py_ssize_t n
+    cdef Py_ssize_t row, n
+    cdef int strand = CANONICAL if canonical else FORWARD
     with nogil:
-        n = list_span(&codes[0], codes.shape[0], k, size, FORWARD, &keys[0])
-    return n
+        edges[0] = 0
+        for row in range(starts.shape[0]):
+            n = stops[row] - starts[row]
+            n = list_span(&codes[0] + starts[row], n, k, size, strand, &keys[edges[row]])
+            edges[row + 1] = edges[row] + n
 
 
 def make_entries(
@@ -369,6 +378,29 @@ def count_spans(
             n = list_span(&codes[0] + starts[row], n, k, size, strand, &keys[at])
             at += count_in_place(&keys[at], &counts[at], n)
             ends[row + 1] = at
+
+
+def count_values(uint64_t[::1] values, int64_t[::1] edges, uint64_t[::1] counts):
+    """Replace each row of values by its distinct ones in order, and count those.
+
+    Parameters
+    ----------
+    values : input and output, (n,)
+        The rows, end to end. The new ones are left at its start.
+    edges : input and output, (rows + 1,)
+        Where each row starts, and the last one ends.
+    counts : output, (n,)
+        How often each distinct value occurs in its row; the rest is scratch.
+    """
+    cdef Py_ssize_t row, start, size, at = 0
+    with nogil:
+        for row in range(edges.shape[0] - 1):
+            start, size = edges[row], edges[row + 1] - edges[row]
+            edges[row] = at
+            if size:
+                memmove(&values[at], &values[start], 8 * size)
+                at += count_in_place(&values[at], &counts[at], size)
+        edges[edges.shape[0] - 1] = at
 
 
 def narrow(

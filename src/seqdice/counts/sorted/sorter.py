@@ -73,10 +73,19 @@ class Sorter:
 
     def add_block(self, block: Block) -> Seen:
         """Take every word that ends in this block, for an alphabet with no first stage."""
-        keys = self._scratch("keys", KEY, len(block.codes))
-        words = self._words
-        found = _kernels.sorting.list_words(block.codes, words.k, words.alphabet.size, keys)
-        self.add(keys[:found], np.ones(found, np.uint64))
+        keys = self._scratch("keys", KEY, len(block.codes) + 1)
+        edges = np.empty(2, np.int64)
+        _kernels.sorting.list_words(
+            block.codes,
+            starts=np.array([0]),
+            stops=np.array([len(block.codes)]),
+            k=self._words.k,
+            size=self._words.alphabet.size,
+            canonical=False,
+            keys=keys,
+            edges=edges,
+        )
+        self.add(keys[: edges[1]], np.ones(edges[1], np.uint64))
         return block.seen
 
     def drain(
