@@ -11,6 +11,7 @@ plain_kernels = [
   'gibbs/spins',
   'hidden/trellis',
   'io/bam',
+  'io/mates',
   'io/stretches',
   'io/text',
   'linear/fingerprints',

@@ -21,6 +21,7 @@ COMMANDS = {
     "matrix": "count the words of each record, file or window",
     "combine": "intersect, unite or subtract the words of samples",
     "compare": "find the words that each pair of samples shares, and their identity",
+    "filter": "keep or drop the reads that share words with a table",
     "codons": "count codons, and compare those of each amino acid",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",

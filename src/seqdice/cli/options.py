@@ -118,10 +118,8 @@ def add_sequences(
         "- is standard input",
     )
     if with_alphabet:
-        parser.add_argument(
-            "--alphabet", type=alphabet, help="dna (default), rna, protein, or letters such as HT"
-        )
-    parser.add_argument("--skip-masked", action="store_true", help="let lower case break words")
+        add_alphabet(parser)
+    add_skip_masked(parser)
     add_regions(parser)
     add_threads(parser)
     add_max_memory(parser)
@@ -130,6 +128,16 @@ def add_sequences(
         parser.add_argument(
             "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
         )
+
+
+def add_alphabet(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--alphabet", type=alphabet, help="dna (default), rna, protein, or letters such as HT"
+    )
+
+
+def add_skip_masked(parser: ArgumentParser) -> None:
+    parser.add_argument("--skip-masked", action="store_true", help="let lower case break words")
 
 
 def add_regions(parser: ArgumentParser) -> None:

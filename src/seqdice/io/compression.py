@@ -7,7 +7,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, Literal
+from typing import IO, Any, BinaryIO, Literal
 
 Codec = Literal["gzip", "razip", "bzip2", "xz", "zstd"]
 
@@ -161,8 +161,13 @@ class _ChunkReader(io.RawIOBase):
         return size
 
 
-def write_compressed(chunks: Iterable[bytes], file: BinaryIO, suffix: str) -> None:
-    """Write in the format of one of COMPRESSED_SUFFIXES. Gzip is BGZF, which tabix can index."""
+def write_compressed(
+    chunks: Iterable[bytes], file: IO[bytes], suffix: str, is_last: bool = True
+) -> None:
+    """Write in the format of one of COMPRESSED_SUFFIXES. Gzip is BGZF, which tabix can index.
+
+    In each format, a file may be the output of several calls. Only the last marks the end.
+    """
     from xopen import xopen
 
     if (kind := COMPRESSED_SUFFIXES[suffix]) != "gz":
@@ -177,4 +182,5 @@ def write_compressed(chunks: Iterable[bytes], file: BinaryIO, suffix: str) -> No
         body = member.getvalue()[_GZIP_HEADER_SIZE:]
         size = len(_BGZF_HEADER) + 2 + len(body)
         file.write(_BGZF_HEADER + (size - 1).to_bytes(2, "little") + body)
-    file.write(_BGZF_END)
+    if is_last:
+        file.write(_BGZF_END)

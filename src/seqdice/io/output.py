@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, BinaryIO, NoReturn
+from typing import IO, BinaryIO, NoReturn, Self
 
 from seqdice.io.compression import COMPRESSED_SUFFIXES, write_compressed
 from seqdice.io.streams import FilePath, descriptor_of
@@ -93,3 +93,30 @@ def write_file(chunks: Iterable[bytes], path: Destination) -> None:
             write_compressed(chunks, file, Path(path).suffix.lower())
         else:
             file.writelines(chunks)
+
+
+class PieceWriter:
+    """`write_file` for a job that has several outputs, or whose threads can do the compressing."""
+
+    def __init__(self, file: IO[bytes], compression: str | None = None) -> None:
+        self.write = file.write  # takes what is `prepared`
+        self._compression = compression
+
+    @classmethod
+    @contextmanager
+    def opened(cls, path: Destination) -> Iterator[Self]:
+        if not isinstance(path, str | os.PathLike):
+            yield cls(path)
+            return
+        compression = Path(path).suffix.lower() if is_compressed_name(path) else None
+        with open_output(path) as file:
+            yield cls(file, compression)
+            if compression:
+                write_compressed([], file, compression)
+
+    def prepared(self, text: bytes) -> bytes:
+        """A piece as it is to be stored. Any thread may call this."""
+        if not (text and self._compression):
+            return text
+        write_compressed([text], piece := io.BytesIO(), self._compression, is_last=False)
+        return piece.getvalue()

@@ -91,6 +91,7 @@ cdef class Decoder:
     cdef const uint8_t *text
     cdef uint8_t *codes
     cdef uint8_t *names
+    cdef int64_t *headers  # where the next one's offset goes, or NULL
     cdef Py_ssize_t at, size, written, names_size
 
     def __init__(self, const uint8_t[::1] table, Py_ssize_t longest_line, resume_after=None):
@@ -110,7 +111,7 @@ cdef class Decoder:
         """The name of the fault, which the stub lists, or None if there is none."""
         return self.problem.decode("ascii") if self.problem else None
 
-    def feed(self, const uint8_t[::1] text, uint8_t[::1] codes):
+    def feed(self, const uint8_t[::1] text, uint8_t[::1] codes, int64_t[::1] headers=None):
         """Decode the next stretch of the file. The caller checks `fault` afterwards.
 
         Parameters
@@ -119,6 +120,9 @@ cdef class Decoder:
             At least one byte.
         codes : output, (n,) or longer
             The codes, at its start. The rest of the first n entries is scratch.
+        headers : output, (n,), optional
+            For each record that opens, the offset in `text` of its header's ">" or "@". That is
+            negative if it came in an earlier call.
 
         Returns
         -------
@@ -129,6 +133,7 @@ cdef class Decoder:
         """
         self.text, self.size, self.codes = &text[0], text.shape[0], &codes[0]
         self.names = resize(self.names, self.size + self.line_size)
+        self.headers = NULL if headers is None else &headers[0]
         self.at = self.written = self.names_size = 0
         with nogil:
             while self.at < self.size and not self.problem:
@@ -234,6 +239,9 @@ cdef class Decoder:
         memcpy(self.names + self.names_size, self.held + start, size)
         self.names[self.names_size + size] = b"\n"
         self.names_size += size + 1
+        if self.headers:
+            self.headers[0] = self.at - self.line_size - 1
+            self.headers += 1
         self.codes[self.written] = BREAK
         self.written += 1
         self.records += 1

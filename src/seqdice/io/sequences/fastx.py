@@ -72,11 +72,12 @@ def _decoded_parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
     for chunk in stream.chunks(blocks.BLOCK_SIZE, reuse=True):
         yield DecodedPart(parser.parse(chunk), stream.stored_bytes_read - reported)
         reported = stream.stored_bytes_read
-    last = _finished(parser, stream.name, stream.lacks_end_marker)
+    last = finished(parser, stream.name, stream.lacks_end_marker)
     yield DecodedPart(last, stream.stored_bytes_read - reported)
 
 
-def _finished(parser: Parser, name: str, lacks_end_marker: bool) -> Block:
+def finished(parser: Parser, name: str, lacks_end_marker: bool) -> Block:
+    """The last block of a file, provided that the file is whole."""
     # Some sequencers' software leaves the marker out. FASTQ can show that it ends on a whole read.
     if lacks_end_marker and not parser.is_fastq:
         raise InputError(f"{name} is truncated: its BGZF end marker is missing.")
@@ -117,7 +118,7 @@ class _Range(NamedTuple):
             assert parser is not None  # since a range can look back as far as it needs
             yield from map(parser.parse, text.chunks(blocks.BLOCK_SIZE))
             if text.is_last:
-                yield _finished(parser, name, text.lacks_end_marker)
+                yield finished(parser, name, text.lacks_end_marker)
 
 
 class _Chunks(NamedTuple):
@@ -133,7 +134,7 @@ class _Chunks(NamedTuple):
         with _first_fault_reported(self.path, coding):
             yield from map(self.parser.parse, self.chunks)
             if self.ended:
-                yield _finished(self.parser, self.ended.name, self.ended.lacks_end_marker)
+                yield finished(self.parser, self.ended.name, self.ended.lacks_end_marker)
 
 
 def _undecoded_parts(

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqdice import _kernels
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import Block, Codes, Coding, quote_byte
+from seqdice.io.sequences.blocks import Block, Codes, Coding, Offsets, quote_byte
 from seqdice.io.signatures import COLOUR_SPACE, HEAD_SIZE, identify, refusal
 
 LONGEST_LINE = 1 << 22  # of a header or comment; sequence lines have no limit
@@ -55,7 +55,8 @@ class Parser:
         """How many have opened."""
         return self._decoder.records
 
-    def parse(self, text: memoryview) -> Block:
+    def parse(self, text: memoryview, headers: Offsets | None = None) -> Block:
+        """`headers` is as for the decoder's `feed`, and leaves out a byte-order mark."""
         if self._at_start:
             text = text[len(BOM_UTF8) :] if bytes(text[:3]) == BOM_UTF8 else text
         self._at_start = False
@@ -64,7 +65,7 @@ class Parser:
         if text:
             decoder = self._decoder
             line, spaces = decoder.line, decoder.spaces
-            written, names = decoder.feed(text, codes[lead:])
+            written, names = decoder.feed(text, codes[lead:], headers)
             # Spaces are rare in a sequence, so the search is seldom paid for.
             near_space = decoder.spaces > spaces or (spaces and b" " in self._last_text)
             if near_space or decoder.fault:

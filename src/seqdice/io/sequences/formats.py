@@ -66,6 +66,11 @@ def random_access_of(path: FilePath) -> Callable[[FilePath], Any] | None:
         return getattr(_format_of(stream), "random_access", None)
 
 
+def is_fastx(stream: InputStream) -> bool:
+    """Whether no other format claims it."""
+    return _format_of(stream) is fastx
+
+
 def _format_of(stream: InputStream) -> Any:
     head = stream.peek(HEAD_SIZE)
     return next(reader for reader in FORMATS if reader.recognises(head))
