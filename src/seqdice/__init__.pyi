@@ -17,6 +17,8 @@ from seqdice.counts.kmers import KmerCounts as KmerCounts
 from seqdice.counts.matrix import KmerMatrix as KmerMatrix
 from seqdice.counts.matrix import kmer_matrix as kmer_matrix
 from seqdice.counts.matrix import kmer_matrix_batches as kmer_matrix_batches
+from seqdice.counts.quality import AssemblyQuality as AssemblyQuality
+from seqdice.counts.quality import assembly_quality as assembly_quality
 from seqdice.counts.read_filter import Filtered as Filtered
 from seqdice.counts.read_filter import filter_reads as filter_reads
 from seqdice.dice.codon_usage import codon_usage as codon_usage

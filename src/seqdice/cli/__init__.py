@@ -22,6 +22,7 @@ COMMANDS = {
     "combine": "intersect, unite or subtract the words of samples",
     "compare": "find the words that each pair of samples shares, and their identity",
     "filter": "keep or drop the reads that share words with a table",
+    "quality": "judge an assembly by the words of its reads",
     "codons": "count codons, and compare those of each amino acid",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",

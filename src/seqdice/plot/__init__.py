@@ -5,10 +5,12 @@ from seqdice.plot.gibbs import contacts, sweep
 from seqdice.plot.hidden import descent, segments
 from seqdice.plot.linear import least_squares
 from seqdice.plot.profiles import logo
+from seqdice.plot.quality import copy_numbers
 from seqdice.plot.similarity import similarity
 
 __all__ = [
     "contacts",
+    "copy_numbers",
     "descent",
     "evidence",
     "least_squares",

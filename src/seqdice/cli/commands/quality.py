@@ -1,0 +1,58 @@
+"""Judge an assembly by the words of its reads: its QV, its completeness, and where it is wrong.
+
+Examples:
+  seqdice quality assembly.fa r1.fq.gz r2.fq.gz --plot copies.png
+  seqdice quality assembly.fa reads.npz --records contigs.tsv --missing errors.bed
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import seqdice as sd
+from seqdice.cli import options, output
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("assembly", metavar="ASSEMBLY", help="its sequences; the files are reads")
+    options.add_shared_k(parser)
+    options.add_whole_number(
+        parser,
+        "--min-reliable",
+        "the least count for completeness (default: the spectrum's valley)",
+    )
+    options.add_sequences(parser, also=", or saved counts", with_alphabet=False)
+    options.add_coordinates(parser)
+    parser.add_argument("--records", metavar="FILE", help="write each record's QV")
+    parser.add_argument("--missing", metavar="FILE", help="write the missing words as BED")
+    options.add_plot(parser, "the reads' spectrum by copies in the assembly")
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    reads = args.files
+    inputs = [args.assembly, *reads, args.regions]
+    written = list(filter(None, [args.output, args.records, args.missing, args.plot]))
+    if len({Path(path).resolve() for path in written}) < len(written):
+        args.parser.error("each output needs a file of its own")
+    if "JSON" in map(output.format_named_by, [args.records, args.missing]):
+        args.parser.error("--records and --missing do not write JSON; --json has the records")
+    output.check_output(args.output, inputs, saves=False)
+    output.check_output(args.records, inputs, saves=False)
+    output.check_output(args.missing, inputs, saves=False, writes="BED")
+    output.check_plot(args, inputs)
+
+    args.files = [args.assembly]  # to which any regions apply
+    with options.reading(args) as reading:
+        quality = sd.assembly_quality(
+            args.files, reads, args.k, min_reliable=args.min_reliable, **reading
+        )
+    if args.records:
+        with output.destination(args.records) as file:
+            sd.write_table(quality.records, file)
+    if args.missing:
+        with output.destination(args.missing) as file:
+            sd.write_table(quality.missing_intervals, file, bed=True)
+    facts = options.picked(quality, "k", "qv", "is_lower_bound", "words", "missing")
+    facts |= options.picked(quality, "completeness", "min_reliable", "reliable", "records")
+    output.report(args, quality, facts if args.json else quality.summary())
+    output.write_plot(args.plot, "copy_numbers", quality)
