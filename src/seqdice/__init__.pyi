@@ -15,8 +15,8 @@ from seqdice.counts.count import kmer_histogram as kmer_histogram
 from seqdice.counts.histogram import KmerHistogram as KmerHistogram
 from seqdice.counts.kmers import KmerCounts as KmerCounts
 from seqdice.counts.matrix import KmerMatrix as KmerMatrix
-from seqdice.counts.matrix import kmer_matrix as kmer_matrix
-from seqdice.counts.matrix import kmer_matrix_batches as kmer_matrix_batches
+from seqdice.counts.matrix_building import kmer_matrix as kmer_matrix
+from seqdice.counts.matrix_building import kmer_matrix_batches as kmer_matrix_batches
 from seqdice.counts.quality import AssemblyQuality as AssemblyQuality
 from seqdice.counts.quality import assembly_quality as assembly_quality
 from seqdice.counts.read_filter import Filtered as Filtered

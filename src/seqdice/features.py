@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import sparse_rows
 from seqdice.checks import whole_number
-from seqdice.counts.matrix import kmer_matrix
+from seqdice.counts.matrix_building import kmer_matrix
 from seqdice.errors import InputError
 from seqdice.linear.monomials import MOST_TERMS, check_term_count
 from seqdice.linear.rows import Features

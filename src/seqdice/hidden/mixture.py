@@ -13,7 +13,8 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, whole_number
 from seqdice.counts.count import refuse_reading_options
-from seqdice.counts.matrix import KmerMatrix, kmer_matrix
+from seqdice.counts.matrix import KmerMatrix
+from seqdice.counts.matrix_building import kmer_matrix
 from seqdice.errors import InputError
 from seqdice.hidden.components import (
     EMFit,
