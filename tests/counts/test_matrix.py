@@ -80,3 +80,76 @@ def test_sparse_indices_suit_scikit_learn(tmp_path):
     others = sd.load(tmp_path / "matrix.npz").counts, sd.features.pairs(["ACG", "TTT"]).matrix
     for rows in (matrix.counts, sd.kmer_matrix(b"ACGT" * 9, 20).counts, *others):
         assert rows.indices.dtype == rows.indptr.dtype == np.int32
+
+
+CORE = random_text(300)
+STRAINS = {
+    "a": CORE + random_text(80, seed=1),
+    "b": CORE[:200] * 2 + random_text(80, seed=1),
+    "c": CORE[100:] + random_text(80, seed=2),
+}
+
+
+@pytest.mark.parametrize("k", [4, 8, 21])
+def test_a_new_genome_gets_the_columns_of_saved_counts(tmp_path, write, k):
+    plain = [plain_count([text], k, strand="canonical") for text in STRAINS.values()]
+    paths = [tmp_path / f"{name}.npz" for name in STRAINS]
+    for path, text in zip(paths, STRAINS.values(), strict=True):
+        sd.count_kmers(text.encode(), k, strand="canonical").save(path)
+    mixed = [paths[0], sd.load(paths[1]), write(f">c\n{STRAINS['c']}\n")]
+    for source in mixed, iter(paths), dict(zip(STRAINS, paths, strict=True)):
+        assert rows_of(matrix := sd.kmer_matrix(source)) == plain
+    assert (matrix.names, matrix.k, matrix.strand) == (list(STRAINS), k, "canonical")
+
+    common = sorted(word for word in set().union(*plain) if sum(word in p for p in plain) >= 2)
+    sd.kmer_matrix(paths, min_samples=2).save(training := tmp_path / "training.npz")
+    assert sd.load(training).words.tolist() == common
+    assert rows_of(sd.load(training)) == [{w: p[w] for w in common if w in p} for p in plain]
+
+    new = {"new": random_text(50, seed=3) + CORE[50:150], "unrelated": "AC" * 20}
+    expected = [
+        [plain_count([text], k, strand="canonical")[w] for w in common] for text in new.values()
+    ]
+    for is_sparse in None, True:
+        matrix = sd.kmer_matrix(new, columns=training, sparse=is_sparse)
+        assert matrix.words.tolist() == common
+        assert sparse.csr_array(matrix.counts).toarray().tolist() == expected
+
+
+def test_columns_as_words_keep_their_order_in_every_batch():
+    with tiny_blocks(100):
+        batches = list(sd.kmer_matrix_batches(STRAINS, window=150, columns=["TTG", "aac", "GGG"]))
+    assert {tuple(batch.words) for batch in batches} == {("TTG", "AAC", "GGG")}
+    whole = sd.kmer_matrix(STRAINS, 3, 150).to_pandas()[["TTG", "AAC", "GGG"]]
+    assert np.vstack([batch.counts for batch in batches]).tolist() == whole.to_numpy().tolist()
+    markers = sd.count_kmers(CORE[:25].encode(), 21)
+    assert sd.kmer_matrix(STRAINS, columns=markers).counts.tolist() == [[1] * 5, [2] * 5, [0] * 5]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": ["AAC", "GTT"], "strand": "canonical"}, "AAC more than once, perhaps"),
+        ({"columns": ["AAC", "GT"]}, "not a word of 3 letters"),
+        ({"columns": []}, "columns must be"),
+        ({"columns": sd.kmer_matrix(b"ACGT", 2), "k": 3}, "The columns are of other words"),
+        ({"columns": ["AAC"], "min_samples": 2}, "either the columns or min_samples"),
+        ({"window": 10}, "no windows"),
+        ({"k": 4}, "cannot give the words"),
+    ],
+)
+def test_columns_and_counts_that_do_not_fit(options, message):
+    with pytest.raises(sd.InputError, match=message):
+        sd.kmer_matrix([sd.count_kmers(CORE.encode(), 3)], **options)
+
+
+def test_the_command_with_saved_counts_and_columns(cli, write, tmp_path):
+    paths = [tmp_path / f"{name}.npz" for name in "ab"]
+    for path, text in zip(paths, [b"A" * 23 + b"C", b"A" * 22 + b"G"], strict=True):
+        sd.count_kmers(text, 21).save(path)
+    wide = f"name\t{'A' * 21}\n{paths[0]}\t3\n{paths[1]}\t2\n"
+    assert cli("matrix", *paths, "--min-samples", 2).stdout == wide
+    assert cli("matrix", *paths).stdout.count("\n") == 5
+    cli("matrix", *paths, "--min-samples", 2, "-o", training := tmp_path / "training.npz")
+    new = write(f">x\n{'A' * 25}T\n")
+    assert cli("matrix", new, "--columns", training).stdout == f"name\t{'A' * 21}\nx\t5\n"

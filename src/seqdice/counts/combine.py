@@ -5,7 +5,7 @@ from typing import Literal, Unpack, get_args
 from seqdice.alphabet import Alphabet
 from seqdice.counts.count import budget_of
 from seqdice.counts.kmers import KmerCounts, count_range
-from seqdice.counts.samples import Sample, Sources, common_words, samples_of
+from seqdice.counts.samples import Sources, common_words, counted_strand, samples_of
 from seqdice.errors import InputError
 from seqdice.io.sequences.options import Options, lists_options
 from seqdice.words import Strand
@@ -60,7 +60,7 @@ def combine_kmers(
     count_range(min_count, max_count)
     if not (samples := samples_of(sources, alphabet, **options)):
         raise InputError("There are no samples to combine.")
-    words = common_words(samples, k, strand or _counted_strand(samples))
+    words = common_words(samples, k, strand or counted_strand(samples))
     threads, budget = samples[0].sequences.threads, budget_of(samples[0].sequences)
 
     # The result so far takes up to a third of the memory, and the next sample may have the rest.
@@ -71,11 +71,3 @@ def combine_kmers(
     if result.is_derived and (min_count, max_count) == (1, None):
         return result
     return result.between(min_count, max_count, threads=threads)
-
-
-def _counted_strand(samples: list[Sample]) -> Strand | None:
-    strands = {sample.counted.strand: sample.name for sample in samples if sample.counted}
-    if len(strands) > 1:
-        listed = "; ".join(f"{name} is {strand}" for strand, name in strands.items())
-        raise InputError(f"Cannot combine counts that differ in strand: {listed}.")
-    return next(iter(strands), None)

@@ -274,14 +274,19 @@ def _no_words(sequences: Sequences, k: int, seen: Seen) -> InputError:
     )
 
 
+def has_counts(sequences: Sequences) -> bool:
+    inputs = sequences.inputs
+    return KmerCounts in map(type, inputs.known) or any(map(is_archive, inputs.files))
+
+
 def given_counts(sequences: Sequences, keep_dense: bool = True) -> KmerCounts | None:
     """The sum of the counts and the archives in a source, or None if it has sequences instead.
 
     Without `keep_dense`, a saved table that is too large for the budget is read as sorted lists.
     """
-    inputs = sequences.inputs
-    if KmerCounts not in map(type, inputs.known) and not any(map(is_archive, inputs.files)):
+    if not has_counts(sequences):
         return None
+    inputs = sequences.inputs
     items = inputs.listed()
     if sum(map(is_archive, inputs.files)) + list(map(type, items)).count(KmerCounts) < len(items):
         raise InputError(f"{sequences.name}: pass either saved counts or sequences, not both.")

@@ -132,3 +132,12 @@ def common_words(samples: list[Sample], k: int | None, strand: Strand | None = N
     return Words.checked(
         next(iter(lengths), USUAL_K) if k is None else k, alphabet, strand or usual
     )
+
+
+def counted_strand(samples: list[Sample]) -> Strand | None:
+    """The strand of those that are counts, if there are any."""
+    strands = {sample.counted.strand: sample.name for sample in samples if sample.counted}
+    if len(strands) > 1:
+        listed = "; ".join(f"{name} is {strand}" for strand, name in strands.items())
+        raise InputError(f"Cannot combine counts that differ in strand: {listed}.")
+    return next(iter(strands), None)
