@@ -1,0 +1,1 @@
+"""What the k-mer spectrum of shotgun reads says about their genome."""
