@@ -47,3 +47,10 @@ def test_shallow_reads_have_no_peak():
 def test_real_spectra_without_a_peak(name):
     counts, words = np.loadtxt(SHARED / "spectra" / name, int).T
     assert find_peak(counts, words) is None
+
+
+@pytest.mark.parametrize("errors", [0, 0.01])
+def test_very_deep_reads(errors):
+    histogram = histogram_of(reads_of([genome(1_000)], 20_000, errors))
+    is_real = histogram["count"] >= peak_of(histogram).valley
+    assert histogram["words"][is_real].sum() == 1_000
