@@ -17,6 +17,7 @@ from format_samples import WRITERS, sam
 
 import seqdice as sd
 from seqdice import machine
+from seqdice.counts.spectrum.sources import canonical_histogram
 from seqdice.io.annotations import read_annotation
 from seqdice.io.archive import read_archive
 from seqdice.io.formats.transitions.opening import read_matrix
@@ -66,6 +67,10 @@ TEXTS = {
         b"c\t.\tregion\t1\t9\t.\t+\t.\tIs_circular=true\nc\t.\tCDS\t7\t12\t.\t-\t0\tParent=t;part=1\n",
     ),
     "gtf": (read_annotation, b'c\t.\tCDS\t1\t6\t.\t+\t0\ttranscript_id "t"; exon_number 1;\n' * 2),
+    "histogram": (
+        lambda path: canonical_histogram(path, None, {}),
+        b"count,words\n1,900\n2,40\n5,7\n",
+    ),
     "prior": (sd.DirichletMixture.read, b"# weight A C G T\n0.5 1 2 3 4\n0.5 1 1 1 2\n"),
     "background": (
         sd.read_background,
