@@ -15,6 +15,7 @@ from seqdice.counts.kmers import KmerCounts as KmerCounts
 from seqdice.counts.matrix import KmerMatrix as KmerMatrix
 from seqdice.counts.matrix import kmer_matrix as kmer_matrix
 from seqdice.counts.matrix import kmer_matrix_batches as kmer_matrix_batches
+from seqdice.counts.spectrum.spectrum import Spectrum as Spectrum
 from seqdice.dice.codon_usage import codon_usage as codon_usage
 from seqdice.dice.die import Die as Die
 from seqdice.dice.priors.dirichlet import Dirichlet as Dirichlet
