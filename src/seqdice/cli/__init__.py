@@ -19,6 +19,7 @@ _STANDARD_OUTPUT = 1
 COMMANDS = {
     "count": "count the words of k letters",
     "matrix": "count the words of each record, file or window",
+    "spectrum": "estimate genome size and heterozygosity from reads or their histogram",
     "codons": "count codons, and compare those of each amino acid",
     "markov": "fit a Markov model; show its stationary state and entropy rate",
     "background": "write a MEME background file",

@@ -5,6 +5,7 @@ from seqdice.plot.gibbs import contacts, sweep
 from seqdice.plot.hidden import descent, segments
 from seqdice.plot.linear import least_squares
 from seqdice.plot.profiles import logo
+from seqdice.plot.spectra import spectrum
 
 __all__ = [
     "contacts",
@@ -14,6 +15,7 @@ __all__ = [
     "logo",
     "markov",
     "segments",
+    "spectrum",
     "sweep",
     "transitions",
     "words",
