@@ -6,14 +6,17 @@ inbred or haploid and partly duplicated. Only a peak at half the count tells the
 
 from typing import NamedTuple
 
+import numpy as np
+
 from seqdice.arrays import Floats
-from seqdice.counts.spectrum.mixture import MixtureFit, fit_mixture
+from seqdice.counts.spectrum.mixture import MixtureFit, binned, fit_mixture
 from seqdice.counts.spectrum.peaks import Peak
 
 # Numbers of words, as multiples of those in the first large peak. A heterozygous genome has
 # (1 − h)/2h times as many in its second peak, where h = 1 − (1 − heterozygosity)^k.
 _CLEAR_HALF_PEAK = 0.05  # a skewed peak alone can give less
-_LIKELY_SECOND_PEAK = 0.14  # 7% heterozygosity at k = 21; duplications seldom give as much
+_SMALL_SECOND_PEAK = 0.14  # 7% heterozygosity at k = 21
+_LIKELY_SECOND_PEAK = 0.25  # 5%; duplications seldom give as much
 _CLEAR_SECOND_PEAK = 0.5  # 3.2%
 
 
@@ -28,15 +31,19 @@ def diploid_readings(counts: Floats, words: Floats, peak: Peak, limit: float) ->
     """Fit a diploid to the counts below `limit`."""
     homozygous = fit_mixture(counts, words, peak, 2, peak.mode / 2, limit)
     half, first, _, second = homozygous.mixture.words_by_copies
-    if half > _CLEAR_HALF_PEAK * first and half > second / 4:
+    has_half_peak = half > _CLEAR_HALF_PEAK * first
+    if has_half_peak and half > second / 2:
         return Readings(homozygous, None)
 
     mode = 2 * homozygous.mixture.parameters.coverage
     heterozygous = fit_mixture(counts, words, peak, 2, mode, limit)
     if second > _CLEAR_SECOND_PEAK * first:
-        return Readings(heterozygous, None)
-    # Repeats come in three copies nearly as often as in two. A pair of haplotypes does not.
-    third = words[abs(counts - 3 * mode) < mode / 2].sum()
-    if second > _LIKELY_SECOND_PEAK * first and third < second / 3:
+        return Readings(heterozygous, homozygous if has_half_peak else None)
+    # Repeats that come in two copies come in three too. A pair of haplotypes does not.
+    edges = np.round([2.5 * mode, 3.5 * mode])
+    tail_of_second = heterozygous.mixture.genomic(edges)[1, 0]
+    third = binned(counts, words, edges)[0] - tail_of_second
+    most_third = second / 3 if second > _LIKELY_SECOND_PEAK * first else second / 10
+    if second > _SMALL_SECOND_PEAK * first and third < most_third:
         return Readings(heterozygous, homozygous)
     return Readings(homozygous, heterozygous)

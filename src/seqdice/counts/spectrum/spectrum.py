@@ -134,8 +134,8 @@ class Spectrum(Immutable):
             kind = "a very heterozygous diploid" if is_heterozygous else "haploid or inbred"
             notes.append(
                 f"The peak is ambiguous. If the genome is {kind}, it has {other.genome_size:,} "
-                f"bases and a heterozygosity of {other.heterozygosity:.2%}. To choose that, give "
-                f"the coverage {other.coverage:.0f}. For a haploid, give the ploidy 1."
+                f"bases. To choose that, give the coverage {other.coverage:.0f}. For a haploid, "
+                "give the ploidy 1."
             )
         if math.isnan(self.error_rate):
             notes.append(
