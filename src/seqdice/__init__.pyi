@@ -21,6 +21,7 @@ from seqdice.counts.quality import AssemblyQuality as AssemblyQuality
 from seqdice.counts.quality import assembly_quality as assembly_quality
 from seqdice.counts.read_filter import Filtered as Filtered
 from seqdice.counts.read_filter import filter_reads as filter_reads
+from seqdice.counts.spectrum.spectrum import Spectrum as Spectrum
 from seqdice.dice.codon_usage import codon_usage as codon_usage
 from seqdice.dice.die import Die as Die
 from seqdice.dice.priors.dirichlet import Dirichlet as Dirichlet

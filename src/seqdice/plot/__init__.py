@@ -7,6 +7,7 @@ from seqdice.plot.linear import least_squares
 from seqdice.plot.profiles import logo
 from seqdice.plot.quality import copy_numbers
 from seqdice.plot.similarity import similarity
+from seqdice.plot.spectra import spectrum
 
 __all__ = [
     "contacts",
@@ -18,6 +19,7 @@ __all__ = [
     "markov",
     "segments",
     "similarity",
+    "spectrum",
     "sweep",
     "transitions",
     "words",
