@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from spectrum_samples import genome, histogram_of, mutated, reads_of
+from support import random_text
 
 import seqdice as sd
 
@@ -125,3 +126,21 @@ def test_the_command(cli, write, tmp_path, size):
 def test_standard_input(spawn, content, size):
     output, _ = spawn("spectrum", "-", "--json").communicate(gzip.compress(content, 1))
     assert json.loads(output)["genome_size"] == size
+
+
+def test_the_default_histogram_of_the_count_command_is_not_fitted(cli, write, tmp_path):
+    genome, rng = random_text(20_000), np.random.default_rng(0)
+    reads = write(
+        "".join(f">r\n{genome[at : at + 100]}\n" for at in rng.integers(19_900, size=6000))
+    )
+    cli("count", reads, "-k21", "--histogram", "-o", path := tmp_path / "reads.txt")
+    assert 'counted with strand "forward"' in cli("spectrum", path).stderr
+    chosen = cli("count", reads, "-k21", "--histogram", "--strand=forward").stdout
+    assert path.read_text().partition("\n")[2] == chosen
+
+
+def test_derived_counts_are_not_fitted():
+    derived = sd.count_kmers(random_text(99).encode(), 21, strand="canonical").between(1)
+    for source in derived, derived.histogram():
+        with pytest.raises(sd.InputError, match="no longer describe one set of reads"):
+            sd.Spectrum.fit(source)

@@ -9,11 +9,12 @@ from seqdice.alphabet import NAMED
 from seqdice.checks import is_numeric
 from seqdice.counts.count import given_counts, kmer_histogram, refuse_reading_options
 from seqdice.counts.histogram import KmerHistogram
+from seqdice.counts.samples import USUAL_K
 from seqdice.errors import InputError
 from seqdice.io.formats import histograms
 from seqdice.io.formats.histograms import Histogram
 from seqdice.io.sequences.blocks import Coding, Part
-from seqdice.io.sequences.formats import FORMATS
+from seqdice.io.sequences.formats import format_of, is_fastx
 from seqdice.io.sequences.inputs import Inputs
 from seqdice.io.sequences.options import Options
 from seqdice.io.sequences.source import Sequences
@@ -22,7 +23,6 @@ from seqdice.io.streams import FilePath, InputStream, is_file_for_all, open_inpu
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
-USUAL_K = 21
 _GIVEN = "the histogram"
 
 
@@ -73,22 +73,17 @@ def _in_memory(source: Any) -> Histogram | None:
 
 
 def _of_counted(counted: KmerHistogram, name: str) -> Histogram:
-    _refuse_derived(counted, name)
-    histogram = histograms.from_columns(name, counted["count"], counted["words"])
-    return histogram._replace(k=counted.k, strand=counted.strand, alphabet=str(counted.alphabet))
-
-
-def _refuse_derived(counted: object, name: str) -> None:
-    if getattr(counted, "is_derived", False):
+    if counted.is_derived:
         raise InputError(
             f"{name}: these counts were combined or filtered, and no longer describe one set of "
             "reads. Fit the counts that they came from."
         )
+    histogram = histograms.from_columns(name, counted["count"], counted["words"])
+    return histogram._replace(k=counted.k, strand=counted.strand, alphabet=str(counted.alphabet))
 
 
 def _read(sequences: Sequences, k: int | None) -> Histogram:
     if (counts := given_counts(sequences, keep_dense=False)) is not None:
-        _refuse_derived(counts, sequences.name)
         histogram = _of_counted(counts.histogram(), sequences.name)
         return histogram._replace(has_rare_words=counts.min_count == 1)
 
@@ -117,9 +112,7 @@ def _counted(sequences: Sequences, k: int | None) -> Histogram:
 
 
 def _is_histogram(stream: InputStream) -> bool:
-    head = stream.peek(HEAD_SIZE)
-    is_sequences = any(reader.recognises(head) for reader in FORMATS[:-1])  # the last takes all
-    return not is_sequences and histograms.recognises(head)
+    return is_fastx(stream) and histograms.recognises(stream.peek(HEAD_SIZE))
 
 
 class _OpenedPipe(Inputs):
@@ -130,6 +123,4 @@ class _OpenedPipe(Inputs):
         self._stream = stream
 
     def parts(self, coding: Coding, workers: Workers, max_memory: int | None) -> Iterator[Part]:
-        head = self._stream.peek(HEAD_SIZE)
-        reader = next(reader for reader in FORMATS if reader.recognises(head))
-        yield from reader.parts(self._stream, coding)
+        yield from format_of(self._stream).parts(self._stream, coding)

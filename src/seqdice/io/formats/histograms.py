@@ -19,6 +19,9 @@ from seqdice.io.numbers import MARKS, is_amount, parse_amounts
 from seqdice.io.streams import InputStream
 from seqdice.io.text import decoded
 
+FORWARD_MARK = "# forward strand"
+"""Begins a line of seqdice's own, where the histogram could pass for a canonical one."""
+
 _TWO_NUMBERS = re.compile(rb'(?:^|[\r\n])[ \t,;|"]*\d[\d.eE+]*[ \t,;|"]+\d')
 _HEADING = re.compile(rb'(?i)(?:\xef\xbb\xbf)?"?count\b')
 _RECORD = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?[>@]")
@@ -51,7 +54,8 @@ def read(stream: InputStream) -> Histogram:
         lines = list(lines_of(text, stream.name))
     if "".join(lines[:_ROWS_TO_JUDGE_BY]).lstrip().startswith("{"):
         return _from_json("".join(lines), stream.name)
-    return _from_lines(lines, stream.name)
+    is_forward = any(line.startswith(FORWARD_MARK) for line in lines[:_ROWS_TO_JUDGE_BY])
+    return _from_lines(lines, stream.name)._replace(strand="forward" if is_forward else None)
 
 
 def from_columns(

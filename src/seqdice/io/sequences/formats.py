@@ -48,7 +48,7 @@ def file_parts(path: FilePath, coding: Coding) -> Iterator[Part]:
         yield from ranges
         return
     with open_input(path) as stream:
-        yield from _format_of(stream).parts(stream, coding)
+        yield from format_of(stream).parts(stream, coding)
 
 
 def file_ranges(path: FilePath) -> list[Part]:
@@ -56,21 +56,22 @@ def file_ranges(path: FilePath) -> list[Part]:
     if (file_size(path) or 0) <= blocks.PART_SIZE // 8:  # which even BGZF has in one range
         return []
     with open_input(path) as stream:
-        reader = _format_of(stream)
+        reader = format_of(stream)
         return reader.ranges(path, stream) if hasattr(reader, "ranges") else []
 
 
 def random_access_of(path: FilePath) -> Callable[[FilePath], Any] | None:
     """The `random_access` of a regular file's format, if it has one."""
     with open_input(path) as stream:
-        return getattr(_format_of(stream), "random_access", None)
+        return getattr(format_of(stream), "random_access", None)
 
 
 def is_fastx(stream: InputStream) -> bool:
     """Whether no other format claims it."""
-    return _format_of(stream) is fastx
+    return format_of(stream) is fastx
 
 
-def _format_of(stream: InputStream) -> Any:
+def format_of(stream: InputStream) -> Any:
+    """The module that reads it."""
     head = stream.peek(HEAD_SIZE)
     return next(reader for reader in FORMATS if reader.recognises(head))
