@@ -10,7 +10,7 @@ from support import LAMBDA, plain_count, random_text, reverse_complement, tiny_b
 import seqdice as sd
 from seqdice.counts import index
 
-GENOME = random_text(3000, "AAAAAAAACGT")  # so that some cells are crowded
+GENOME = random_text(3000, "AAAAAAAACGT")  # so that some lines overflow
 TABLE = [GENOME, GENOME[:900], GENOME[300:600], "A" * 400]
 QUERIES = {
     "same": GENOME[200:1100],
@@ -85,7 +85,7 @@ def test_an_empty_table_a_file_and_masking():
 
 def test_what_is_refused():
     counts = sd.count_kmers(LAMBDA, 21)
-    with pytest.raises(sd.InputError, match=r"An index of 48,482 words needs 0\.5\d+ MB"):
+    with pytest.raises(sd.InputError, match=r"An index of 48,482 words needs 0\.6\d+ MB"):
         counts.coverage(LAMBDA, max_memory=100_000)
     with pytest.raises(sd.InputError, match="several records"):
         counts.along(QUERIES)

@@ -1,6 +1,5 @@
 """The words that each pair of samples shares, and the identity that they imply."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
@@ -13,7 +12,7 @@ from seqdice.checks import whole_number
 from seqdice.counts.count import budget_of
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.samples import Sample, Sources, common_words, samples_of
-from seqdice.counts.sorted.merging import PREFIX_GROUPS, aligned, stored
+from seqdice.counts.sorted.merging import ThreadSums, aligned, by_prefix, stored
 from seqdice.counts.sorted.room import Scratch, threads_within
 from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.storage import Budget
@@ -146,28 +145,25 @@ def _shared_words(tables: Sequence[SortedCounts], threads: int) -> NDArray[np.in
     """For each pair, above the diagonal."""
     n = len(tables)
     scratch = Scratch()
-    sums: dict[int, NDArray[np.int64]] = {}  # by thread
+    sums = ThreadSums(n, n)
 
-    def add(prefixes: range) -> None:
-        if (shared := sums.get(threading.get_ident())) is None:
-            shared = sums[threading.get_ident()] = np.zeros((n, n), np.int64)
-        for prefix in prefixes:
-            for lists in aligned(tables, prefix):
-                by_sample = [keys for keys, _ in lists]
-                edges = np.cumsum([0, *map(len, by_sample)])
-                size = int(edges[-1])
-                _kernels.sharing.add_shared_words(
-                    np.concatenate(by_sample, out=scratch("keys", KEY, size)),
-                    starts=edges[:-1].copy(),
-                    stops=edges[1:],
-                    lowest=min(keys[0] for keys in by_sample if len(keys)),
-                    highest=max(keys[-1] for keys in by_sample if len(keys)),
-                    shared=shared,
-                    bits=np.zeros((n, _LANES), np.uint64),
-                    stretch=scratch("stretch", KEY, size),
-                    scratch=scratch("links", np.uint32, 6 * size + n),
-                )
+    def add(prefix: int) -> None:
+        for lists in aligned(tables, prefix):
+            by_sample = [keys for keys, _ in lists]
+            edges = np.cumsum([0, *map(len, by_sample)])
+            size = int(edges[-1])
+            _kernels.sharing.add_shared_words(
+                np.concatenate(by_sample, out=scratch("keys", KEY, size)),
+                starts=edges[:-1].copy(),
+                stops=edges[1:],
+                lowest=min(keys[0] for keys in by_sample if len(keys)),
+                highest=max(keys[-1] for keys in by_sample if len(keys)),
+                shared=sums.mine,
+                bits=np.zeros((n, _LANES), np.uint64),
+                stretch=scratch("stretch", KEY, size),
+                scratch=scratch("links", np.uint32, 6 * size + n),
+            )
 
     with Workers(threads) as workers:
-        workers.run(add, PREFIX_GROUPS)
-    return np.sum(list(sums.values()), axis=0)
+        by_prefix(add, workers)
+    return sums.total

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.counts.sorted.merging import PREFIX_GROUPS
-from seqdice.counts.sorted.segments import PREFIX_BITS, Counts
+from seqdice.counts.sorted.merging import by_prefix
+from seqdice.counts.sorted.segments import PARTITIONS, Counts
 from seqdice.counts.sorted.storage import mapped
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.source import Sequences
@@ -20,64 +20,47 @@ from seqdice.words import KEY, Keys
 if TYPE_CHECKING:
     from seqdice.counts.kmers import KmerCounts
 
-_KEY_BITS = 8 * np.dtype(KEY).itemsize
-_LEAST_COUNT_BITS = 16
+_SLOTS = 8  # of 8 bytes, in a line
+_WORDS_PER_LINE = 5  # on average; with more, many lines overflow
 _COST_WITHOUT_INDEX = 4096  # indexing so many words takes about as long as finding one without
 
 
 class Index:
-    """All words of a table, in 10 to 12 bytes each."""
+    """All words of a table, in 13 bytes each."""
 
-    def __init__(self, counts: "KmerCounts", sequences: Sequences) -> None:
+    def __init__(self, table: "KmerCounts", sequences: Sequences) -> None:
         """`sequences` gives the limits on threads and memory."""
-        key_bits = (counts._words.possible - 1).bit_length()
-        # Cells have 2 to 4 words on average. None spans two prefixes, which threads fill apart.
-        cell_bits = max(PREFIX_BITS, counts.distinct.bit_length() - 2)
-        self._shift = max(0, min(key_bits - cell_bits, _KEY_BITS - _LEAST_COUNT_BITS))
-        self._count_bits = _KEY_BITS - max(1, self._shift)
-        self.cap = (1 << self._count_bits) - 1
-        cells = 1 << (key_bits - self._shift)
-        length = (counts.distinct + 1) + (cells + 1)
-        sequences.require_memory(8 * length, f"An index of {counts.distinct:,} words")
-        numbers = np.frombuffer(mapped(8 * length), np.uint64)
-        self._entries = numbers[: counts.distinct + 1]
-        self._starts = numbers[counts.distinct + 1 :].view(np.int64)
-        with Workers(sequences.threads) as workers:
-            self.has_capped_counts = self._fill(counts, workers) > self.cap
+        needed = 8 * _SLOTS * (table.distinct // _WORDS_PER_LINE + PARTITIONS)
+        sequences.require_memory(needed, f"An index of {table.distinct:,} words")
+        self._shift = table._split.shift
+        self.cap = 2 ** (64 - max(1, self._shift)) - 1
 
-    def _fill(self, table: "KmerCounts", workers: Workers) -> int:
-        """Return the greatest count."""
-
-        def measure(prefixes: range) -> tuple[int, int]:
+        def measure(prefix: int) -> tuple[int, int]:
+            """How many words it has, and their greatest count."""
             size = greatest = 0
-            for prefix in prefixes:
-                for _, counts in table.partition(prefix):
-                    size += len(counts)
-                    greatest = max(greatest, int(counts.max()))
+            for _, counts in table.partition(prefix):
+                size += len(counts)
+                greatest = max(greatest, int(counts.max()))
             return size, greatest
 
-        def enter(part: tuple[range, int]) -> None:
-            prefixes, place = part
-            for prefix in prefixes:
-                for keys, counts in table.partition(prefix):
-                    entries, sizes = self._entries[place:], self._starts[1:]
-                    _kernels.lookup.enter(
-                        keys, counts, self._shift, self._count_bits, entries, sizes
-                    )
-                    place += len(keys)
+        def enter(prefix: int) -> None:
+            region = self._regions[prefix : prefix + 2]
+            filled = np.zeros(region[1] - region[0], np.uint8)
+            for keys, counts in table.partition(prefix):
+                _kernels.lookup.enter(keys, counts, self._shift, region, self._lines, filled)
 
-        sizes, greatest = zip(*workers.map(measure, PREFIX_GROUPS), strict=True)
-        workers.run(enter, zip(PREFIX_GROUPS, np.cumsum([0, *sizes[:-1]]).tolist(), strict=True))
-        np.cumsum(self._starts, out=self._starts)
-        return int(max(greatest))
+        with Workers(sequences.threads) as workers:
+            sizes, greatest = zip(*by_prefix(measure, workers), strict=True)
+            self.has_capped_counts = max(greatest) > self.cap
+            self._regions = np.append(0, np.cumsum(np.array(sizes) // _WORDS_PER_LINE + 1))
+            self._lines = np.frombuffer(mapped(needed), np.uint64).reshape(-1, _SLOTS)
+            by_prefix(enter, workers)
 
     def look_up(self, keys: Keys) -> Counts:
         """Counts above `cap` are capped."""
         counts = np.empty(len(keys), np.uint64)
         if len(keys):
-            _kernels.lookup.look_up(
-                keys, self._shift, self._count_bits, self._entries, self._starts, counts
-            )
+            _kernels.lookup.look_up(keys, self._shift, self._regions, self._lines, counts)
         return counts
 
 

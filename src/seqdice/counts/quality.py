@@ -12,7 +12,7 @@ from seqdice.counts.count import budget_of
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.missing import located_words
 from seqdice.counts.samples import Sample, common_words, together
-from seqdice.counts.sorted.merging import PREFIX_GROUPS, aligned
+from seqdice.counts.sorted.merging import ThreadSums, aligned, by_prefix
 from seqdice.counts.sorted.room import threads_within
 from seqdice.counts.spectrum.peaks import find_peak
 from seqdice.errors import InputError
@@ -199,17 +199,15 @@ def _phred(missing: NDArray[Any], words: NDArray[Any], k: int) -> NDArray[np.flo
 
 def _copies_by_count(assembly: KmerCounts, reads: KmerCounts, threads: int) -> NDArray[np.int64]:
     """How many distinct words there are: [copies in the assembly, count in the reads]."""
+    sums = ThreadSums(MOST_COPIES + 1, _MOST_READ_COUNT + 1)
 
-    def tally(groups: list[range]) -> NDArray[np.int64]:
-        words = np.zeros((MOST_COPIES + 1, _MOST_READ_COUNT + 1), np.int64)
-        for prefix in (prefix for group in groups for prefix in group):
-            for (our_keys, copies), (their_keys, counts) in aligned([assembly, reads], prefix):
-                tally_pairs(our_keys, copies, their_keys, counts, words)
-        return words
+    def tally(prefix: int) -> None:
+        for (our_keys, copies), (their_keys, counts) in aligned([assembly, reads], prefix):
+            tally_pairs(our_keys, copies, their_keys, counts, sums.mine)
 
     with Workers(threads) as workers:
-        parts = [PREFIX_GROUPS[first::32] for first in range(32)]
-        return np.asarray(sum(workers.map(tally, parts)))
+        by_prefix(tally, workers)
+    return sums.total
 
 
 def _least_reliable(tally: NDArray[np.int64]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.local import CountingPlan
-from seqdice.counts.sorted.segments import PARTITIONS
+from seqdice.counts.sorted.merging import by_prefix
 from seqdice.counts.sorted.sorter import Sorter
 from seqdice.counts.sorted.storage import Budget
 from seqdice.io.temporary import Folder
@@ -27,6 +27,6 @@ def as_canonical(counts: KmerCounts, budget: Budget, threads: int | None) -> Kme
             for keys, forward in counts.partition(prefix):
                 sorter.add(words.counted_under(keys), forward)
 
-        room.workers.run(add, range(PARTITIONS))
+        by_prefix(add, room.workers)
         store = replace(sorter.sorted_counts(min_count=1), folder=folder)
     return replace(counts, _words=words, _store=store, _budget=budget)

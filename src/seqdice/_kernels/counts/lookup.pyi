@@ -1,9 +1,9 @@
-from seqdice._kernels.buffers import Int64s, UInt64s
+from seqdice._kernels.buffers import Bytes, Int64s, UInt64s
 
 def enter(
-    keys: UInt64s, counts: UInt64s, shift: int, count_bits: int, entries: UInt64s, sizes: Int64s
+    keys: UInt64s, counts: UInt64s, shift: int, region: Int64s, lines: UInt64s, filled: Bytes
 ) -> None: ...
 def look_up(
-    keys: UInt64s, shift: int, count_bits: int, entries: UInt64s, starts: Int64s, counts: UInt64s
+    keys: UInt64s, shift: int, regions: Int64s, lines: UInt64s, counts: UInt64s
 ) -> None: ...
 def count_found(counts: UInt64s, edges: Int64s, found: Int64s) -> None: ...

@@ -1,9 +1,13 @@
 """Going through several sorted lists of counts together, and storing what comes of it."""
 
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, get_args
+from itertools import chain
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice._kernels.counts.merging import merge
 from seqdice.counts.sorted.room import threads_within
@@ -12,7 +16,6 @@ from seqdice.counts.sorted.segments import (
     Counted,
     KeySplit,
     Partitioned,
-    Segment,
     SortedCounts,
     pack,
     sink_for,
@@ -25,10 +28,36 @@ from seqdice.words import KEY
 Rule = Literal["sum", "intersection", "union", "difference", "within", "without"]
 """How a word's two counts become one."""
 
-PREFIX_GROUPS = [range(part.start, part.stop) for part in slices(PARTITIONS, 8)]
-"""The prefixes, as parts for threads."""
+Result = TypeVar("Result")
 
+_PREFIXES_IN_A_PART = 8
 _NO_WORDS: Counted = np.empty(0, KEY), np.empty(0, np.uint64)
+
+
+def by_prefix(job: Callable[[int], Result], workers: Workers) -> list[Result]:
+    """The result of `job` for each prefix. A thread takes a few at once, since each is quick."""
+
+    def do_some(part: slice) -> list[Result]:
+        return list(map(job, range(part.start, part.stop)))
+
+    parts = workers.map(do_some, slices(PARTITIONS, _PREFIXES_IN_A_PART))
+    return list(chain.from_iterable(parts))
+
+
+class ThreadSums:
+    """An array of whole numbers for each thread to add to, without a lock."""
+
+    def __init__(self, *shape: int) -> None:
+        self._zeros: Callable[[], NDArray[np.int64]] = lambda: np.zeros(shape, np.int64)
+        self._by_thread: defaultdict[int, NDArray[np.int64]] = defaultdict(self._zeros)
+
+    @property
+    def mine(self) -> NDArray[np.int64]:
+        return self._by_thread[threading.get_ident()]
+
+    @property
+    def total(self) -> NDArray[np.int64]:
+        return sum(self._by_thread.values(), self._zeros())
 
 
 def merged(first: Counted, second: Counted, rule: Rule) -> Counted:
@@ -87,9 +116,5 @@ def stored(
         Workers(threads_within(budget.memory, threads)) as workers,
     ):
         sink = sink_for(most_words, split, budget, folder)
-
-        def store(prefixes: range) -> list[list[Segment]]:
-            return [pack(lists_of(prefix), split, sink) for prefix in prefixes]
-
-        groups = workers.map(store, PREFIX_GROUPS)
-        return SortedCounts(split, [segments for group in groups for segments in group], folder)
+        segments = by_prefix(lambda prefix: pack(lists_of(prefix), split, sink), workers)
+        return SortedCounts(split, segments, folder)
