@@ -136,10 +136,10 @@ def assembly_quality(
 
     Examples
     --------
-    >>> genome = b"GATTACAGGCTTAACGGTCATGCCGTAAGC"
+    >>> genome = b"GATTACAGGCTTAACGGTCATGCCGTAAGCTTGACCATAG"
     >>> quality = assembly_quality(genome.replace(b"AACG", b"ATCG"), genome, 11)
     >>> quality.missing, quality.words, quality.missing_intervals["start"]
-    (11, 20, array([3]))
+    (11, 30, array([3]))
     """
     if min_reliable is not None:
         min_reliable = whole_number(min_reliable, "min_reliable", 1)

@@ -145,7 +145,7 @@ class Spectrum(Immutable):
         if self._histogram.strand is None:
             notes.append(
                 f"The histogram is taken to be of canonical {self.k}-mers. Counts of one strand "
-                "(jellyfish without -C, seqdice without --strand canonical) double the size."
+                "(jellyfish without -C, kmc -b) double the size."
             )
         return notes
 
