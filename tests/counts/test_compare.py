@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from spectrum_samples import genome, reads_of
 from support import ECOLI, LAMBDA, plain_count, random_text, real_data, reverse_complement
 
 import seqdice as sd
@@ -89,15 +90,26 @@ def test_progress_runs_on_through_the_files():
     assert calls[-1] == (3 * LAMBDA.stat().st_size,) * 2
 
 
-def test_reads_and_short_words_come_with_a_warning():
-    genome = random_text(3000)
-    reads = [genome[at : at + 100].encode() for at in range(0, 2901, 5)] + [b"ACGT" * 3 + b"G" * 20]
-    with pytest.warns(sd.InputWarning, match="look like reads.*: reads"):
-        sd.compare_kmers({"genome": genome, "reads": reads})
-    pairs = sd.compare_kmers([reads, reads[:-1]], min_count=2)
-    assert pairs["jaccard"] == 1
+def test_the_errors_of_reads_are_left_out_and_a_genome_is_whole(caplog):
+    reads = reads_of([codes := genome(20_000)], 30)
+    whole = codes.tobytes().translate(b"ACGT".ljust(256))
+    assert sd.compare_kmers([reads, whole], min_count=1)["ani"] < 0.98
+    pairs = sd.compare_kmers({"reads": reads, "genome": whole})
+    assert pairs["ani"] > 0.999
+    assert "reads is taken for reads" in caplog.text
+    with pytest.warns(sd.InputWarning, match="sample2 does not look like deep reads"):
+        sd.compare_kmers([reads, whole], min_count=3)
+
+
+def test_short_words_come_with_a_warning():
     with pytest.warns(sd.InputWarning, match="Use a larger k"):
-        sd.compare_kmers([LAMBDA, genome.encode()], 9)
+        sd.compare_kmers([LAMBDA, random_text(3000).encode()], 9)
+
+
+def test_the_records_of_one_file(write):
+    genomes = strains(3)
+    path = write("".join(f">{name}\n{text}\n" for name, text in genomes.items()))
+    assert_equals_sets(sd.compare_kmers(sd.read_sequences(path)), genomes, 21)
 
 
 def test_one_sample_or_a_missing_one_is_refused():
@@ -105,6 +117,10 @@ def test_one_sample_or_a_missing_one_is_refused():
         sd.compare_kmers(LAMBDA)
     with pytest.raises(sd.InputError, match=r"missing\.fa: No such file"):
         sd.compare_kmers({"a": LAMBDA, "b": "missing.fa"})
+    with pytest.raises(sd.InputError, match=r"first\.fa\.gz: No such file"):
+        sd.compare_kmers([LAMBDA, ("first.fa.gz", LAMBDA)])
+    with pytest.raises(sd.InputError, match="rare words of each strand are lost"):
+        sd.compare_kmers([LAMBDA, sd.count_kmers(LAMBDA, 21, min_count=2)])
 
 
 def test_the_heat_map_puts_like_samples_together():

@@ -11,21 +11,21 @@ from seqdice.alphabet import Alphabet
 from seqdice.checks import whole_number
 from seqdice.counts.count import budget_of
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.samples import Sample, Sources, common_words, samples_of
+from seqdice.counts.samples import Sample, Sources, common_words, samples_of, warn_of_chance
 from seqdice.counts.sorted.merging import ThreadSums, aligned, by_prefix, stored
 from seqdice.counts.sorted.room import Scratch, threads_within
 from seqdice.counts.sorted.segments import SortedCounts
 from seqdice.counts.sorted.storage import Budget
+from seqdice.counts.spectrum.peaks import find_peak
 from seqdice.errors import InputError
 from seqdice.io.sequences.options import Options, lists_options
-from seqdice.notes import abridged, warn
+from seqdice.notes import note, warn
 from seqdice.parallel import Workers
 from seqdice.table import Table
 from seqdice.words import KEY, Words
 
 _LANES = 32  # of 64 words each, in a sample's row of bits
 _BYTES_PER_PAIR = 100  # in the result, and on the way to it
-_TOLERABLE_CHANCE = 0.01  # that a sample has a word taken at random
 
 
 @lists_options
@@ -33,7 +33,7 @@ def compare_kmers(
     sources: Sources,
     k: int | None = None,
     *,
-    min_count: int = 1,
+    min_count: int | None = None,
     alphabet: str | Alphabet | None = None,
     **options: Unpack[Options],
 ) -> Table:
@@ -46,8 +46,9 @@ def compare_kmers(
         files; or `KmerCounts`, or their archive. A mapping, or (name, sample) pairs, names them.
     k : int, optional
         The length of a word. The default is that of the counts, or else 21.
-    min_count : int
-        A sample has only the words that it has so many times. For reads, use 2 or more.
+    min_count : int, optional
+        Every sample has only the words that it has so many times. By default a genome has all, and
+        reads have those past the valley between their errors and their coverage peak.
     alphabet : {"dna", "rna", "protein"} or Alphabet, optional
         The default is that of the counts, or else DNA.
     skip_masked, threads, max_memory, progress, executor, temp_dir
@@ -67,7 +68,7 @@ def compare_kmers(
     >>> pairs["shared"], pairs["jaccard"], pairs["ani"].round(3)
     (array([6]), array([0.6]), array([0.974]))
     """
-    min_count = whole_number(min_count, "min_count", 1)
+    min_count = None if min_count is None else whole_number(min_count, "min_count", 1)
     samples = samples_of(sources, alphabet, **options)
     if len(samples) < 2:
         raise InputError(
@@ -83,7 +84,7 @@ def compare_kmers(
 
     tables = list(_held(samples, words, min_count, budget))
     sizes = np.array([table.distinct for table in tables])
-    _warn_of_chance(words, int(sizes.max()))
+    warn_of_chance(words, int(sizes.max()), "even unrelated samples get a high ani")
     first, second = np.triu_indices(len(samples), 1)
     shared = _shared_words(tables, threads)[first, second]
     names = np.array([sample.name for sample in samples], object)
@@ -102,16 +103,15 @@ def compare_kmers(
 
 
 def _held(
-    samples: list[Sample], words: Words, min_count: int, budget: Budget
+    samples: list[Sample], words: Words, min_count: int | None, budget: Budget
 ) -> Iterator[SortedCounts]:
     """Each sample's words. They stay in half of the memory while they fit, and then go to disk."""
     half = budget.memory // 2 + 1
     room = half
-    reads = []
     for sample in samples:
-        counts = sample.changed(max_memory=half).counts(words, min_count)
-        if _looks_like_reads(counts):
-            reads.append(sample.name)
+        counts = _without_errors(
+            sample.changed(max_memory=half).counts(words), min_count, sample.name
+        )
         table = counts._store
         if not isinstance(table, SortedCounts) or counts.min_count > 1 or table.bytes_held > room:
             left = budget._replace(memory=room)
@@ -120,25 +120,26 @@ def _held(
         room -= table.bytes_held
         del counts
         yield table
-    if reads:
-        warn(
-            "These samples look like reads, whose errors lower jaccard and ani: "
-            f"{abridged(reads, 3)}. Leave the errors out with --min-count (min_count=), such as 3."
-        )
 
 
-def _looks_like_reads(counts: KmerCounts) -> bool:
-    """Many records, and each word twice on average, which few genomes reach."""
-    return counts.min_count == 1 and counts.records >= 100 and counts.total > 2 * counts.distinct
-
-
-def _warn_of_chance(words: Words, distinct: int) -> None:
-    possible = words.possible / (2 if words.strand == "canonical" else 1)
-    if (chance := distinct / possible) > _TOLERABLE_CHANCE:
-        warn(
-            f"A sample has {min(1, chance):.0%} of all words of {words.k} letters, so even "
-            "unrelated ones share many, and their ani is too high. Use a larger k."
-        )
+def _without_errors(counts: KmerCounts, min_count: int | None, name: str) -> KmerCounts:
+    """Each error in a read makes k words of its own, which would soon outnumber the genome's."""
+    # Many records, and each word twice on average, which few genomes reach.
+    looks_like_reads = counts.records >= 100 and counts.total > 2 * counts.distinct
+    if min_count is not None:
+        kept = counts.at_least(min_count)
+        if not looks_like_reads and 2 * kept.distinct < counts.distinct:
+            warn(f"{name} does not look like deep reads, and the least count leaves little of it.")
+        return kept
+    if not looks_like_reads or counts.min_count > 1:
+        return counts
+    histogram = counts.histogram()
+    if (peak := find_peak(histogram["count"], histogram["words"])) is None:
+        warn(f"If {name} is reads, its errors lower jaccard and ani. It has no coverage peak.")
+        return counts
+    if peak.valley > 1:
+        note(f"{name} is taken for reads, and counts below {peak.valley} for errors.")
+    return counts.at_least(peak.valley)
 
 
 def _shared_words(tables: Sequence[SortedCounts], threads: int) -> NDArray[np.int64]:

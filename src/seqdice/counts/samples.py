@@ -4,20 +4,25 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from seqdice.alphabet import Alphabet
 from seqdice.counts.count import budget_of, count_kmers, given_counts
+from seqdice.counts.dense import DenseCounts
 from seqdice.counts.kmers import KmerCounts
 from seqdice.counts.strands import as_canonical
 from seqdice.errors import InputError
 from seqdice.io.archive import is_archive, read_archive
+from seqdice.io.sequences.generated import Records
 from seqdice.io.sequences.inputs import is_one_item, is_path, letters_or_file
 from seqdice.io.sequences.source import Sequences
+from seqdice.notes import warn
 from seqdice.parallel import Progress
 from seqdice.words import Strand, Words
 
 USUAL_K = 21  # long enough that a word is seldom in a genome by chance
+_TOLERABLE_CHANCE = 0.01  # that a table has a word taken at random
 
 Sources = Iterable[Any] | Mapping[str, Any] | Sequences
 """A source for each sample."""
@@ -44,26 +49,31 @@ class Sample:
     def changed(self, **options: Any) -> "Sample":
         return replace(self, sequences=self.sequences.changed(**options))
 
-    def counts(self, words: Words, min_count: int = 1) -> KmerCounts:
-        """What counting these words gives, also from counts of longer words or of one strand."""
+    def counts(self, words: Words, exact: bool = True) -> KmerCounts:
+        """What counting these words gives, also from counts of longer words or of one strand.
+
+        Unless `exact`, it is enough that they have the right words.
+        """
         if self.counted is None:
-            return count_kmers(
-                self.sequences, words.k, words.alphabet, words.strand, min_count=min_count
-            )
+            return count_kmers(self.sequences, words.k, words.alphabet, words.strand)
         counts = given_counts(self.sequences, keep_dense=self.counted.k > words.k)
         assert counts is not None
-        try:
-            counts = counts.shorter(words.k)
-            if (counts.strand, words.strand, counts.min_count) == ("forward", "canonical", 1):
-                counts = as_canonical(counts, budget_of(self.sequences), self.sequences.threads)
+        problem = f"{self.name} ({self.counted}) cannot give the words that are needed ({words})."
+        is_plain_table = isinstance(counts._store, DenseCounts) and counts.min_count == 1
+        if counts.k < words.k or (counts.k > words.k and not is_plain_table):
+            raise InputError(f"{problem} Leave k out, or count again.")
+        counts = counts.shorter(words.k)
+        if (counts.strand, words.strand) == ("forward", "canonical"):
+            if exact and counts.min_count > 1:
+                raise InputError(
+                    f"{problem} The rare words of each strand are lost. Count again, canonical."
+                )
+            counts = as_canonical(counts, budget_of(self.sequences), self.sequences.threads)
+        elif counts.strand == "forward" and is_plain_table:
             counts = counts.with_strand(words.strand)
-            words.require_same(counts._words, "combine")
-        except InputError as error:
-            raise InputError(
-                f"{self.name} ({self.counted}) cannot give the words that are needed ({words}). "
-                f"{error}"
-            ) from None
-        return counts if min_count == 1 else counts.at_least(min_count)
+        if counts._words != words:
+            raise InputError(f"{problem} Count again.")
+        return counts
 
 
 def samples_of(sources: Sources, alphabet: str | Alphabet | None, **options: Any) -> list[Sample]:
@@ -75,7 +85,7 @@ def samples_of(sources: Sources, alphabet: str | Alphabet | None, **options: Any
         return [Sample(whole.name, whole)]
     if isinstance(sources, Mapping):
         sources = sources.items()
-    elif is_one_item(sources):
+    elif is_one_item(sources) and not isinstance(sources, Records):
         sources = [sources]
     named = (_named(item, f"sample{number}") for number, item in enumerate(sources, 1))
     return together([Sample(name, Sequences(item, alphabet, **options)) for name, item in named])
@@ -91,7 +101,11 @@ def _named(item: Any, default: str) -> tuple[str, Any]:
 
 
 def _is_two_files(first: Any, second: Any) -> bool:
-    return is_path(first) and is_path(second) and os.path.isfile(first) and first != second
+    """The first may be mistyped, which must not make it a name."""
+    if not (is_path(first) and is_path(second)) or first == second:
+        return False
+    suffix = Path(first).suffix
+    return os.path.isfile(first) or (bool(suffix) and os.fspath(second).endswith(suffix))
 
 
 def together(samples: list[Sample]) -> list[Sample]:
@@ -141,3 +155,13 @@ def counted_strand(samples: list[Sample]) -> Strand | None:
         listed = "; ".join(f"{name} is {strand}" for strand, name in strands.items())
         raise InputError(f"Cannot combine counts that differ in strand: {listed}.")
     return next(iter(strands), None)
+
+
+def warn_of_chance(words: Words, distinct: int, consequence: str) -> None:
+    """If a table of so many words would have many of an unrelated sequence's."""
+    possible = words.possible / (2 if words.strand == "canonical" else 1)
+    if (chance := min(1, distinct / possible)) > _TOLERABLE_CHANCE:
+        warn(
+            f"A table has {chance:.0%} of all words of {words.k} letters, so {consequence}. "
+            "Use a larger k."
+        )

@@ -2,7 +2,7 @@
 
 Examples:
   seqdice compare genomes/*.fa.gz -o pairs.tsv --plot identity.png
-  seqdice compare isolate.fq.gz other.fq.gz --min-count 3
+  seqdice compare isolate.fq.gz reference.fa
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,7 +13,9 @@ from seqdice.cli import options, output
 
 def configure(parser: ArgumentParser) -> None:
     options.add_shared_k(parser)
-    options.add_whole_number(parser, "--min-count", "drop each sample's rarer words", 1)
+    options.add_whole_number(
+        parser, "--min-count", "drop every sample's rarer words (default: the errors of reads)"
+    )
     options.add_sequences(parser, also=", or saved counts")
     options.add_plot(parser, "the identities as a heat map")
     options.add_output(parser)
