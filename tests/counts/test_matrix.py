@@ -97,7 +97,12 @@ def test_a_new_genome_gets_the_columns_of_saved_counts(tmp_path, write, k):
     for path, text in zip(paths, STRAINS.values(), strict=True):
         sd.count_kmers(text.encode(), k, strand="canonical").save(path)
     mixed = [paths[0], sd.load(paths[1]), write(f">c\n{STRAINS['c']}\n")]
-    for source in mixed, iter(paths), dict(zip(STRAINS, paths, strict=True)):
+    for source in (
+        mixed,
+        iter(paths),
+        {"a": str(write(f">a\n{STRAINS['a']}\n")), "b": paths[1], "c": paths[2]},
+        dict(zip(STRAINS, paths, strict=True)),
+    ):
         assert rows_of(matrix := sd.kmer_matrix(source)) == plain
     assert (matrix.names, matrix.k, matrix.strand) == (list(STRAINS), k, "canonical")
 
@@ -148,8 +153,22 @@ def test_the_command_with_saved_counts_and_columns(cli, write, tmp_path):
     for path, text in zip(paths, [b"A" * 23 + b"C", b"A" * 22 + b"G"], strict=True):
         sd.count_kmers(text, 21).save(path)
     wide = f"name\t{'A' * 21}\n{paths[0]}\t3\n{paths[1]}\t2\n"
-    assert cli("matrix", *paths, "--min-samples", 2).stdout == wide
+    assert cli("matrix", *paths, "--min-samples", 2, "--strand=canonical").stdout == wide
     assert cli("matrix", *paths).stdout.count("\n") == 5
-    cli("matrix", *paths, "--min-samples", 2, "-o", training := tmp_path / "training.npz")
+    cli(
+        "matrix",
+        *paths,
+        "--min-samples",
+        2,
+        "--strand=forward",
+        "-o",
+        training := tmp_path / "training.npz",
+    )
     new = write(f">x\n{'A' * 25}T\n")
     assert cli("matrix", new, "--columns", training).stdout == f"name\t{'A' * 21}\nx\t5\n"
+
+
+def test_a_mixture_refuses_chosen_columns():
+    matrix = sd.kmer_matrix(STRAINS, columns=list("TGCA"), strand="both")
+    with pytest.raises(sd.InputError, match="a column for every word, in order"):
+        sd.MarkovMixture.fit(matrix, 2, order=0)

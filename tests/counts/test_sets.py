@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from support import ECOLI, LAMBDA, as_dict, plain_count, random_text, real_data
+from support import ECOLI, LAMBDA, as_dict, plain_count, random_text, real_data, reverse_complement
 
 import seqdice as sd
 from seqdice.counts.sorted import segments
@@ -172,3 +172,23 @@ def test_forward_counts_become_canonical_only_on_request(three_files, k):
         sd.combine_kmers({"a": samples[0], "b": sd.count_kmers(second, 9)}, "union")
     with pytest.raises(sd.InputError, match=r"sample1 .* cannot give the words"):
         sd.combine_kmers(samples[:1], "union", k + 1)
+
+
+def test_forward_counts_of_opposite_orientations():
+    genome = random_text(3000)
+    a, b = (sd.count_kmers(text.encode(), 21) for text in (genome, reverse_complement(genome)))
+    with pytest.warns(sd.InputWarning, match="opposite strands"):
+        assert a.without(b) == a
+    with pytest.raises(sd.InputError, match="Give the strand"):
+        sd.combine_kmers([a, b], "without")
+    assert sd.combine_kmers([a, b], "without", strand="forward") == a
+    assert sd.combine_kmers([a, b], "without", strand="canonical").distinct == 0
+    with pytest.warns(sd.InputWarning, match="Give the strand"):
+        sd.kmer_matrix([a, b], min_samples=2)
+
+
+def test_a_range_of_one_sample_keeps_to_the_budget(tmp_path):
+    counts = sd.count_kmers(LAMBDA, 21)
+    rare = sd.combine_kmers([counts], "union", max_count=5, max_memory=100_000, temp_dir=tmp_path)
+    assert is_on_disk(rare)
+    assert list(tmp_path.iterdir())

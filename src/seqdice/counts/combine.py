@@ -1,10 +1,12 @@
 """Set algebra on any number of samples, within a memory budget."""
 
+from dataclasses import replace
 from typing import Literal, Unpack, get_args
 
 from seqdice.alphabet import Alphabet
 from seqdice.counts.count import budget_of
 from seqdice.counts.kmers import KmerCounts, count_range
+from seqdice.counts.orientation import meet_on_opposite_strands
 from seqdice.counts.samples import Sources, common_words, counted_strand, samples_of
 from seqdice.errors import InputError
 from seqdice.io.sequences.options import Options, lists_options
@@ -65,9 +67,16 @@ def combine_kmers(
 
     # The result so far takes up to a third of the memory, and the next sample may have the rest.
     first, *others = (each.changed(max_memory=budget.memory * 2 // 3 + 1) for each in samples)
-    result = first.counts(words)
+    result = replace(first.counts(words), _budget=budget)
     for sample in others:
-        result = result._combined(sample.counts(words), operation, threads, budget)
+        counts = sample.counts(words)
+        if strand is None and meet_on_opposite_strands(result, counts):
+            raise InputError(
+                f"{sample.name} shares many words with {first.name} on the opposite strand, which "
+                "forward counts keep apart. Give the strand: canonical, or forward to keep them so."
+            )
+        result = result._combined(counts, operation, threads, budget)
+        del counts
     if result.is_derived and (min_count, max_count) == (1, None):
         return result
     return result.between(min_count, max_count, threads=threads)

@@ -16,6 +16,7 @@ from seqdice.counts.coverage import counts_along, coverage_of
 from seqdice.counts.dense import DenseCounts, pooled
 from seqdice.counts.histogram import KmerHistogram, Tally
 from seqdice.counts.index import Finder, IndexCache
+from seqdice.counts.orientation import meet_on_opposite_strands
 from seqdice.counts.sorted.merging import Rule, aligned, merged, stored
 from seqdice.counts.sorted.segments import (
     PARTITIONS,
@@ -32,6 +33,7 @@ from seqdice.io.sequences.inputs import is_path, letters_or_file
 from seqdice.io.sequences.options import LocalOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.machine import require_memory
+from seqdice.notes import warn
 from seqdice.parallel import Workers
 from seqdice.table import Table
 from seqdice.words import KEY, Keys, Strand, Words
@@ -419,13 +421,13 @@ class KmerCounts(Saveable):
         return self if zero == 0 else NotImplemented
 
     def __and__(self, other: "KmerCounts") -> "KmerCounts":
-        return self._combined(other, "intersection")
+        return self._as_sets(other, "intersection")
 
     def __or__(self, other: "KmerCounts") -> "KmerCounts":
-        return self._combined(other, "union")
+        return self._as_sets(other, "union")
 
     def __sub__(self, other: "KmerCounts") -> "KmerCounts":
-        return self._combined(other, "difference")
+        return self._as_sets(other, "difference")
 
     def within(self, other: "KmerCounts") -> "KmerCounts":
         """These counts, for the words that `other` has.
@@ -447,7 +449,7 @@ class KmerCounts(Saveable):
         >>> a.within(b)["AA"], (a & b)["AA"], (a - b)["AA"], a.without(b)["AA"]
         (3, 1, 2, 0)
         """
-        return self._combined(other, "within")
+        return self._as_sets(other, "within")
 
     def without(self, other: "KmerCounts") -> "KmerCounts":
         """These counts, for the words that `other` lacks.
@@ -462,7 +464,7 @@ class KmerCounts(Saveable):
         KmerCounts
             Derived ones.
         """
-        return self._combined(other, "without")
+        return self._as_sets(other, "without")
 
     def between(
         self, least: int, most: int | None = None, *, threads: int | None = None
@@ -495,6 +497,19 @@ class KmerCounts(Saveable):
     def _split(self) -> KeySplit:
         return KeySplit.of(self._words.possible)
 
+    def _as_sets(self, other: "KmerCounts", rule: Rule) -> "KmerCounts":
+        if not isinstance(other, KmerCounts):
+            raise InputError(
+                f"Counts combine with other counts, not with {type(other).__name__}. For files, "
+                "use sd.combine_kmers."
+            )
+        if meet_on_opposite_strands(self, other):
+            warn(
+                "These forward counts share many words on opposite strands, and so keep them "
+                'apart. To join them, count with strand="canonical".'
+            )
+        return self._combined(other, rule)
+
     def _combined(
         self,
         other: "KmerCounts",
@@ -503,11 +518,6 @@ class KmerCounts(Saveable):
         budget: Budget | None = None,
     ) -> "KmerCounts":
         """The default budget is the smaller of the two that they were made with."""
-        if not isinstance(other, KmerCounts):
-            raise InputError(
-                f"Counts combine with other counts, not with {type(other).__name__}. For files, "
-                "use sd.combine_kmers."
-            )
         self._words.require_same(other._words, "add" if rule == "sum" else "combine")
         budget = budget or min(self._budget, other._budget, key=lambda budget: budget.memory)
         is_derived = rule != "sum" or self.is_derived or other.is_derived

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import Alphabet, as_alphabet
+from seqdice.alphabet import DNA, Alphabet, as_alphabet
 from seqdice.arrays import sparse_rows
 from seqdice.checks import whole_number
 from seqdice.counts.count import count_words, has_counts
@@ -18,19 +19,21 @@ from seqdice.counts.matrix_columns import FixedColumns, GivenColumns, with_commo
 from seqdice.counts.matrix_rows import RowCounter, SparseRows
 from seqdice.counts.samples import Sample, common_words, counted_strand, samples_of
 from seqdice.errors import InputError
-from seqdice.io.archive import is_archive
 from seqdice.io.sequences.coordinates import with_origins
 from seqdice.io.sequences.inputs import is_path
 from seqdice.io.sequences.options import PlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.io.sequences.windows import WHOLE_RECORD
 from seqdice.machine import require_memory
-from seqdice.notes import note
+from seqdice.notes import note, warn
 from seqdice.parallel import Workers, slices
 from seqdice.words import Keys, Strand, Words
 
 DENSE_UP_TO = 4**5  # words
 ALL_COLUMNS_UP_TO = 4**12
+
+_MOST_SAMPLES = 100_000
+_TELLING_K = 15  # a longer word is seldom on both strands of one genome
 
 _NamedRows = tuple[list[str], Any]
 """A batch of rows: their names, and their counts as an array or as `SparseRows`."""
@@ -95,6 +98,13 @@ def kmer_matrix(
     if min_samples and columns is not None:
         raise InputError("Give either the columns or min_samples, which would drop some of them.")
     job = _Job(source, k, alphabet, strand, sparse, columns, options)
+    words = job.counter.words
+    is_forward_dna = words.strand == "forward" and words.alphabet == DNA
+    if min_samples and strand is None and is_forward_dna and words.k >= _TELLING_K:
+        warn(
+            "These are the words of one strand, so genomes and contigs in opposite orientations "
+            "share none. Give the strand: canonical, or forward to keep them apart."
+        )
     all_names: list[str] = []
     batches = []
     size = 0
@@ -223,7 +233,8 @@ def _counted_samples(
 ) -> list[Sample]:
     """A sample for each item of a source that has counts, and none for any other source."""
     if isinstance(source, Mapping):
-        if KmerCounts not in map(type, source.values()) and not _starts_with_archive(source):
+        # A mapping of millions is one of reads, and not worth going through.
+        if not any(map(_is_counts, islice(source.values(), _MOST_SAMPLES))):
             return []
     elif not has_counts(sequences):
         return []
@@ -232,10 +243,9 @@ def _counted_samples(
     return samples_of(source, alphabet, **options)
 
 
-def _starts_with_archive(named: Mapping[str, Any]) -> bool:
-    """Only the first is looked at, since a mapping may hold millions of reads."""
-    first: Any = next(iter(named.values()), None)
-    return is_path(first) and os.path.isfile(first) and is_archive(first)
+def _is_counts(item: Any) -> bool:
+    """In a mapping a `str` is mostly a sequence, so an archive goes by its name."""
+    return isinstance(item, KmerCounts) or (is_path(item) and os.fspath(item).endswith(".npz"))
 
 
 def _named_rows(

@@ -128,6 +128,8 @@ class MarkovMixture(Immutable, Saveable):
         ):
             shape = f"k = {wanted.k}, {letters}, {wanted.strand}"
             raise InputError(f"This needs a matrix with {shape}; got {matrix}.")
+        if not np.array_equal(matrix.columns, np.arange(wanted.possible)):
+            raise InputError(f"This needs a column for every word, in order; got {matrix}.")
         return matrix
 
     @classmethod

@@ -2,7 +2,7 @@
 
 Examples:
   seqdice matrix contigs.fa -k 4 --strand canonical -o tetranucleotides.tsv
-  seqdice matrix strains/*.npz --min-samples 2 -o training.npz
+  seqdice matrix strains/*.npz --strand canonical --min-samples 2 -o training.npz
   seqdice matrix new.fa --by-file --columns training.npz -o new.npz
 """
 
