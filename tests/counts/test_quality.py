@@ -58,6 +58,7 @@ def test_against_the_definitions():
         missing = [at for at, word in valid.items() if word not in in_reads]
         found = [quality.records[column][row] for column in quality.records]
         assert found[:3] == [name, len(valid), len(missing)]
+        assert found[4] == (bool(valid) and not missing)
         assert found[3] == pytest.approx(phred(len(missing), len(valid)), nan_ok=True)
         for at in missing:
             if intervals and intervals[-1][0] == name and at < intervals[-1][2]:
@@ -102,6 +103,11 @@ def test_a_perfect_assembly_has_a_lower_bound():
 def test_a_reference_in_place_of_reads():
     quality = sd.assembly_quality(GENOME[:6000].encode(), GENOME.encode())
     assert (quality.min_reliable, quality.completeness) == (1, 5980 / 12_300)
+    repeat = random_text(4000, seed=5)
+    collapsed = sd.assembly_quality(
+        {"a": GENOME[:6000], "b": repeat}, [GENOME.encode()] + [repeat.encode()] * 10
+    )
+    assert collapsed.completeness == (5980 + 3980) / (12_300 + 3980)
 
 
 def test_saved_counts_of_one_strand_on_disk_and_an_iterator(tmp_path):
@@ -133,7 +139,9 @@ def test_the_command(cli, write, tmp_path):
     )
     assert json.loads(done.stdout)["missing"] == 2 * K
     assert bed.read_text() == "=a\t980\t1021\t21\n=a\t4980\t5021\t21\n"
-    assert rows.read_text().startswith("record\twords\tmissing\tqv\n'=a\t12880\t42\t38.")
+    assert rows.read_text().startswith(
+        "record\twords\tmissing\tqv\tis_lower_bound\n'=a\t12880\t42\t38."
+    )
     assert plot.stat().st_size > 1000
     cli(
         "quality",

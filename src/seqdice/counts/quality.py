@@ -25,7 +25,7 @@ from seqdice.table import Table
 
 MOST_COPIES = 5
 _MOST_READ_COUNT = (1 << 16) - 1
-_SEEN_ONCE_IN_A_GENOME = 0.9  # of an assembly's single words, if the "reads" are a genome
+_LONGER_THAN_READS = 100_000  # letters in a record, on average
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +50,8 @@ class AssemblyQuality:
     reliable : int
         How many distinct words are reliable.
     records : Table
-        For each `record` of the assembly: its `words`, `missing` and `qv`, which is NaN without
-        a word and a lower bound without a missing one.
+        For each `record` of the assembly: its `words`, `missing`, `qv` and `is_lower_bound`. A
+        record without a word has a `qv` of NaN.
     missing_intervals : Table
         BED of what the missing words cover: `record`, `start` and `stop`, and how many `words`.
     copy_numbers : Table
@@ -101,7 +101,11 @@ class AssemblyQuality:
             worst = np.argsort(-self.records["missing"], kind="stable")[:10]
             rows = self.records[worst[self.records["missing"][worst] > 0]]
             heading = f"Of {len(self.records):,} records, those with the most missing words:"
-            lines += ["", heading, rows.to_text(qv=".1f")]
+            lines += [
+                "",
+                heading,
+                Table(**{name: rows[name] for name in rows.columns[:4]}).to_text(qv=".1f"),
+            ]
         return "\n".join(lines)
 
 
@@ -161,13 +165,14 @@ def assembly_quality(
         ours = of_assembly.changed(max_memory=budget.memory // 3 + 1).counts(words)
         theirs = of_reads.changed(max_memory=budget.memory * 2 // 3 + 1).counts(words)
         tally = _copies_by_count(ours, theirs, threads)
-        _warn_of_limits(tally, theirs)
+        is_reference = _is_a_genome(tally, theirs)
+        _warn_of_limits(tally, theirs, is_reference)
         missing = ours._combined(theirs, "without", threads, budget)
         del ours, theirs
         with with_origins(sequences.changed(executor=None, progress=None)) as (again, origins):
             records, intervals = located_words(missing, again, origins)
 
-    min_reliable = min_reliable or _least_reliable(tally)
+    min_reliable = min_reliable or (1 if is_reference else _least_reliable(tally))
     reliable = tally[:, min(min_reliable, _MOST_READ_COUNT) :].sum(axis=1)
     total = int(records["words"].sum())
     copies, counts = np.nonzero(tally)
@@ -184,6 +189,7 @@ def assembly_quality(
             words=records["words"],
             missing=records["found"],
             qv=_phred(records["found"], records["words"], words.k),
+            is_lower_bound=(records["found"] == 0) & (records["words"] > 0),
         ),
         missing_intervals=intervals,
         copy_numbers=Table(copies=copies, count=counts, words=tally[copies, counts]),
@@ -215,22 +221,26 @@ def _least_reliable(tally: NDArray[np.int64]) -> int:
     counts = 1 + np.flatnonzero(spectrum[1:])
     if peak := find_peak(counts, spectrum[counts]):
         return peak.valley
-    if _is_a_genome(tally):
-        return 1
     # Most errors are seen once, and the true words that are seen twice are a fair sample of all.
     warn(
         "The reads have no coverage peak, so they are shallow or noisy, and errors cannot be told "
-        "from the genome's words. Completeness is over the words seen twice, and may be low."
+        "from the genome's words. Completeness is over the words seen twice or more. For a "
+        "reference in place of reads, give --min-reliable 1 (min_reliable=1)."
     )
     return 2
 
 
-def _is_a_genome(tally: NDArray[np.int64]) -> bool:
-    """Whether the reads have once what the assembly has once, and so are a reference instead."""
-    return bool(tally[1, 1] >= _SEEN_ONCE_IN_A_GENOME * tally[1, 1:].sum())
+def _is_a_genome(tally: NDArray[np.int64], reads: KmerCounts) -> bool:
+    """Whether the reads are a reference instead, which has once most of what the assembly has once.
+
+    Shallow reads do too, but they have many such words twice.
+    """
+    once, twice, in_all = tally[1, 1], tally[1, 2], tally[1, 1:].sum()
+    has_long_records = reads.letters > _LONGER_THAN_READS * reads.records
+    return bool(has_long_records or (3 * once >= in_all and 10 * twice <= once))
 
 
-def _warn_of_limits(tally: NDArray[np.int64], reads: KmerCounts) -> None:
+def _warn_of_limits(tally: NDArray[np.int64], reads: KmerCounts, is_reference: bool) -> None:
     """Say where missing words are not the assembly's fault."""
     missing, found = tally[1:, 0].sum(), tally[1:, 1:].sum()
     if missing > found:
@@ -240,7 +250,7 @@ def _warn_of_limits(tally: NDArray[np.int64], reads: KmerCounts) -> None:
         )
     elif missing and (reads.min_count > 1 or reads.is_derived):
         warn("The reads' counts have lost words, which count as missing. QV may be too low.")
-    elif missing and not _is_a_genome(tally):
+    elif missing and not is_reference:
         # At a depth of λ, a true word is in no read with the chance e^−λ.
         by_count = tally[1, 1:].cumsum()
         depth = 1 + by_count.searchsorted(by_count[-1] / 2)  # the median, which repeats do not move
