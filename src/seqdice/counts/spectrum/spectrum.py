@@ -21,6 +21,7 @@ from seqdice.notes import warn
 from seqdice.table import Table
 
 _POOR_MISFIT = 0.15
+_MOST_HETEROZYGOSITY = 0.12
 
 
 class Spectrum(Immutable):
@@ -144,7 +145,8 @@ class Spectrum(Immutable):
             )
         if self._histogram.strand is None:
             notes.append(
-                f"The histogram is taken to be of canonical {self.k}-mers. Counts of one strand "
+                f"The histogram is taken to be of canonical {self.k}-mers. Give any other k, or "
+                "the heterozygosity is wrong. Counts of one strand "
                 "(jellyfish without -C, kmc -b) double the size."
             )
         return notes
@@ -161,6 +163,11 @@ class Spectrum(Immutable):
             doubts.append(
                 f"The model misses {self.misfit:.0%} of the spectrum. Look at the plot: the genome "
                 "may be tiny or of another ploidy, or the reads mixed or uneven."
+            )
+        if self.heterozygosity > _MOST_HETEROZYGOSITY:
+            doubts.append(
+                f"Hardly any genome is {self.heterozygosity:.0%} heterozygous. The coverage is "
+                f"more likely {self.coverage / 2:.0f} for each haplotype, and the size twice this."
             )
         return doubts
 
@@ -270,8 +277,9 @@ def _peak_of(histogram: Histogram, limit: float) -> Peak:
         cut = f" The counts stop at {limit:,.0f}: a peak past that needs {recount}."
         raise InputError(
             f"{histogram.name}: the spectrum has no coverage peak. The reads are too shallow or "
-            "too noisy, or this is an assembly. Give accurate shotgun reads, at a depth of 15 or "
-            f"more.{cut if limit < math.inf else ''}"
+            "too noisy; or these are amplicons, transcripts, nothing but repeats, or an assembly. "
+            "Give accurate shotgun reads, at a depth of 15 or more."
+            f"{cut if limit < math.inf else ''}"
         )
     is_much_pooled = words[-1] > 0.05 * words[counts >= peak.valley].sum()
     if limit < 1.3 * peak.mode or (limit < 2.5 * peak.mode and is_much_pooled):
