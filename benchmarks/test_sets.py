@@ -50,7 +50,9 @@ def test_filter(race, tmp_path, genome):
     ours, theirs = tmp_path / "ours.fq", tmp_path / "theirs.fq"
     race(
         f"`seqdice filter`, `reads30.fq` against {genome}",
-        lambda threads: run(SEQDICE, "filter", saved, reads, "-t", threads, "-o", ours),
+        lambda threads: run(
+            SEQDICE, "filter", saved, reads, "--min-share=0.25", "-t", threads, "-o", ours
+        ),
         "`kmc_tools filter`",
         lambda: run(*KMC_TOOLS, "filter", database, reads, "-ci0.25", "-cx1.0", theirs),
         rounds=1,

@@ -8,8 +8,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
-from threading import Thread
+from queue import SimpleQueue
+from threading import Event, Semaphore, Thread
 from typing import Self, TypeVar
 
 from seqdice.checks import whole_number
@@ -122,6 +124,38 @@ def interruptible(kernel: Callable[[], object]) -> None:
 
     Thread(target=run, daemon=True).start()
     done.result()
+
+
+@contextmanager
+def drawn_ahead(items: Iterator[Result], most: int) -> Iterator[Iterator[Result]]:
+    """The items, of which a thread of their own draws up to `most` ahead. None is no item.
+
+    Leaving the ``with`` block does not wait for that thread, which may be stuck on a pipe.
+    """
+    drawn: SimpleQueue[Result | Exception | None] = SimpleQueue()
+    room, left = Semaphore(most), Event()
+
+    def draw() -> None:
+        try:
+            while room.acquire() and not left.is_set() and (item := next(items, None)) is not None:
+                drawn.put(item)
+            drawn.put(None)
+        except Exception as error:
+            drawn.put(error)
+
+    def taken() -> Iterator[Result]:
+        while (item := drawn.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            room.release()
+            yield item
+
+    Thread(target=draw, daemon=True).start()
+    try:
+        yield taken()
+    finally:
+        left.set()
+        room.release()
 
 
 def remote_map(

@@ -87,6 +87,8 @@ def test_what_is_refused():
     counts = sd.count_kmers(LAMBDA, 21)
     with pytest.raises(sd.InputError, match=r"An index of 48,482 words needs 0\.6\d+ MB"):
         counts.coverage(LAMBDA, max_memory=100_000)
+    with pytest.raises(sd.InputError, match="cannot use an executor"):
+        counts.coverage(LAMBDA, executor=object())
     with pytest.raises(sd.InputError, match="several records"):
         counts.along(QUERIES)
     with pytest.raises(sd.InputError, match="'E' is not a DNA letter"):

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import os
+import threading
 
 import numpy as np
 import pytest
@@ -26,7 +28,7 @@ def reads(count, seed=0):
     return made
 
 
-def matches(*mates, share=0.25):
+def matches(*mates, share=0.05):
     words = plain_count(mates, 21, strand="canonical")
     found = sum(count for word, count in words.items() if word in WORDS)
     return found > 0 and found / words.total() >= share
@@ -77,7 +79,7 @@ def test_counts_of_any_strand_match_reads_of_both(write, counted, k):
         + fastq("b", reverse_complement(TARGET[:60]))
         + fastq("c", OTHER[:60])
     )
-    assert filtered(path, table)[1].kept == 2
+    assert filtered(path, table, min_share=0.5)[1].kept == 2
 
 
 @pytest.mark.parametrize("names", [("r{}", "r{}"), ("r{}/1", "r{}/2"), ("SRR1.{}.1", "SRR1.{}.2")])
@@ -172,5 +174,43 @@ def test_what_is_refused_before_the_work(cli, write, tmp_path):
         "cannot be read for both": [path],
         "two for two files": ["-o", out, "--paired-output", tmp_path / "second.fq"],
         "or two with their pairs": [other, other],
+        "needs a file": [other, "-o", out, "--paired-output", "-"],
+        "interleaved, or neither": ["-"],
     }.items():
         assert message in cli("filter", other, path, *more).stderr
+
+
+def test_two_pipes_that_one_program_fills(tmp_path):
+    pipes = [tmp_path / "1", tmp_path / "2"]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+
+    def produce():
+        with open(pipes[0], "w") as first, open(pipes[1], "w") as second:
+            for number in range(6000):
+                first.write(fastq(f"r{number}", "ACGT"))
+                second.write(fastq(f"r{number}", [TARGET, OTHER][number % 2][:200]))
+
+    threading.Thread(target=produce, daemon=True).start()
+    assert filtered(pipes)[1] == (12_000, 6000, 6000)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a device that is full")
+def test_a_full_disk_replaces_neither_output(write):
+    with pytest.raises(OSError, match="No space"):
+        sd.filter_reads(
+            TARGET.encode(), [write(GOOD), write(GOOD)], ["/dev/full", old := write("old")]
+        )
+    assert old.read_text() == "old"
+
+
+def test_tables_that_tell_nothing_and_options_that_cannot_apply(write):
+    counts, path = sd.count_kmers(TARGET.encode(), 21), write(GOOD)
+    with pytest.warns(sd.InputWarning, match="no words"):
+        filtered(path, counts - counts)
+    with pytest.warns(sd.InputWarning, match="unrelated reads match"):
+        filtered(path, k=7)
+    with pytest.raises(sd.InputError, match="cannot use an executor"):
+        filtered(path, counts, executor=object())
+    with pytest.raises(sd.InputError, match="binary file"):
+        sd.filter_reads(counts, path, io.StringIO())

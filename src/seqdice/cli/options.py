@@ -125,9 +125,11 @@ def add_sequences(
     add_max_memory(parser)
     if on_cluster:
         add_scheduler(parser)
-        parser.add_argument(
-            "--temp-dir", metavar="DIR", help="for temporary files; a cluster must share it"
-        )
+        add_temp_dir(parser, "for temporary files; a cluster must share it")
+
+
+def add_temp_dir(parser: ArgumentParser, help: str = "for temporary files") -> None:
+    parser.add_argument("--temp-dir", metavar="DIR", help=help)
 
 
 def add_alphabet(parser: ArgumentParser) -> None:

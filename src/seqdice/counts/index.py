@@ -97,6 +97,7 @@ class Finder:
     """Finds the words of `sequences` in a table. Threads may share one."""
 
     def __init__(self, counts: "KmerCounts", sequences: Sequences) -> None:
+        sequences.require_one_process()
         self.k = counts.k
         self._counts = counts
         self._sequences = sequences

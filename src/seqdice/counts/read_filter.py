@@ -1,27 +1,27 @@
 """Keeping or dropping reads by the share of their words that a table has."""
 
+import io
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from seqdice.alphabet import Alphabet
 from seqdice.checks import non_negative
-from seqdice.counts.count import budget_of
 from seqdice.counts.index import Finder
 from seqdice.counts.kmers import KmerCounts
-from seqdice.counts.samples import Sample, common_words, together
-from seqdice.counts.strands import as_canonical
+from seqdice.counts.samples import Sample, common_words, together, warn_of_chance
 from seqdice.errors import InputError
 from seqdice.io.output import Destination, PieceWriter, content_suffix
 from seqdice.io.sequences.blocks import Offsets
 from seqdice.io.sequences.inputs import is_path
-from seqdice.io.sequences.options import LocalOptions, lists_options
+from seqdice.io.sequences.options import SpillingOptions, lists_options
 from seqdice.io.sequences.raw_records import Ragged, RawReader, RawRecords, chosen_text, in_step
 from seqdice.io.sequences.source import Sequences, Source
-from seqdice.io.streams import FilePath, open_input
+from seqdice.io.streams import FilePath
+from seqdice.notes import warn
 from seqdice.parallel import Workers
 
 _CODES_AT_ONCE = 1 << 20
@@ -53,10 +53,10 @@ def filter_reads(
     output: Destination | Sequence[Destination],
     k: int | None = None,
     *,
-    min_share: float = 0.25,
+    min_share: float = 0.05,
     drop: bool = False,
     alphabet: str | Alphabet | None = None,
-    **options: Unpack[LocalOptions],
+    **options: Unpack[SpillingOptions],
 ) -> Filtered:
     """Write the reads that match a table of words, on either strand; or all the others.
 
@@ -80,7 +80,7 @@ def filter_reads(
         Write the reads that do not match.
     alphabet : {"dna", "rna", "protein"} or Alphabet, optional
         The default is that of the counts, or else DNA.
-    skip_masked, threads, max_memory, progress
+    skip_masked, threads, max_memory, progress, temp_dir
         As for `Sequences`.
 
     Returns
@@ -97,14 +97,14 @@ def filter_reads(
             Sample("The reads", Sequences(paths, alphabet, **options)),
         ]
     )
-    words = common_words([sample], k)
-    sequences = Sequences(of_reads.sequences, words.alphabet)
+    of_reads.sequences.require_one_process()
+    counts = _table_of(sample, k)
+    sequences = Sequences(of_reads.sequences, counts.alphabet)
+    judge = _Judge(Finder(counts, sequences), min_share, drop)
+    readers = [RawReader(path, sequences.coding(), sequences.max_memory) for path in paths]
     total = sequences.inputs.stored_size()
     with ExitStack() as stack:
-        streams = [stack.enter_context(open_input(path)) for path in paths]
-        readers = [RawReader(each, sequences.coding(), sequences.max_memory) for each in streams]
         writers = [stack.enter_context(PieceWriter.opened(each)) for each in outputs]
-        judge = _Judge(Finder(_either_strand(sample, k), sequences), min_share, drop)
 
         def work(files: list[RawRecords]) -> tuple[list[bytes], Filtered]:
             is_kept, pairs = judge.verdict(files)
@@ -119,14 +119,16 @@ def filter_reads(
 
         workers = stack.enter_context(Workers(sequences.threads))
         done = np.zeros(len(Filtered._fields), np.int64)
-        for pieces, filtered in workers.map(work, in_step(readers)):
+        for pieces, filtered in workers.map(work, stack.enter_context(closing(in_step(readers)))):
             if not done.any():
                 _require_one_format(readers, outputs)
             for writer, piece in zip(writers, pieces, strict=True):
                 writer.write(piece)
             done += filtered
             if sequences.progress is not None:
-                sequences.progress(sum(each.stored_bytes_read for each in streams), total)
+                sequences.progress(sum(each.stored_bytes_read for each in readers), total)
+        for writer in writers:  # so that a full disk stops both files from being replaced
+            writer.finish()
     return Filtered._make(done.tolist())
 
 
@@ -137,8 +139,16 @@ def _checked_files(reads: Any, output: Any) -> tuple[list[FilePath], list[Destin
         raise InputError(
             "Filter one file of reads, or two with their pairs. For other sequences, use coverage."
         )
-    if not 1 <= len(outputs) <= len(paths):
-        raise InputError("Give one output, or two for two files of pairs.")
+    if len(paths) == 2 and "-" in paths:
+        raise InputError("Standard input takes both reads of each pair, interleaved, or neither.")
+    are_files = all(
+        is_path(each) or (hasattr(each, "write") and not isinstance(each, io.TextIOBase))
+        for each in outputs
+    )
+    if not (are_files and 1 <= len(outputs) <= len(paths)):
+        raise InputError(
+            "Give a name or a binary file as the output, or two for two files of pairs."
+        )
     for files, role in (paths, "read"), (outputs, "written"):
         if (
             len(files) == 2
@@ -150,25 +160,26 @@ def _checked_files(reads: Any, output: Any) -> tuple[list[FilePath], list[Destin
 
 
 def _require_one_format(readers: list[RawReader], outputs: list[Destination]) -> None:
-    formats = ["FASTQ" if reader.parser.is_fastq else "FASTA" for reader in readers]
+    formats = ["FASTQ" if reader.is_fastq else "FASTA" for reader in readers]
     if len(set(formats)) > 1:
-        first, second = (reader.stream.name for reader in readers)
+        first, second = (reader.name for reader in readers)
         raise InputError(f"{first} is {formats[0]} and {second} is {formats[1]}; pairs need one.")
     for output in outputs:
-        if _IS_FASTQ.get(content_suffix(output)) not in (None, readers[0].parser.is_fastq):
+        if _IS_FASTQ.get(content_suffix(output)) not in (None, readers[0].is_fastq):
             raise InputError(
-                f"{output}: the reads are written unchanged, as {formats[0]}. Name it so."
+                f"{output}: the reads are written unchanged, as {formats[0]}. Name it so, or "
+                "check that the table comes before the reads."
             )
 
 
-def _either_strand(sample: Sample, k: int | None) -> KmerCounts:
+def _table_of(sample: Sample, k: int | None) -> KmerCounts:
     """Reads come from both strands, and forward counts would match only half of them."""
-    words = common_words([sample], k)
-    if sample.counted is None:
-        return sample.counts(words)
-    counts = sample.counts(sample.counted.of_length(words.k))
-    if counts.strand == "forward" and counts.alphabet.has_strands:
-        return as_canonical(counts, budget_of(sample.sequences), sample.sequences.threads)
+    has_both = sample.counted is not None and sample.counted.strand == "both"
+    words = common_words([sample], k, "both" if has_both else None)
+    counts = sample.counts(words, exact=False)
+    if not counts.distinct:
+        warn("The table has no words, so no read matches.")
+    warn_of_chance(words, counts.distinct, "unrelated reads match it")
     return counts
 
 
@@ -180,13 +191,7 @@ class _Judge(NamedTuple):
     def verdict(self, files: list[RawRecords]) -> tuple[Any, int]:
         """Whether to write each record of a file, and how many pairs there are."""
         tallies = np.sum([self._words_and_found(records.codes) for records in files], axis=0)
-        pairs = files[0].size
-        if len(files) == 1:
-            firsts = files[0].first_mates()
-            tallies[:, firsts] = tallies[:, firsts + 1] = (
-                tallies[:, firsts] + tallies[:, firsts + 1]
-            )
-            pairs = len(firsts)
+        pairs = files[0].size if len(files) == 2 else _pool_pairs(tallies, files[0].first_mates())
         words, found = tallies
         matches = (found > 0) & (found / np.maximum(words, 1) >= self.min_share)
         return matches != self.drop, pairs
@@ -200,3 +205,10 @@ class _Judge(NamedTuple):
             found = self.finder.in_spans(codes, within[:-1], within[1:])
             tallies += found.words_by_span, found.found_by_span
         return tallies
+
+
+def _pool_pairs(tallies: Offsets, firsts: Offsets) -> int:
+    """Give both records of each interleaved pair the sum of their columns. Return the pairs."""
+    tallies[:, firsts] += tallies[:, firsts + 1]
+    tallies[:, firsts + 1] = tallies[:, firsts]
+    return len(firsts)

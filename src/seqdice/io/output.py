@@ -100,6 +100,7 @@ class PieceWriter:
 
     def __init__(self, file: IO[bytes], compression: str | None = None) -> None:
         self.write = file.write  # takes what is `prepared`
+        self._file = file
         self._compression = compression
 
     @classmethod
@@ -111,8 +112,6 @@ class PieceWriter:
         compression = Path(path).suffix.lower() if is_compressed_name(path) else None
         with open_output(path) as file:
             yield cls(file, compression)
-            if compression:
-                write_compressed([], file, compression)
 
     def prepared(self, text: bytes) -> bytes:
         """A piece as it is to be stored. Any thread may call this."""
@@ -120,3 +119,9 @@ class PieceWriter:
             return text
         write_compressed([text], piece := io.BytesIO(), self._compression, is_last=False)
         return piece.getvalue()
+
+    def finish(self) -> None:
+        """After the last piece."""
+        if self._compression:
+            write_compressed([], self._file, self._compression)
+        self._file.flush()

@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_skip_masked(parser)
     options.add_threads(parser)
     options.add_max_memory(parser)
+    options.add_temp_dir(parser)
     options.add_output(parser, json=False)
     parser.add_argument("--paired-output", metavar="FILE", help="for the second file's reads")
     parser.add_argument(
@@ -42,11 +43,13 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.output in (None, "-") and (args.as_json or args.paired_output):
         args.parser.error("--json and --paired-output need -o FILE")
+    if args.paired_output == "-":
+        args.parser.error("--paired-output needs a file; without it, pairs are interleaved")
     for path in args.output, args.paired_output:
         kind = "FASTA" if output.format_named_by(path) == "FASTA" else "FASTQ"
         output.check_output(path, [args.table, *args.reads], saves=False, writes=kind)
     settings = options.picked(args, "k", "min_share", "drop", "alphabet")
-    reading = options.picked(args, "skip_masked", "threads", "max_memory")
+    reading = options.picked(args, "skip_masked", "threads", "max_memory", "temp_dir")
     with options.progress_bar() as progress, output.destination(args.output) as first:
         outputs = [first, args.paired_output] if args.paired_output else [first]
         done = sd.filter_reads(

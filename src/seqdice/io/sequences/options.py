@@ -23,6 +23,12 @@ class LocalOptions(TypedDict, total=False):
     progress: Progress | None
 
 
+class SpillingOptions(LocalOptions, total=False):
+    """For a job in this process that may write temporary files."""
+
+    temp_dir: FilePath | None
+
+
 class Options(LocalOptions, total=False):
     """For a job that an executor can share out."""
 

@@ -1,7 +1,7 @@
 """Whole FASTA or FASTQ records with their text, for a job that writes some of them unchanged."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from seqdice.io.sequences.fastx import finished
 from seqdice.io.sequences.fastx_parser import Parser, refuse_other_formats
 from seqdice.io.sequences.formats import is_fastx
 from seqdice.io.signatures import HEAD_SIZE
-from seqdice.io.streams import InputStream
+from seqdice.io.streams import FilePath, InputStream, display_name, file_size, open_input
 from seqdice.machine import require_memory
+from seqdice.parallel import drawn_ahead
 
 _MORE_THAN_A_PAIR = 3  # records
+_BATCHES_AHEAD = 64  # of a pipe, whose reads may be so many times as long as their mates
 
 
 class Ragged(NamedTuple):
@@ -107,44 +109,54 @@ class _Growing:
 class RawReader:
     """One pass through a file, in batches that never part the two reads of a pair."""
 
-    def __init__(self, stream: InputStream, coding: Coding, max_memory: int | None) -> None:
+    def __init__(self, path: FilePath, coding: Coding, max_memory: int | None) -> None:
+        self.path = path
+        self.name = display_name(path)
+        self.stored_bytes_read = 0
+        self._coding = coding
+        self._max_memory = max_memory
+        self._parser = Parser(self.name, coding)
+
+    @property
+    def is_fastq(self) -> bool:
+        """Known from the first batch on."""
+        return self._parser.is_fastq
+
+    def batches(self) -> Generator[RawRecords, None, None]:
+        """None is empty."""
+        text, codes, names = columns = _Growing(), _Growing(), _Growing()
+        with open_input(self.path) as stream:
+            for chunk in self._chunks(stream):
+                headers = np.empty(len(chunk), np.int64)
+                block = self._parser.parse(chunk, headers)
+                text.append(np.frombuffer(chunk, np.uint8), headers[: block.records])
+                codes.append(block.codes, block.record_starts)
+                lines = np.frombuffer(block.name_lines, np.uint8)
+                names.append(lines, np.append(0, np.flatnonzero(lines == ord("\n")) + 1)[:-1])
+                if not block.records:  # text and codes, in parts and joined, and the text to write
+                    what = f"{self.name}: a record of {text.size:,} bytes or more"
+                    require_memory(5 * text.size, what, self._max_memory)
+                elif count := _settled_records(names.joined()):
+                    yield RawRecords._make(column.take(count) for column in columns)
+            finished(self._parser, self.name, stream.lacks_end_marker)
+        if not self._parser.records:
+            raise InputError(f"{self.name}: there are no sequences.")
+        yield RawRecords._make(column.joined() for column in columns)
+
+    def _chunks(self, stream: InputStream) -> Iterator[memoryview]:
+        """The last line gets an end if it has none, since another record may be written next."""
         if not is_fastx(stream):
             raise InputError(
-                f"{stream.name} is not FASTA or FASTQ, whose records alone can be written "
+                f"{self.name} is not FASTA or FASTQ, whose records alone can be written "
                 "unchanged. Convert it first, as with samtools fastq."
             )
-        refuse_other_formats(stream.name, stream.peek(HEAD_SIZE), coding)
+        refuse_other_formats(self.name, stream.peek(HEAD_SIZE), self._coding)
         while stream.peek(len(BOM_UTF8)) == BOM_UTF8:
             stream.read(len(BOM_UTF8))
         stream.needs_end_marker = False
-        self.stream = stream
-        self.parser = Parser(stream.name, coding)
-        self._max_memory = max_memory
-
-    def batches(self) -> Iterator[RawRecords]:
-        """None is empty."""
-        text, codes, names = columns = _Growing(), _Growing(), _Growing()
-        for chunk in self._chunks():
-            headers = np.empty(len(chunk), np.int64)
-            block = self.parser.parse(chunk, headers)
-            text.append(np.frombuffer(chunk, np.uint8), headers[: block.records])
-            codes.append(block.codes, block.record_starts)
-            lines = np.frombuffer(block.name_lines, np.uint8)
-            names.append(lines, np.append(0, np.flatnonzero(lines == ord("\n")) + 1)[:-1])
-            if not block.records:  # text and codes, in parts and joined, and the text to write
-                what = f"{self.stream.name}: a record of {text.size:,} bytes or more"
-                require_memory(5 * text.size, what, self._max_memory)
-            elif count := _settled_records(names.joined()):
-                yield RawRecords._make(column.take(count) for column in columns)
-        finished(self.parser, self.stream.name, self.stream.lacks_end_marker)
-        if not self.parser.records:
-            raise InputError(f"{self.stream.name}: there are no sequences.")
-        yield RawRecords._make(column.joined() for column in columns)
-
-    def _chunks(self) -> Iterator[memoryview]:
-        """The last line gets an end if it has none, since another record may be written next."""
         chunk = memoryview(b"\n")
-        for chunk in self.stream.chunks(blocks.BLOCK_SIZE):
+        for chunk in stream.chunks(blocks.BLOCK_SIZE):
+            self.stored_bytes_read = stream.stored_bytes_read
             yield chunk
         if chunk[-1] not in b"\r\n":
             yield memoryview(b"\n")
@@ -159,13 +171,29 @@ def _settled_records(names: Ragged) -> int:
     return count - _MORE_THAN_A_PAIR if is_long_run else settled
 
 
-def in_step(readers: list[RawReader]) -> Iterator[list[RawRecords]]:
+def in_step(readers: list[RawReader]) -> Generator[list[RawRecords], None, None]:
     """A batch of one file; or of each of two, with as many records, which must be mates."""
     if len(readers) == 1:
         yield from ([records] for records in readers[0].batches())
         return
     first, second = readers
-    our_batches, their_batches = first.batches(), second.batches()
+    if any(map(file_size, [first.path, second.path])):
+        yield from _matched(first, first.batches(), second, second.batches())
+        return
+    # One program may fill both pipes. It would wait on one while we wait on the other.
+    with (
+        drawn_ahead(first.batches(), _BATCHES_AHEAD) as ours,
+        drawn_ahead(second.batches(), _BATCHES_AHEAD) as theirs,
+    ):
+        yield from _matched(first, ours, second, theirs)
+
+
+def _matched(
+    first: RawReader,
+    our_batches: Iterator[RawRecords],
+    second: RawReader,
+    their_batches: Iterator[RawRecords],
+) -> Iterator[list[RawRecords]]:
     ours, theirs = next(our_batches, None), next(their_batches, None)
     done = 0
     while ours and theirs:
@@ -177,8 +205,8 @@ def in_step(readers: list[RawReader]) -> Iterator[list[RawRecords]]:
                 each.names.row(at).decode(errors="replace")[:-1] for each in both
             )
             raise InputError(
-                f"Record {done + at + 1:,} is {our_name!r} in {first.stream.name} and "
-                f"{their_name!r} in {second.stream.name}, so these files are not pairs in one "
+                f"Record {done + at + 1:,} is {our_name!r} in {first.name} and "
+                f"{their_name!r} in {second.name}, so these files are not pairs in one "
                 "order. Pair them again, or filter each by itself."
             )
         yield both
@@ -190,6 +218,6 @@ def in_step(readers: list[RawReader]) -> Iterator[list[RawRecords]]:
     if ours or theirs:
         shorter, longer = (second, first) if ours else (first, second)
         raise InputError(
-            f"{shorter.stream.name} ends after {done:,} records, and {longer.stream.name} goes on. "
+            f"{shorter.name} ends after {done:,} records, and {longer.name} goes on. "
             "Files of pairs must have as many."
         )

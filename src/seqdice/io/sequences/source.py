@@ -207,6 +207,10 @@ class Sequences:
     def require_memory(self, needed: int, what: str) -> None:
         require_memory(needed, what, self.max_memory)
 
+    def require_one_process(self) -> None:
+        if self.executor is not None:
+            raise InputError("This job runs in one process, and cannot use an executor.")
+
     def kept(self, batches: Iterable[Batch], what: str) -> list[Batch]:
         """A list of tables or arrays, unless they and their join outgrow the memory on the way."""
         kept = []
@@ -248,8 +252,7 @@ class Sequences:
         Where blocks begin and end does not depend on the number of threads. A job whose result is
         exact in any order can do without `in_order`, and then has several files inflated at once.
         """
-        if self.executor is not None:
-            raise InputError("This job runs in one process, and cannot use an executor.")
+        self.require_one_process()
 
         def run(part: Part) -> tuple[list[Result], int]:
             with_codes = (block for block in part.blocks(coding) if len(block.codes) > block.lead)
