@@ -19,6 +19,7 @@ from seqdice.counts.sorted.storage import Budget
 from seqdice.counts.spectrum.peaks import find_peak
 from seqdice.errors import InputError
 from seqdice.io.sequences.options import Options, lists_options
+from seqdice.io.temporary import Folder
 from seqdice.notes import note, warn
 from seqdice.parallel import Workers
 from seqdice.table import Table
@@ -113,10 +114,13 @@ def _held(
             sample.changed(max_memory=half).counts(words), min_count, sample.name
         )
         table = counts._store
-        if not isinstance(table, SortedCounts) or counts.min_count > 1 or table.bytes_held > room:
+        if not isinstance(table, SortedCounts) or counts.min_count > 1:
             left = budget._replace(memory=room)
             threads = sample.sequences.threads
             table = stored(counts.partition, counts.distinct, counts._split, left, threads)
+        elif table.bytes_held > room:
+            with Folder(budget.temp_dir) as folder:
+                table = table.on_disk(folder)
         room -= table.bytes_held
         del counts
         yield table

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from seqdice.errors import InputError, import_extra
+from seqdice.errors import InputError
 from seqdice.plot.figures import Figure, new_figure, plain
 from seqdice.table import Table
 
 _LABELS = {"ani": "identity", "jaccard": "Jaccard index"}
+_DISTANT = 0.85
 _MOST_NAMES = 120
 _LONGEST_NAME = 40
 
@@ -45,14 +46,15 @@ def similarity(pairs: Table, column: str = "ani") -> Figure:
     figure = new_figure(side + 1.5, side)
     axes = figure.subplots()
     least = min(float(np.nanmin(values)), 0.999)
-    # Strains differ in the last few percent of identity, so those get most of the colours.
-    scale = import_extra("matplotlib.colors", "plot").PowerNorm(
-        4 if column == "ani" else 1, vmin=least, vmax=1
-    )
-    image = axes.imshow(values[np.ix_(order, order)], norm=scale, interpolation="nearest")
+    # Strains differ in the last few percent of identity, so distant species must not set the scale.
+    is_cut = column == "ani" and least < _DISTANT and (pairs["ani"] > _DISTANT).any()
+    least = _DISTANT if is_cut else least
+    image = axes.imshow(values[np.ix_(order, order)], vmin=least, vmax=1, interpolation="nearest")
     axes.set_facecolor("lightgrey")
     grey = " (grey: nothing shared)" if np.isnan(values).any() else ""
-    figure.colorbar(image, label=_LABELS[column] + grey, shrink=0.7)
+    figure.colorbar(
+        image, label=_LABELS[column] + grey, shrink=0.7, extend="min" if is_cut else "neither"
+    )
     labels = _short_names(names[order]) if len(names) <= _MOST_NAMES else []
     axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize="x-small")
     axes.set_yticks(range(len(labels)), labels, fontsize="x-small")

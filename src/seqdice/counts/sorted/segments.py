@@ -97,7 +97,8 @@ class Segment:
 
     def packed(self, split: KeySplit) -> Packed:
         data = self.stored.read()
-        large, suffixes, capped = np.split(data, [8 * self.large, len(data) - self.distinct])
+        start, stop = 8 * self.large, len(data) - self.distinct
+        large, suffixes, capped = data[:start], data[start:stop], data[stop:]
         return Packed(large.view(np.uint64), suffixes.view(split.suffix_type), capped)
 
     def counted(self, split: KeySplit) -> Counted:
@@ -162,6 +163,14 @@ class SortedCounts:
                     found[order[start:stop]] = segment.packed(self.split).lookup(wanted[start:stop])
                 start = stop
         return found
+
+    def on_disk(self, folder: Folder) -> "SortedCounts":
+        """A copy in one file."""
+        file = SpillFile(folder.path)
+        segments = list(chain.from_iterable(self.segments))
+        places = iter(file.keep_all(segment.stored.read() for segment in segments))
+        moved = [[replace(each, stored=next(places)) for each in some] for some in self.segments]
+        return SortedCounts(self.split, moved, folder)
 
     def in_memory(self) -> "SortedCounts":
         """A copy that needs no files."""

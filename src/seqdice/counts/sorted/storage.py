@@ -129,10 +129,13 @@ class OnDisk:
 
 def read_stretches(path: str, stretches: Iterable[tuple[int, Bytes]]) -> None:
     """Fill each buffer from its offset in a file, by one system call: each gives up the GIL."""
-    with open(path, "rb", buffering=0) as file:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
         for offset, room in stretches:
-            if os.preadv(file.fileno(), [room.data], offset) < len(room):
+            if os.preadv(descriptor, [room.data], offset) < len(room):
                 raise InputError(f"The temporary file {path} has been cut short.")
+    finally:
+        os.close(descriptor)
 
 
 class SpillFile:
@@ -149,10 +152,17 @@ class SpillFile:
         return np.empty(size, np.uint8)
 
     def keep(self, data: Bytes) -> OnDisk:
-        with self._lock:
-            offset = self._size
-            self._size += len(data)
+        return self.keep_all([data])[0]
+
+    def keep_all(self, items: Iterable[Bytes]) -> list[OnDisk]:
+        """The file is opened only once."""
+        places = []
         with writing_temporary(os.path.dirname(self.path)), open(self.path, "r+b") as file:
-            file.seek(offset)
-            file.write(data.data)
-        return OnDisk(self.path, offset, len(data))
+            for data in items:
+                with self._lock:
+                    offset = self._size
+                    self._size += len(data)
+                file.seek(offset)
+                file.write(data.data)
+                places.append(OnDisk(self.path, offset, len(data)))
+        return places
