@@ -2,8 +2,9 @@
 
 import shutil
 
+import numpy as np
 import pytest
-from harness import SEQDICE, THREADS, kmc_command, run
+from harness import SEQDICE, THREADS, kmc_command, run, seconds
 from support import ECOLI, real_data
 
 import seqdice as sd
@@ -73,3 +74,22 @@ def test_all_pairs(race):
     )
     assert pairs["shared"][0] == (count(genomes[0]) & count(genomes[1])).distinct
     assert pairs["containment_first"][0] == pairs["shared"][0] / sizes[0]
+
+
+def test_hundreds_of_strains(note):
+    """Copies of 2 Mb of E. coli, each with 1% of its letters drawn anew. Most wait on disk."""
+    ((_, text),) = sd.read_sequences(ECOLI)
+    rng = np.random.default_rng(0)
+    strains = []
+    for _ in range(200):
+        letters = np.frombuffer(text[:2_000_000].encode(), np.uint8).copy()
+        letters[rng.integers(len(letters), size=20_000)] = rng.choice(list(b"ACGT"), 20_000)
+        strains.append(letters.tobytes())
+    counting = seconds(lambda: [count(strain).distinct for strain in strains], rounds=1)
+    comparing = seconds(
+        lambda: sd.compare_kmers(strains, max_memory=1e9, threads=THREADS), rounds=1
+    )
+    note(
+        "`compare_kmers`, 200 strains in 1 GB",
+        f"{comparing:.1f} s; counting them, {counting:.1f} s",
+    )
