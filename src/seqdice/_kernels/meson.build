@@ -17,6 +17,7 @@ plain_kernels = [
   'linear/fingerprints',
   'markov/random_sequences',
   'markov/word_moments',
+  'motifs/masking',
 ]
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
 vector_kernels = [

@@ -1,0 +1,6 @@
+from seqdice._kernels.buffers import Bytes, Int64s, UInt64s
+
+def mark_tandem_repeats(codes: Bytes, least_score: int, is_marked: Bytes) -> None: ...
+def mark_copies(
+    codes: Bytes, edges: Int64s, either_strand: bool, seen: UInt64s, is_marked: Bytes
+) -> None: ...

@@ -1,0 +1,126 @@
+"""Short records in memory, such as peaks or promoters, to look for motifs in."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice._kernels.io.stretches import copy_stretches
+from seqdice._kernels.motifs.masking import mark_copies, mark_tandem_repeats
+from seqdice.alphabet import Alphabet
+from seqdice.errors import InputError
+from seqdice.io.sequences.blocks import BREAK, Block, Codes, Coding, Offsets
+from seqdice.io.sequences.in_memory import DecodedRecords
+from seqdice.io.sequences.source import Sequences
+from seqdice.parallel import Workers
+
+LONGEST_RECORD = 100_000
+LEAST_RECORDS = 3
+SHORTEST_MOTIF = 5
+
+_MASKED = BREAK + ord("-")
+_CHANCE_OF_A_REPEAT = 4.0**-11  # at each position, for one period
+
+
+@dataclass(frozen=True, eq=False)
+class RecordSet:
+    """Record r is ``codes[edges[r]:edges[r + 1]]``, and starts with its mark, BREAK."""
+
+    name: str  # of the source, for a message
+    alphabet: Alphabet
+    codes: Codes
+    edges: Offsets
+    names: NDArray[np.object_]
+
+    @classmethod
+    def read(cls, sequences: Sequences, bytes_per_position: int) -> Self:
+        """The job needs so many bytes for each position. A genome is refused at its first block."""
+        parts, names = [], []
+        size = 0
+        with Workers(sequences.threads) as workers:
+            for located in sequences.not_empty(sequences.located_blocks(0, workers)):
+                spans = located.spans
+                if (too_long := spans.records[spans.end_positions > LONGEST_RECORD]).size:
+                    raise InputError(
+                        f"{sequences.name}: the record {located.names(too_long)[0]!r} has over "
+                        f"{LONGEST_RECORD:,} positions, as a genome's would. Give peaks or "
+                        "promoters, as with --regions peaks.bed --region-width 100 (sd.regions)."
+                    )
+                parts.append(located.block.codes)
+                names += located.block.names
+                size += len(parts[-1])
+                what = f"Looking for motifs in {size:,} positions or more"
+                sequences.require_memory(bytes_per_position * size, what)
+        codes = np.concatenate(parts)
+        edges = np.append(np.flatnonzero(codes == BREAK), len(codes))
+        return cls(sequences.name, sequences.alphabet, codes, edges, np.array(names, object))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def lengths(self) -> Offsets:
+        """In positions, valid or not."""
+        return np.diff(self.edges) - 1
+
+    @property
+    def letters(self) -> Offsets:
+        """How many valid letters each record has."""
+        return np.add.reduceat(self.codes < BREAK, self.edges[:-1], dtype=np.int64)
+
+    def as_source(self) -> Sequences:
+        """For any function that reads sequences. The records lose their names."""
+        block = Block(self.codes, 0, b"\n" * len(self))
+        return Sequences(DecodedRecords([block], Coding(self.alphabet)), self.alphabet)
+
+    def chosen(self, records: Offsets) -> Self:
+        """These records, in this order."""
+        sizes = np.diff(self.edges)[records]
+        edges = np.append(0, sizes.cumsum())
+        codes = np.empty(edges[-1], np.uint8)
+        copy_stretches(self.codes, self.edges[records], sizes, edges[:-1], codes)
+        return replace(self, codes=codes, edges=edges, names=self.names[records])
+
+    def without_copies(self, either_strand: bool) -> Self:
+        """With what repeats earlier input masked, since it is no new evidence.
+
+        That is whole records, and stretches of 48 letters or more, as overlapping peaks share.
+        A record that is mostly such stretches is a copy with errors, and is masked whole.
+        """
+        is_copy = np.zeros(len(self.codes), np.uint8)
+        slots = 1 << (2 * len(self.edges) + len(self.codes) // 3).bit_length()
+        mark_copies(self.codes, self.edges, either_strand, np.zeros(slots, np.uint64), is_copy)
+        copied = np.add.reduceat(is_copy, self.edges[:-1], dtype=np.int64)
+        is_copy |= np.repeat(2 * copied > self.lengths, np.diff(self.edges))
+        return self.masked(is_copy.view(bool))
+
+    def without_tandem_repeats(self) -> Self:
+        """With runs of a unit of 1 to 6 letters masked: for DNA, from 11 letters past the first."""
+        is_repeat = np.zeros(len(self.codes), np.uint8)
+        least_score = math.ceil(-math.log(_CHANCE_OF_A_REPEAT, self.alphabet.size) - 1e-9)
+        mark_tandem_repeats(self.codes, least_score, is_repeat)
+        return self.masked(is_repeat.view(bool))
+
+    def masked(self, is_masked: NDArray[np.bool_]) -> Self:
+        """With these positions of `codes` made gaps. Records keep their places and lengths."""
+        is_hidden = is_masked & (self.codes < BREAK)
+        return replace(self, codes=np.where(is_hidden, np.uint8(_MASKED), self.codes))
+
+    def require_enough(self) -> None:
+        """Call this after any masking."""
+        usable = int(np.count_nonzero(self.letters >= SHORTEST_MOTIF))
+        if usable >= LEAST_RECORDS:
+            return
+        if len(self) < LEAST_RECORDS:
+            cause = f"there are too few records ({len(self)})"
+        elif np.count_nonzero(self.lengths >= SHORTEST_MOTIF) < LEAST_RECORDS:
+            cause = "the records are too short"
+        else:
+            cause = "nearly all records are copies, repeats or ambiguous letters"
+        raise InputError(
+            f"{self.name}: {cause}. Give at least {LEAST_RECORDS} different ones of "
+            f"{SHORTEST_MOTIF} letters or more, each with about one site. To search one sequence "
+            "for known motifs, use seqdice scan."
+        )
