@@ -1,14 +1,12 @@
 """From motifs and a background to a table of hits."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
@@ -20,21 +18,16 @@ from seqdice.io.temporary import Spool
 from seqdice.machine import memory_limit
 from seqdice.markov.sequence_model import SequenceModel
 from seqdice.motifs.background import fitted_tables, given_tables
+from seqdice.motifs.collection import Motifs, added_background, profiles_of, strand_of
 from seqdice.motifs.hits import GenomeHits, Hits
 from seqdice.motifs.p_values import MOST_CONTEXTS, TABLE_BYTES, tail_of
-from seqdice.motifs.profile import Profile, read_motifs
 from seqdice.motifs.scanner import Scanner
 from seqdice.notes import abridged, warn
 from seqdice.parallel import Workers, thread_count
 from seqdice.table import Table
 from seqdice.words import Strands, check_tried_strands
 
-Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 Background = SequenceModel | FilePath | ArrayLike | None
-
-# As in the MEME Suite.
-_SITES_IF_UNKNOWN = 20
-_PSEUDOCOUNT_FOR_FILES = 0.1
 
 
 @lists_options
@@ -160,13 +153,13 @@ class _Search:
             raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
         self._p = p
         self._background = background
-        self._profiles = _profiles(motifs)
+        self._profiles = profiles_of(motifs)
         self.sequences = Sequences(sequences, self._profiles[0].alphabet)
         check_tried_strands(strand or "forward", self.sequences.alphabet)
         self._strands = [
-            2 if (strand or _strand_of(each)) == "both" else 1 for each in self._profiles
+            2 if (strand or strand_of(each)) == "both" else 1 for each in self._profiles
         ]
-        self._added = [_added_background(profile, pseudocount) for profile in self._profiles]
+        self._added = [added_background(profile, pseudocount) for profile in self._profiles]
 
     def batches(self) -> Iterator[Table]:
         is_fitted = self._background is None
@@ -214,18 +207,6 @@ class _Search:
         return Scanner(sequences.alphabet, scores, tails, np.array(is_minus), lists_runs)
 
 
-def _strand_of(profile: Profile) -> str:
-    """RNA is one strand, whatever a file's preamble says."""
-    return (profile.strand or "both") if profile.alphabet == DNA else "forward"
-
-
-def _added_background(profile: Profile, pseudocount: float | None) -> float:
-    """The weight of the background that is mixed into a motif whose own weight is 1."""
-    if pseudocount is None:
-        pseudocount = _PSEUDOCOUNT_FOR_FILES if profile._from_motif_file else 0
-    return non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
-
-
 def _scores(probabilities: Floats, letters: Floats, added: float) -> Floats:
     """In bits. On either strand, the background applies to the letter as it is written."""
     with np.errstate(divide="ignore"):
@@ -235,19 +216,3 @@ def _scores(probabilities: Floats, letters: Floats, added: float) -> Floats:
 def _warn_of(names: list[str], reason: str) -> None:
     if names:
         warn(f"Motifs {reason}, and so no hits: {len(names)} ({abridged(names, 5)})")
-
-
-def _profiles(motifs: Any) -> list[Profile]:
-    single = isinstance(motifs, str | os.PathLike) or not isinstance(motifs, Iterable)
-    profiles: list[Profile] = []
-    for item in [motifs] if single else motifs:
-        profiles += read_motifs(item) if isinstance(item, str | os.PathLike) else [item]
-    if not profiles or not all(isinstance(profile, Profile) for profile in profiles):
-        raise InputError("Scanning needs one or more profiles, or the names of motif files.")
-    for profile in profiles:
-        if not profile.alphabet.reads_like(profiles[0].alphabet):
-            raise InputError(
-                f"Motif {profile.name!r} is {profile.alphabet} and {profiles[0].name!r} is "
-                f"{profiles[0].alphabet}; scan them separately."
-            )
-    return profiles

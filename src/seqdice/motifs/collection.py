@@ -1,0 +1,45 @@
+"""Motifs as users give them, and the defaults that every job on them shares."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from seqdice.alphabet import DNA
+from seqdice.checks import non_negative
+from seqdice.errors import InputError
+from seqdice.io.streams import FilePath
+from seqdice.motifs.profile import Profile, read_motifs
+
+Motifs = Profile | FilePath | Iterable[Profile | FilePath]
+
+# As in the MEME Suite.
+_SITES_IF_UNKNOWN = 20
+_PSEUDOCOUNT_FOR_FILES = 0.1
+
+
+def profiles_of(motifs: Any) -> list[Profile]:
+    single = isinstance(motifs, str | os.PathLike) or not isinstance(motifs, Iterable)
+    profiles: list[Profile] = []
+    for item in [motifs] if single else motifs:
+        profiles += read_motifs(item) if isinstance(item, str | os.PathLike) else [item]
+    if not profiles or not all(isinstance(profile, Profile) for profile in profiles):
+        raise InputError("Scanning needs one or more profiles, or the names of motif files.")
+    for profile in profiles:
+        if not profile.alphabet.reads_like(profiles[0].alphabet):
+            raise InputError(
+                f"Motif {profile.name!r} is {profile.alphabet} and {profiles[0].name!r} is "
+                f"{profiles[0].alphabet}; scan them separately."
+            )
+    return profiles
+
+
+def strand_of(profile: Profile) -> str:
+    """RNA is one strand, whatever a file's preamble says."""
+    return (profile.strand or "both") if profile.alphabet == DNA else "forward"
+
+
+def added_background(profile: Profile, pseudocount: float | None) -> float:
+    """The weight of the background that is mixed into a motif whose own weight is 1."""
+    if pseudocount is None:
+        pseudocount = _PSEUDOCOUNT_FOR_FILES if profile._from_motif_file else 0
+    return non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
