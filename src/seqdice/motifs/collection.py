@@ -23,12 +23,12 @@ def profiles_of(motifs: Any) -> list[Profile]:
     for item in [motifs] if single else motifs:
         profiles += read_motifs(item) if isinstance(item, str | os.PathLike) else [item]
     if not profiles or not all(isinstance(profile, Profile) for profile in profiles):
-        raise InputError("Scanning needs one or more profiles, or the names of motif files.")
+        raise InputError("Give one or more profiles, or the names of motif files.")
     for profile in profiles:
         if not profile.alphabet.reads_like(profiles[0].alphabet):
             raise InputError(
                 f"Motif {profile.name!r} is {profile.alphabet} and {profiles[0].name!r} is "
-                f"{profiles[0].alphabet}; scan them separately."
+                f"{profiles[0].alphabet}; give them separately."
             )
     return profiles
 
