@@ -18,6 +18,7 @@ plain_kernels = [
   'markov/random_sequences',
   'markov/word_moments',
   'motifs/masking',
+  'motifs/offsets',
 ]
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
 vector_kernels = [
