@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from harness import SEQDICE, THREADS, optional_module, peak_megabytes, tenth_of
+from harness import SEQDICE, THREADS, optional_module, peak_megabytes, seconds, tenth_of
 
 import seqdice as sd
 
@@ -40,3 +42,13 @@ def test_memory(note, chr20, tmp_path):
         SEQDICE, "scan", motifs, chr20, "-p", 0.005, "--background=uniform", "-t", THREADS
     )
     note("Peak memory, the same scan at p = 0.005, about 12 million hits", f"{peak:.0f} MB")
+
+
+@pytest.mark.filterwarnings("ignore::seqdice.InputWarning")  # the shortest can have no hit
+def test_preparing_a_collection(note):
+    rng = np.random.default_rng(0)
+    widths = 5 + rng.negative_binomial(3, 0.37, 879)  # about those of JASPAR's vertebrate motifs
+    motifs = [sd.Profile(rng.dirichlet([0.3] * 4, width) * 0.96 + 0.01) for width in widths]
+    phage = Path(__file__).parents[1] / "bench_data/lambda.fa.gz"
+    taken = seconds(lambda: sd.scan(motifs, phage, threads=THREADS))
+    note("`scan`, 879 motifs, lambda: nearly all preparation", f"{taken:.2f} s")

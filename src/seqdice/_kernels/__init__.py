@@ -41,6 +41,7 @@ _FOLDERS = {
     "sieve": "motifs",
     "sorting": "counts",
     "super_kmers": "counts",
+    "tails": "motifs",
 }
 
 
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.markov import scoring as scoring
     from seqdice._kernels.motifs import identity as identity
     from seqdice._kernels.motifs import sieve as sieve
+    from seqdice._kernels.motifs import tails as tails
 else:
 
     def __getattr__(kernel: str) -> ModuleType:

@@ -36,6 +36,7 @@ vector_kernels = [
   'markov/scoring',
   'motifs/identity',
   'motifs/sieve',
+  'motifs/tails',
 ]
 
 levels = {'portable': []}
