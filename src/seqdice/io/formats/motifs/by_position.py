@@ -16,8 +16,15 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.formats.motifs.motif import Lines, Motif, from_counts, letters_of, sections
-from seqdice.io.numbers import is_number, numbers
+from seqdice.io.formats.motifs.motif import (
+    Lines,
+    Motif,
+    from_counts,
+    letters_of,
+    row_numbers,
+    sections,
+)
+from seqdice.io.numbers import is_number
 from seqdice.io.text import fields
 
 NAMES = ("TRANSFAC", "CIS-BP")
@@ -79,7 +86,7 @@ def _counts(body: Lines, size: int, numbered: bool) -> Floats:
     # Counts that run 1, 2, 3 are more likely positions, beside a column that has been lost.
     counted_up = len(rows) > 2 and all(cells[0] == str(at) for at, (_, cells) in enumerate(rows, 1))
     width = size + 1 if numbered or counted_up or len(rows[0][1]) > size else size
-    table = np.array([numbers(cells, f"line {number}", width) for number, cells in rows])
+    table = np.array([row_numbers(cells, f"line {number}", width) for number, cells in rows])
     if width > size and (skips := np.flatnonzero(np.diff(table[:, 0]) != 1)).size:
         raise InputError(f"line {rows[skips[0] + 1][0]}: the positions are not in order.")
     return table[:, -size:]

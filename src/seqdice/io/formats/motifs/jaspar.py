@@ -24,9 +24,10 @@ from seqdice.io.formats.motifs.motif import (
     decimals,
     from_counts,
     from_log_odds,
+    row_numbers,
     sections,
 )
-from seqdice.io.numbers import is_number, numbers
+from seqdice.io.numbers import is_number
 from seqdice.io.text import fields
 from seqdice.notes import note
 
@@ -84,7 +85,7 @@ def _motif(start: int, title: str, body: Lines, default_name: str) -> Motif:
     for number, line in body:
         letter, cells = _row(line)
         width = len(rows[0]) if rows else None
-        rows.append(numbers(cells, f"line {number}", width, signed=not letter))
+        rows.append(row_numbers(cells, f"line {number}", width, signed=not letter))
         letters += letter
     table = np.array(rows)
     if len(letters) == len(rows) - 1 > 0 and _is_numbering(table[0]) and not _row(body[0][1])[0]:

@@ -15,9 +15,10 @@ from seqdice.io.formats.motifs.motif import (
     alphabet_of,
     decimals,
     from_log_odds,
+    row_numbers,
     sections,
 )
-from seqdice.io.numbers import is_number, numbers
+from seqdice.io.numbers import is_number
 from seqdice.io.text import fields
 from seqdice.words import Strands
 
@@ -109,7 +110,7 @@ def _background(preamble: Lines, alphabet: Alphabet) -> Floats:
         given = dict(zip(cells[: 2 * alphabet.size : 2], cells[1::2], strict=False))
         if sorted(given) == sorted(alphabet.letters):
             place = f"line {preamble[at][0] + 1}"
-            return np.array(numbers([given[letter] for letter in alphabet.letters], place))
+            return np.array(row_numbers([given[letter] for letter in alphabet.letters], place))
     return np.full(alphabet.size, 1 / alphabet.size)
 
 
@@ -117,12 +118,12 @@ def _matrix(lines: Lines, size: int | None) -> tuple[Floats, float | None]:
     """The rows under a matrix's heading, and its number of sites."""
     (start, header), *body = lines
     stated = dict(re.findall(r"\b(alength|w|nsites)\s*=\s*(\S+)", header.lower()))
-    values = dict(zip(stated, numbers(list(stated.values()), f"line {start}"), strict=True))
+    values = dict(zip(stated, row_numbers(list(stated.values()), f"line {start}"), strict=True))
     is_odds = header.lower().startswith(_LOG_ODDS)
     rows = []
     for number, line in takewhile(lambda row: any(map(is_number, fields(row[1])[:2])), body):
         size = size or int(values.get("alength", 0)) or len(fields(line))
-        rows.append(numbers(fields(line), f"line {number}", size, signed=is_odds))
+        rows.append(row_numbers(fields(line), f"line {number}", size, signed=is_odds))
         if not is_odds and abs(sum(rows[-1]) - 1) > 0.05:
             raise InputError(f"line {number}: the probabilities sum to {sum(rows[-1]):.4g}, not 1.")
     if not rows or len(rows) != values.get("w", len(rows)):

@@ -10,10 +10,13 @@ import numpy as np
 from seqdice.alphabet import Alphabet, named_with
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.io.numbers import numbers
 from seqdice.words import Strands
 
 Lines = list[tuple[int, str]]
 """A file's lines that hold anything, each with its number."""
+
+_PLAIN_NUMBERS = re.compile(r"(?:[0-9]{1,20}(?:\.[0-9]*)?\n)+")
 
 
 class Motif(NamedTuple):
@@ -37,8 +40,19 @@ def sections(lines: Lines, starts: Sequence[int]) -> list[Lines]:
     return [lines[start:stop] for start, stop in pairwise([*starts, len(lines)])]
 
 
+def row_numbers(
+    cells: list[str], place: str, expected: int | None = None, signed: bool = False
+) -> list[float]:
+    """`numbers`, with one check for the whole of a plain row, since a collection has thousands."""
+    if expected in (None, len(cells)) and _PLAIN_NUMBERS.fullmatch("\n".join([*cells, ""])):
+        return list(map(float, cells))
+    return numbers(cells, place, expected, signed)
+
+
 def letters_of(line: str) -> str:
     """The letters, if this line lists those of a named alphabet, after at most one other word."""
+    if line.endswith("]"):  # a row of JASPAR's, as most lines of a collection are
+        return ""
     cells = re.findall(r'[^\s,;"]+', line.lstrip("#").upper())
     return next(("".join(letters) for letters in (cells, cells[1:]) if named_with(letters)), "")
 
