@@ -9,8 +9,8 @@ from seqdice.motifs.collection import strand_of
 from seqdice.motifs.profile import Profile
 from seqdice.motifs.similarity import Targets, departures
 
-# Two sharp motifs that differ in one column have 0.83 if it is one of 8, and 0.78 if one of 6.
-_LEAST_SIMILARITY = 0.8
+# Two sharp motifs that differ in one column have 0.83 if it is one of 8, and 0.778 if one of 6.
+_LEAST_SIMILARITY = 0.78
 
 
 def family_leaders(profiles: Sequence[Profile]) -> NDArray[np.int64]:
