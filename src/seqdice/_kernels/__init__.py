@@ -28,6 +28,7 @@ from seqdice.errors import InputError
 # The folder of each vector kernel.
 _FOLDERS = {
     "algebra": "linear",
+    "best_sites": "motifs",
     "byte_counters": "counts",
     "chain": "chains",
     "decode": "io",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.linear import algebra as algebra
     from seqdice._kernels.linear import gram as gram
     from seqdice._kernels.markov import scoring as scoring
+    from seqdice._kernels.motifs import best_sites as best_sites
     from seqdice._kernels.motifs import identity as identity
     from seqdice._kernels.motifs import sieve as sieve
 else:

@@ -34,6 +34,7 @@ vector_kernels = [
   'linear/algebra',
   'linear/gram',
   'markov/scoring',
+  'motifs/best_sites',
   'motifs/identity',
   'motifs/sieve',
 ]
