@@ -34,6 +34,7 @@ COMMANDS = {
     "shuffle": "shuffle sequences, keeping their k-mer counts",
     "profile": "fit a profile to an alignment or to sites",
     "scan": "find motifs, with p-values under a Markov background",
+    "enrich": "rank known motifs by their enrichment in peaks or promoters",
     "maxent": "fit a maximum-entropy model to sites, and score sites",
     "couplings": "fit a Potts model to an alignment, and score contacts",
     "cluster": "cluster records with a mixture of Markov chains",
