@@ -6,13 +6,14 @@ import statistics
 from unittest import mock
 
 import pytest
-from harness import THREADS, added_megabytes, seconds, tenth_of
+from harness import THREADS, added_megabytes, kmc_command, run, seconds, tenth_of
 from report import Race, Results
 from support import ROOT, real_data
 
 from bench_data.generate import write_genome
 
 RESULTS = Results()
+KMC_SECONDS_THEN = 11  # in the hour in which the MEME Suite's times were recorded
 
 
 @pytest.fixture
@@ -58,6 +59,21 @@ def race(benchmark):
 def note():
     """Record a figure that is no race."""
     return lambda job, figure: RESULTS.notes.append((job, figure))
+
+
+@pytest.fixture(scope="session")
+def peer_scale(tmp_path_factory):
+    """What to multiply a peer's recorded time by, to estimate its time on this machine.
+
+    It goes by KMC's time on reads30.fq at k = 31, and is None without KMC or that file.
+    """
+    try:
+        reads = real_data("reads30.fq")
+    except pytest.skip.Exception:
+        return None
+    if not (kmc := kmc_command(reads, 31, tmp_path_factory.mktemp("kmc"), canonical=True)):
+        return None
+    return seconds(lambda: run(*kmc)) / KMC_SECONDS_THEN
 
 
 def pytest_terminal_summary(terminalreporter):
