@@ -77,6 +77,7 @@ def scan(
 
     Examples
     --------
+    >>> from seqdice import Profile
     >>> motif = Profile([[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]])
     >>> hits = scan(motif, b"TACGT", p=0.1, background="uniform")
     >>> hits["start"], hits["strand"].tolist(), hits["p"]
