@@ -34,6 +34,7 @@ _FOLDERS = {
     "decode": "io",
     "gram": "linear",
     "gth": "chains",
+    "hidden_sites": "motifs",
     "identity": "motifs",
     "lookup": "counts",
     "pairwise": "gibbs",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.linear import gram as gram
     from seqdice._kernels.markov import scoring as scoring
     from seqdice._kernels.motifs import best_sites as best_sites
+    from seqdice._kernels.motifs import hidden_sites as hidden_sites
     from seqdice._kernels.motifs import identity as identity
     from seqdice._kernels.motifs import sieve as sieve
     from seqdice._kernels.motifs import tails as tails

@@ -19,6 +19,8 @@ plain_kernels = [
   'markov/word_moments',
   'motifs/masking',
   'motifs/offsets',
+  'motifs/seeding',
+  'motifs/tilting',
 ]
 # Compiled once for each instruction level; __init__.py chooses among them at run time.
 vector_kernels = [
@@ -35,6 +37,7 @@ vector_kernels = [
   'linear/gram',
   'markov/scoring',
   'motifs/best_sites',
+  'motifs/hidden_sites',
   'motifs/identity',
   'motifs/sieve',
   'motifs/tails',
