@@ -76,8 +76,10 @@ from seqdice.markov.shuffling import shuffle as shuffle
 from seqdice.markov.transitions import MarkovFit as MarkovFit
 from seqdice.motifs.alignment import Alignment as Alignment
 from seqdice.motifs.alignment import read_alignment as read_alignment
-from seqdice.motifs.matching import match_motifs as match_motifs
+from seqdice.motifs.discovery.discover import Discovery as Discovery
+from seqdice.motifs.discovery.discover import discover_motifs as discover_motifs
 from seqdice.motifs.enrichment import enriched_motifs as enriched_motifs
+from seqdice.motifs.matching import match_motifs as match_motifs
 from seqdice.motifs.profile import Profile as Profile
 from seqdice.motifs.profile import read_motifs as read_motifs
 from seqdice.motifs.profile import write_motifs as write_motifs
