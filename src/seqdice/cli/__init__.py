@@ -35,6 +35,7 @@ COMMANDS = {
     "profile": "fit a profile to an alignment or to sites",
     "scan": "find motifs, with p-values under a Markov background",
     "enrich": "rank known motifs by their enrichment in peaks or promoters",
+    "discover": "find the motifs that peaks or promoters share",
     "maxent": "fit a maximum-entropy model to sites, and score sites",
     "couplings": "fit a Potts model to an alignment, and score contacts",
     "cluster": "cluster records with a mixture of Markov chains",

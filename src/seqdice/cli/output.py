@@ -186,6 +186,13 @@ def report(args: Namespace, result: Any, content: str | dict[str, Any]) -> None:
     write_text(text, args.output)
 
 
+def check_apart(args: Namespace, *names: str) -> None:
+    """Refuse if two of these options name one file."""
+    written = list(filter(None, map(vars(args).get, names)))
+    if len({Path(path).resolve() for path in written}) < len(written):
+        args.parser.error("each output needs a file of its own")
+
+
 def check_plot(args: Namespace, inputs: Iterable[str | None]) -> None:
     if (path := args.plot) is not None:
         if args.output and Path(args.output).resolve() == Path(path).resolve():

@@ -1,13 +1,14 @@
 """Sequence logos."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seqdice.errors import import_extra
 from seqdice.parallel import slices
 from seqdice.plot.figures import Figure, new_figure, plain
 
 if TYPE_CHECKING:
+    from seqdice.motifs.discovery.discover import Discovery
     from seqdice.motifs.profile import Profile
 
 _COLUMNS_A_LINE = 50
@@ -29,22 +30,59 @@ def logo(profile: "Profile") -> Figure:
         Each column is as tall as its information in bits, divided among its letters by their
         probabilities.
     """
-    logomaker, pandas = import_extra("logomaker", "plot"), import_extra("pandas", "plot")
-    heights = profile.probabilities * profile.information_bits().clip(0)[:, None]
-    heights[heights < 0.004] = 0  # too small to see, and slow to draw
-    letters = list(profile.alphabet.letters)
-    plain_colours = {letter: f"C{code % 10}" for code, letter in enumerate(letters)}
-    colours = _COLOUR_SCHEMES.get(str(profile.alphabet), plain_colours)
     lines = slices(len(profile), _COLUMNS_A_LINE)[:_MOST_LINES]
     width = min(len(profile), _COLUMNS_A_LINE)
     figure = new_figure(min(12, 2 + 0.4 * width), 0.9 + 1.5 * len(lines))
     for line, axes in zip(lines, figure.subplots(len(lines), squeeze=False)[:, 0], strict=True):
-        frame = pandas.DataFrame(heights[line], range(line.start + 1, line.stop + 1), letters)
-        logomaker.Logo(frame, color_scheme=colours, ax=axes)
-        left = line.start + 0.5
-        axes.set(xlim=(left, left + width), ylim=(0, math.log2(len(letters))), ylabel="bits")
-        axes.xaxis.get_major_locator().set_params(integer=True)
-        axes.spines[["top", "right"]].set_visible(False)
+        draw_logo(axes, profile, line, width)
     figure.suptitle(plain(profile.name))
     figure.supxlabel("column", size="medium")
     return figure
+
+
+def motifs(found: "Discovery") -> Figure:
+    """Draw each discovered motif's logo, beside where in their records its sites lie.
+
+    Parameters
+    ----------
+    found : Discovery
+        From `discover_motifs`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The sites of a factor that was bound gather at the middle of its peaks.
+    """
+    figure = new_figure(11, 0.6 + 1.9 * max(1, len(found.profiles)))
+    if not found.profiles:
+        figure.suptitle("No motif is significant")
+        return figure
+    rows = figure.subplots(len(found.profiles), 2, squeeze=False, width_ratios=[5, 2])
+    widest = max(map(len, found.profiles))
+    reach = max(1, abs(found.sites["offset"]).max(initial=0))
+    for profile, p, (left, right) in zip(found.profiles, found.table["p"], rows, strict=True):
+        offsets = found.sites["offset"][found.sites["motif"] == profile.name]
+        draw_logo(left, profile, slice(0, len(profile)), widest)
+        shown = f"= {p:.1g}" if p > 1e-300 else "< 1e-300"
+        left.set_title(f"{plain(profile.name)}: {len(offsets):,} sites, p {shown}", loc="left")
+        right.hist(offsets, bins=15, range=(-reach, reach), color="0.45")
+        right.set_ylabel("sites")
+        right.spines[["top", "right"]].set_visible(False)
+    rows[-1, 1].set_xlabel("from the record's middle")
+    return figure
+
+
+def draw_logo(axes: Any, profile: "Profile", columns: slice, room: int) -> None:
+    """Some columns of a profile, on axes that have room for so many."""
+    logomaker, pandas = import_extra("logomaker", "plot"), import_extra("pandas", "plot")
+    heights = (profile.probabilities * profile.information_bits().clip(0)[:, None])[columns]
+    heights[heights < 0.004] = 0  # too small to see, and slow to draw
+    letters = list(profile.alphabet.letters)
+    plain_colours = {letter: f"C{code % 10}" for code, letter in enumerate(letters)}
+    colours = _COLOUR_SCHEMES.get(str(profile.alphabet), plain_colours)
+    frame = pandas.DataFrame(heights, range(columns.start + 1, columns.stop + 1), letters)
+    logomaker.Logo(frame, color_scheme=colours, ax=axes)
+    left = columns.start + 0.5
+    axes.set(xlim=(left, left + room), ylim=(0, math.log2(len(letters))), ylabel="bits")
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.spines[["top", "right"]].set_visible(False)

@@ -6,7 +6,6 @@ Examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import seqdice as sd
 from seqdice.cli import options, output
@@ -31,9 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     reads = args.files
     inputs = [args.assembly, *reads, args.regions]
-    written = list(filter(None, [args.output, args.records, args.missing, args.plot]))
-    if len({Path(path).resolve() for path in written}) < len(written):
-        args.parser.error("each output needs a file of its own")
+    output.check_apart(args, "output", "records", "missing", "plot")
     if "JSON" in map(output.format_named_by, [args.records, args.missing]):
         args.parser.error("--records and --missing do not write JSON; --json has the records")
     output.check_output(args.output, inputs, saves=False)

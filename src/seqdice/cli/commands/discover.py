@@ -1,0 +1,94 @@
+"""Find the motifs that peaks or promoters share, with their significance and likely names.
+
+Examples:
+  seqdice discover peaks.fa --known jaspar.meme -o found.meme --plot found.png
+  seqdice discover genome.fa.gz --regions peaks.narrowPeak --region-width 100 --sites sites.bed
+  seqdice discover bound.fa --alphabet rna --control unbound.fa
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+import seqdice as sd
+from seqdice.cli import options, output
+
+_NAMES_SHOWN = 3
+
+
+def configure(parser: ArgumentParser) -> None:
+    def default(name: str) -> int:
+        return int(options.default_of(sd.discover_motifs, name))
+
+    options.add_whole_number(parser, "-n", "the most motifs", default("n"))
+    parser.add_argument("--control", metavar="FILE", help="records that should lack the motifs")
+    parser.add_argument("--known", metavar="MOTIFS", help="a collection to name them from")
+    p = options.default_of(sd.discover_motifs, "p")
+    parser.add_argument(
+        "-p", type=options.probability, default=p, help=f"the largest p-value (default: {p})"
+    )
+    options.add_whole_number(parser, "--min-width", "of a motif", default("min_width"))
+    options.add_whole_number(parser, "--max-width", "of a motif", default("max_width"))
+    options.add_strand(parser, "default: both for DNA, and forward for RNA")
+    options.add_whole_number(parser, "--seed", "of the records that are tried first", 0, least=0)
+    options.add_sequences(parser, on_cluster=False)
+    options.add_coordinates(parser)
+    parser.add_argument("--sites", metavar="FILE", help="write the sites as BED")
+    options.add_plot(parser, "the logos, and where the sites lie")
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> None:
+    inputs = [*args.files, args.control, args.known, args.regions]
+    writes_motifs = output.format_named_by(args.output) == "a motif file"
+    output.check_apart(args, "output", "sites", "plot")
+    output.check_output(args.output, inputs, saves=False, writes="a motif file")
+    output.check_output(args.sites, inputs, saves=False, writes="BED")
+    output.check_plot(args, inputs)
+    known = sd.read_motifs(args.known) if args.known else []
+
+    settings = options.picked(
+        args, "n", "control", "p", "min_width", "max_width", "alphabet", "strand"
+    )
+    with options.reading(args) as reading:
+        found = sd.discover_motifs(args.files, rng=args.seed, **settings, **reading)
+    table = found.table
+    if known:
+        table = sd.Table(**table.to_dict(), like=_likely_names(found.profiles, known))
+
+    if args.sites:
+        with output.destination(args.sites) as file:
+            bed = {name: found.sites[name] for name in found.sites.columns[:6]}
+            sd.write_table(sd.Table(**bed), file, bed=True)
+    if writes_motifs and found.profiles:
+        sd.write_motifs(found.profiles, args.output)
+    elif writes_motifs:  # an older file must not pass for this result
+        output.write_chunks([], args.output)
+    report_to = None if writes_motifs else args.output
+    if args.json:
+        matrices = [profile.probabilities for profile in found.profiles]
+        facts = {"records": found.records, "motifs": table, "probabilities": matrices}
+        output.write_json(facts, report_to)
+    else:
+        output.write_text(_summary(table, found.records), report_to)
+    output.write_plot(args.plot, "motifs", found)
+
+
+def _likely_names(profiles: list[sd.Profile], known: list[sd.Profile]) -> np.ndarray:
+    """For each profile, the first few different names of its matches."""
+    names = []
+    for profile in profiles:
+        matches = sd.match_motifs(profile, known)
+        labels = dict.fromkeys(
+            map(lambda alt, name: alt or name, matches["alt_name"], matches["motif"])
+        )
+        names.append(", ".join(list(labels)[:_NAMES_SHOWN]) or "none")
+    return np.array(names, object)
+
+
+def _summary(table: sd.Table, records: int) -> str:
+    heading = f"Motifs in {records:,} records: {len(table) or 'none'}"
+    if not len(table):
+        return heading
+    shown = sd.Table(**{name: table[name] for name in table if name != "consensus"})
+    return heading + "\n" + shown.to_text(share=".0%", log_evidence=".1f", p=".2g")
