@@ -1,6 +1,7 @@
 """Running and measuring jobs, ours and the peers'."""
 
 import ctypes
+import gzip
 import re
 import shutil
 import statistics
@@ -10,6 +11,8 @@ import time
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+
+from support import SHARED
 
 SEQDICE = Path(sys.executable).with_name("seqdice")
 THREADS = 2
@@ -57,6 +60,12 @@ def added_megabytes(job):
 
 def optional_module(name):
     return import_module(name) if find_spec(name.partition(".")[0]) else None
+
+
+def unpacked_peaks(name, folder):
+    packed = (SHARED / f"peaks/{name}.fa.gz").read_bytes()
+    (path := folder / f"{name}.fa").write_bytes(gzip.decompress(packed))
+    return path
 
 
 def tenth_of(fasta, folder):

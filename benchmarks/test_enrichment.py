@@ -1,7 +1,6 @@
-import gzip
 import shutil
 
-from harness import THREADS, run, seconds, tenth_of
+from harness import THREADS, run, seconds, tenth_of, unpacked_peaks
 from support import SHARED, needs_shared
 
 import seqdice as sd
@@ -12,15 +11,9 @@ SEA_SECONDS_THEN = 16
 pytestmark = needs_shared
 
 
-def unpacked(name, folder):
-    packed = (SHARED / f"peaks/{name}.fa.gz").read_bytes()
-    (path := folder / f"{name}.fa").write_bytes(gzip.decompress(packed))
-    return path
-
-
 def test_against_sea(request, note, tmp_path):
     """Each side reads its files. SEA has no threads."""
-    peaks = unpacked("ELK1", tmp_path)
+    peaks = unpacked_peaks("ELK1", tmp_path)
     sd.write_motifs(sd.read_motifs(JASPAR), motifs := tmp_path / "jaspar.meme")
     ours = seconds(lambda: sd.enriched_motifs(motifs, peaks, threads=THREADS), rounds=5)
     alone = seconds(lambda: sd.enriched_motifs(motifs, peaks, threads=1))
@@ -35,7 +28,7 @@ def test_against_sea(request, note, tmp_path):
 
 def test_growth(note, tmp_path):
     motifs = sd.read_motifs(JASPAR)
-    peaks = unpacked("MafK", tmp_path)
+    peaks = unpacked_peaks("MafK", tmp_path)
     part = tenth_of(peaks, tmp_path)
     whole = seconds(lambda: sd.enriched_motifs(motifs, peaks, threads=THREADS))
     tenth = seconds(lambda: sd.enriched_motifs(motifs, part, threads=THREADS))
