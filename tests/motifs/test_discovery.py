@@ -131,6 +131,34 @@ def test_a_control_rules_out_what_it_has_too():
     assert consensuses(sd.discover_motifs(named(ours), control=named(theirs))) == ["CCATGGCAAG"]
 
 
+def test_a_control_of_other_composition_and_length_makes_no_motif():
+    theirs, _ = planted(background(200, 50, "AACGTT", seed=4), "TTGACGCATG")
+    assert not sd.discover_motifs(named(background(200)), control=named(theirs)).profiles
+
+
+def test_a_tandem_repeat_needs_a_control_to_be_found_whole(caplog):
+    texts, _ = planted(background(200), "GGAA" * 5, 0.8)
+    alone = sd.discover_motifs(named(texts))  # which has only the copies with errors
+    assert "masked, as copies or tandem repeats" in caplog.text
+    found = sd.discover_motifs(named(texts), 1, named(background(200, seed=4)))
+    assert len(found.sites) > 2 * len(alone.sites)
+    assert "AAGGAAGG" in found.profiles[0].consensus + reverse_complement(
+        found.profiles[0].consensus
+    )
+
+
+def test_copies_of_an_element_are_set_aside(caplog):
+    texts, _ = planted(background(400, 120), "AGGTCGTTA", 0.3)
+    for number in range(60):
+        (texts[number],), _ = planted([texts[number]], random_text(110, seed=9), 1, seed=number)
+    texts[:60] = [
+        "".join("A" if at % 19 == n % 19 else x for at, x in enumerate(t))
+        for n, t in enumerate(texts[:60])
+    ]
+    assert consensuses(sd.discover_motifs(named(texts))) == ["AGGTCGTTA"]
+    assert "parts of repeats" in caplog.text
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_nothing_to_find_in_records_of_any_composition(caplog, seed):
     rng = np.random.default_rng(seed)

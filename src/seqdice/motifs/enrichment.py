@@ -49,7 +49,7 @@ def enriched_motifs(
     """Rank known motifs by how much more often records have a site than their controls do.
 
     Each motif gets the threshold that tells the two apart best, and its p-value allows for that
-    choice. Copies of earlier records and tandem repeats are masked first.
+    choice. Copies of earlier records are masked first, and without a control tandem repeats too.
 
     Parameters
     ----------
@@ -99,14 +99,15 @@ def enriched_motifs(
     check_tried_strands(strand or "forward", sequences.alphabet)
     both_strands = [(strand or strand_of(motif)) == "both" for motif in motifs]
     draw = generator(rng)
-    records = _masked_records(sequences, any(both_strands))
+    records = _masked_records(sequences, any(both_strands), keeps_repeats=control is not None)
     if control is None:
         strata = with_shuffles(records, draw)
     else:
         controls = Sequences(control, sequences.alphabet, **options)
         if controls.name == "the input":  # as sequences in memory are called
             controls = controls.changed(_name="the control")
-        strata = with_control(records, _masked_records(controls, any(both_strands)), draw)
+        others = _masked_records(controls, any(both_strands), keeps_repeats=True)
+        strata = with_control(records, others, draw)
     _check_widths(motifs, records)
 
     tests = _tested(motifs, both_strands, strata, draw, sequences)
@@ -118,7 +119,7 @@ def enriched_motifs(
     return Table(**table.to_dict(), family=table["motif"][leaders])
 
 
-def _masked_records(sequences: Sequences, either_strand: bool) -> RecordSet:
+def _masked_records(sequences: Sequences, either_strand: bool, keeps_repeats: bool) -> RecordSet:
     try:
         records = RecordSet.read(sequences, _BYTES_PER_POSITION)
     except InputError as error:
@@ -134,9 +135,7 @@ def _masked_records(sequences: Sequences, either_strand: bool) -> RecordSet:
             raise InputError(
                 f"{records.name} looks like DNA or RNA, and the motifs are protein. {_ONE_ALPHABET}"
             )
-    records = records.without_copies(either_strand).without_tandem_repeats()
-    records.require_enough()
-    return records
+    return records.for_search(either_strand, keeps_repeats)
 
 
 def _letter_counts(records: RecordSet) -> Offsets:

@@ -14,12 +14,14 @@ from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import BREAK, Block, Codes, Coding, Offsets
 from seqdice.io.sequences.in_memory import DecodedRecords
 from seqdice.io.sequences.source import Sequences
+from seqdice.notes import note
 from seqdice.parallel import Workers
 
 LONGEST_RECORD = 100_000
 LEAST_RECORDS = 3
 SHORTEST_MOTIF = 5
 
+_MUCH_MASKED = 0.08
 _MASKED = BREAK + ord("-")
 _CHANCE_OF_A_REPEAT = 4.0**-11  # at each position, for one period
 
@@ -108,19 +110,32 @@ class RecordSet:
         is_hidden = is_masked & (self.codes < BREAK)
         return replace(self, codes=np.where(is_hidden, np.uint8(_MASKED), self.codes))
 
-    def require_enough(self) -> None:
+    def for_search(
+        self, either_strand: bool, keeps_repeats: bool, shortest: int = SHORTEST_MOTIF
+    ) -> Self:
+        """Masked, provided that enough is left for a motif of `shortest` letters."""
+        masked = self.without_copies(either_strand)
+        if not keeps_repeats:
+            masked = masked.without_tandem_repeats()
+        masked.require_enough(shortest)
+        if (lost := 1 - masked.letters.sum() / self.letters.sum()) > _MUCH_MASKED:
+            repeats = "" if keeps_repeats else " or tandem repeats; with a control, those are kept"
+            note(f"{self.name}: {lost:.0%} of the letters are masked, as copies{repeats}.")
+        return masked
+
+    def require_enough(self, shortest: int = SHORTEST_MOTIF) -> None:
         """Call this after any masking."""
-        usable = int(np.count_nonzero(self.letters >= SHORTEST_MOTIF))
+        usable = int(np.count_nonzero(self.letters >= shortest))
         if usable >= LEAST_RECORDS:
             return
         if len(self) < LEAST_RECORDS:
             cause = f"there are too few records ({len(self)})"
-        elif np.count_nonzero(self.lengths >= SHORTEST_MOTIF) < LEAST_RECORDS:
+        elif np.count_nonzero(self.lengths >= shortest) < LEAST_RECORDS:
             cause = "the records are too short"
         else:
             cause = "nearly all records are copies, repeats or ambiguous letters"
         raise InputError(
             f"{self.name}: {cause}. Give at least {LEAST_RECORDS} different ones of "
-            f"{SHORTEST_MOTIF} letters or more, each with about one site. To search one sequence "
+            f"{shortest} letters or more, each with about one site. To search one sequence "
             "for known motifs, use seqdice scan."
         )

@@ -45,6 +45,8 @@ def run(args: Namespace) -> None:
     output.check_output(args.output, inputs, saves=False, writes="a motif file")
     output.check_output(args.sites, inputs, saves=False, writes="BED")
     output.check_plot(args, inputs)
+    if args.control == "-" and "-" in args.files:
+        args.parser.error("standard input cannot be both the input and the control")
     known = sd.read_motifs(args.known) if args.known else []
 
     settings = options.picked(
@@ -90,5 +92,5 @@ def _summary(table: sd.Table, records: int) -> str:
     heading = f"Motifs in {records:,} records: {len(table) or 'none'}"
     if not len(table):
         return heading
-    shown = sd.Table(**{name: table[name] for name in table if name != "consensus"})
-    return heading + "\n" + shown.to_text(share=".0%", log_evidence=".1f", p=".2g")
+    shown = sd.Table(**{name: table[name] for name in table if name not in ("consensus", "p")})
+    return heading + "\n" + shown.to_text(share=".0%", log_evidence=".1f", log10_p=".1f")

@@ -17,10 +17,10 @@ from seqdice.io.sequences.source import Sequences, Source
 from seqdice.motifs.alignment import spell_rows
 from seqdice.motifs.discovery.refining import Fit
 from seqdice.motifs.discovery.search import Verdict
-from seqdice.motifs.discovery.succession import motifs_of
+from seqdice.motifs.discovery.succession import Succession
 from seqdice.motifs.profile import Profile
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
-from seqdice.notes import note
+from seqdice.notes import abridged, note
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
@@ -41,7 +41,8 @@ class Discovery:
         The significant motifs, best first.
     table : Table
         For each: its name `motif`, `consensus`, `width`, how many `sites` it has, their `share` of
-        the records, `log_evidence` (a lower bound on the log Bayes factor) and `p`.
+        the records, `log_evidence` (a lower bound on the log Bayes factor), `p`, and `log10_p`,
+        which does not underflow.
     sites : Table
         At most one for each motif and record: `record`, `start`, `stop`, `motif`, a `score` of
         1,000 times its posterior, and `strand`, as in BED. Then `match`, the letters as the motif
@@ -83,8 +84,8 @@ def discover_motifs(
     n : int
         The most motifs to find. Each one's sites are masked before the next is looked for.
     control : sequences, optional
-        Records that should lack the motifs. The background is then their Markov chain, and not the
-        input's, and a motif must be more frequent in the input.
+        Records that should lack the motifs. A motif must then also be more frequent in the input,
+        and may be a tandem repeat.
     rng : int or numpy.random.Generator, optional
         A seed for the records of a large input on which the search starts.
     p : float
@@ -118,17 +119,21 @@ def discover_motifs(
     both_strands = strand == "both"
 
     with with_origins(given) as (sequences, origins), Workers(given.threads) as workers:
-        records = _usable(sequences, both_strands)
+        keeps_repeats = control is not None  # which can then tell whether they matter
+        records = _usable(sequences, both_strands, keeps_repeats, widths.start)
         others = None
         if control is not None:
-            others = _usable(_read_like(given, control), both_strands)
+            others = _usable(_read_like(given, control), both_strands, keeps_repeats, widths.start)
         found: list[Verdict] = []
-        for verdict in islice(
-            motifs_of(records, others, both_strands, widths, math.log(p), draw, workers), n
-        ):
+        set_aside: list[Fit] = []
+        succession = Succession(both_strands, widths, math.log(p), draw, workers)
+        for verdict in islice(succession.motifs(records, others, set_aside), n):
             found.append(verdict)
             if given.progress is not None:
                 given.progress(len(found), n)
+    if set_aside:
+        repeats = [_consensus(fit.probabilities, records.alphabet) for fit in set_aside]
+        note(f"Set aside as runs of a short unit or parts of repeats: {abridged(repeats, 4)}")
     if not found:
         note(f"{records.name}: no motif is significant at p = {p:g}.")
     return _described(sorted(found, key=lambda verdict: verdict.rank), records, strand, origins)
@@ -136,7 +141,7 @@ def discover_motifs(
 
 def _widths(least: int, most: int) -> range:
     least = whole_number(least, "min_width", 3)
-    if whole_number(most, "max_width", least) > WIDEST_MOTIF:
+    if whole_number(most, "max_width, which is at least min_width,", least) > WIDEST_MOTIF:
         raise InputError(f"max_width must be at most {WIDEST_MOTIF}; got {most}.")
     return range(least, most + 1)
 
@@ -151,11 +156,11 @@ def _read_like(given: Sequences, control: Source) -> Sequences:
     )
 
 
-def _usable(sequences: Sequences, both_strands: bool) -> RecordSet:
+def _usable(
+    sequences: Sequences, both_strands: bool, keeps_repeats: bool, shortest: int
+) -> RecordSet:
     records = RecordSet.read(sequences, _BYTES_PER_POSITION)
-    records = records.without_copies(both_strands).without_tandem_repeats()
-    records.require_enough()
-    return records
+    return records.for_search(both_strands, keeps_repeats, shortest)
 
 
 def _consensus(probabilities: Floats, alphabet: Alphabet) -> str:
@@ -189,6 +194,7 @@ def _described(
         share=counts / searched,
         log_evidence=np.array([fit.evidence for fit, _ in found]),
         p=np.exp([log_p for _, log_p in found]),
+        log10_p=np.array([log_p for _, log_p in found]) / math.log(10),
     )
     return Discovery(profiles, table, Table.joined(sites), searched)
 

@@ -71,15 +71,15 @@ class Fit(NamedTuple):
         return Rough(self.counts, self.is_palindrome)
 
     @property
-    def log_odds(self) -> Floats:
-        """Of each record's having a site, from 0 up: ln(1 + odds)."""
+    def gains(self) -> Floats:
+        """What each record's likelihood gains by its chance of a site: ln(1 + posterior odds)."""
         return -np.log(np.maximum(1 - self.candidates.posteriors.sum(axis=1), 1e-15))
 
 
 class Refiner:
     def __init__(self, field: Field, widths: range, workers: Workers) -> None:
         self.field = field
-        self._prior = ColumnPrior(field.frequencies)
+        self.prior = ColumnPrior(field.frequencies)
         self.widths = widths
         self._workers = workers
 
@@ -181,7 +181,7 @@ class Refiner:
 
         def step(point: Floats) -> tuple[float, Floats]:
             counts = point.reshape(start.shape)
-            columns = self._prior.given(counts, is_palindrome)
+            columns = self.prior.given(counts, is_palindrome)
             sites = min(counts[0].sum(), records)
             of_gamma = np.array([sites, records - sites])  # under a flat prior
             log_with, log_without = digamma(1 + of_gamma) - digamma(2 + records)
@@ -201,7 +201,7 @@ class Refiner:
         # Half of the prior goes to palindromes. Any other motif is in it twice: on each strand.
         evidence -= math.log(2) * is_palindrome
         counts = following.reshape(start.shape)
-        means = self._prior.given(counts, is_palindrome).means
+        means = self.prior.given(counts, is_palindrome).means
         return Fit(counts, is_palindrome, means, evidence, candidates, convergence)
 
     def _smoothed_logs(self, rough: Rough) -> Floats:
@@ -209,7 +209,12 @@ class Refiner:
         counts = counts + (1 + _SMOOTHING * counts[0].sum()) * self.field.frequencies
         return np.log(counts / counts.sum(axis=1, keepdims=True))
 
-    def _with_flanks(self, fit: Fit) -> tuple[Floats, Floats]:
+    def _beside_and_within(self, fit: Fit) -> tuple[Floats, Floats]:
+        """`with_flanks`, for choosing a width."""
+        counts, gains = self.with_flanks(fit, _FLANK, with_stakes=True)
+        return counts, gains - _LEAST_NATS * fit.sites
+
+    def with_flanks(self, fit: Fit, flank: int, with_stakes: bool) -> tuple[Floats, Floats]:
         """The columns in and beside the sites: their counts, and their gains but for the prior."""
         width, size = fit.counts.shape
         # A record's whole weight goes to its best window. Shared between the strands, that of a
@@ -218,8 +223,8 @@ class Refiner:
         records = np.flatnonzero(weights > _LEAST_WEIGHT)
         sites = records, fit.candidates.best[records]
         weights = weights[records]
-        stakes = weights * fit.log_odds[records]
-        counts, gains = np.zeros((width + 2 * _FLANK, size)), np.zeros(width + 2 * _FLANK)
+        stakes = weights * fit.gains[records] * with_stakes
+        counts, gains = np.zeros((width + 2 * flank, size)), np.zeros(width + 2 * flank)
         _kernels.hidden_sites.count_with_flanks(
             self.field.records.codes,
             self.field.surprises,
@@ -231,7 +236,7 @@ class Refiner:
             counts,
             gains,
         )
-        return counts, gains - _LEAST_NATS * weights.sum()
+        return counts, gains
 
     def _best_stretch(self, totals: Floats, width: int) -> slice:
         """From the total of each stretch of those columns, at [start, stop]."""
@@ -243,16 +248,16 @@ class Refiner:
 
     def _resized(self, fit: Fit) -> Rough:
         """The stretch of columns with the most evidence."""
-        counts, gains = self._with_flanks(fit)
+        counts, gains = self._beside_and_within(fit)
         before = np.pad(
-            (gains + self._prior.evidence_by_style(counts)).cumsum(axis=1), [(0, 0), (1, 0)]
+            (gains + self.prior.evidence_by_style(counts)).cumsum(axis=1), [(0, 0), (1, 0)]
         )
         totals = (before[:, None, :] - before[:, :, None]).max(axis=0)
         return Rough(counts[self._best_stretch(totals, len(fit.counts))])
 
     def _as_palindrome(self, fit: Fit) -> Rough:
         """The stretch with the most evidence for being its own reverse complement."""
-        counts, gains = self._with_flanks(fit)
+        counts, gains = self._beside_and_within(fit)
         n = len(counts)
         lefts, rights = np.triu_indices(n)
         is_near = rights - lefts < self.widths[-1]
@@ -261,7 +266,7 @@ class Refiner:
         tied = counts[lefts] + has_two[:, None] * counts[rights, ::-1]
         of_ends = np.zeros((n, n))
         of_ends[lefts, rights] = (
-            gains[lefts] + has_two * gains[rights] + self._prior.evidence_by_style(tied)[-1]
+            gains[lefts] + has_two * gains[rights] + self.prior.evidence_by_style(tied)[-1]
         )
         # A stretch is its two end columns and the stretch between them.
         totals = np.zeros((n + 1, n + 1))

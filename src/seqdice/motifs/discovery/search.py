@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, rel_entr
 
 from seqdice.arrays import Floats
 from seqdice.motifs.discovery.field import Field
@@ -29,9 +29,9 @@ _CLEAR_LEAD = 1.5  # a trial with so many times the next one's evidence needs no
 # chance is far below that, as rare huge values make the mean. docs/discovery.md has simulations.
 _TAIL_FACTOR = 0.01
 _RIVALS_AGAINST_A_CONTROL = 10_000  # allowed for, since seeds are chosen for differing from it
+_ENOUGH_NATS = 8 * math.log(2)  # as much as four fixed bases tell
 _CERTAIN = -20.0  # a log p
 _MOST_NATS_OF_A_RECORD = 4.0
-_REPETITIVE = 0.8
 _RATES = np.geomspace(1e-7, 10, 200)  # the odds of a site at one window
 
 
@@ -45,9 +45,14 @@ class Verdict(NamedTuple):
 
         Otherwise a few copies of a long repeat would outrank the short site of every record.
         """
-        odds = self.fit.log_odds
+        odds = self.fit.gains
         kept = np.minimum(odds, _MOST_NATS_OF_A_RECORD).sum() / max(odds.sum(), 1e-9)
         return max(self.log_p, min(_CERTAIN, -kept * self.fit.evidence))
+
+
+def log_p_of(fit: Fit) -> float:
+    """Against the background."""
+    return math.log(_TAIL_FACTOR) - fit.evidence
 
 
 def best_motif(
@@ -103,21 +108,10 @@ def _trials(
         )
 
 
-def _may_win(fit: Fit, control: Field | None) -> bool:
-    """Two records that share a stretch are related. Only a control can vouch for a plain run."""
-    has_enough = fit.sites > LEAST_RECORDS - 0.5
-    return has_enough and (control is not None or not _is_repetitive(fit.probabilities))
-
-
-def _is_repetitive(means: Floats) -> bool:
-    """Whether the motif is a run of one short unit, which slippage makes and no chain expects."""
-    leanings = means - 1 / means.shape[1]
-    for period in range(1, min(3, len(means) // 3) + 1):
-        earlier, later = leanings[:-period], leanings[period:]
-        size = math.sqrt(np.vdot(earlier, earlier) * np.vdot(later, later))
-        if np.vdot(earlier, later) > _REPETITIVE * size:
-            return True
-    return False
+def _is_too_faint(fit: Fit, field: Field) -> bool:
+    """Whether it is too vague to pick out a window. It is then a habit of the background."""
+    information = rel_entr(fit.probabilities, field.frequencies).sum()
+    return bool(information < min(_ENOUGH_NATS, math.log1p(fit.candidates.windows.mean())))
 
 
 def _verdicts(
@@ -126,9 +120,11 @@ def _verdicts(
     """With a control, a motif must also have a higher rate in the input, by a likelihood ratio."""
     verdicts = []
     for fit in fits:
-        if not _may_win(fit, control):
+        if fit.sites < LEAST_RECORDS - 0.5:  # two records that share a stretch are just related
             continue
-        log_p = math.log(_TAIL_FACTOR) - fit.evidence
+        if _is_too_faint(fit, refiner.field):
+            continue
+        log_p = log_p_of(fit)
         if control is not None:
             logs = np.log(fit.probabilities)
             ours = _likelihoods(refiner, logs)

@@ -1,85 +1,116 @@
 """One motif after another, each with its sites masked from the next."""
 
 from collections.abc import Iterator
-from itertools import count
+from dataclasses import dataclass
 
 import numpy as np
 
+from seqdice.arrays import Floats
 from seqdice.motifs.discovery.field import Chain, Field, fitted_chain
 from seqdice.motifs.discovery.refining import Fit, Refiner
-from seqdice.motifs.discovery.search import FINAL_ROUNDS, Verdict, best_motif
+from seqdice.motifs.discovery.repeats import is_part_of_an_element, is_simple_run
+from seqdice.motifs.discovery.search import FINAL_ROUNDS, Verdict, best_motif, log_p_of
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
 from seqdice.numerics.em import MAX_ITERATIONS
 from seqdice.parallel import Workers
 
+_MOST_SET_ASIDE = 12
+_ELEMENT_REACH = 300  # positions, the length of an Alu
 _LEAST_MASKED = 0.1  # the posterior of a site
 
 
-def motifs_of(
-    records: RecordSet,
-    control: RecordSet | None,
-    both_strands: bool,
-    widths: range,
-    log_limit: float,
-    rng: np.random.Generator,
-    workers: Workers,
-) -> Iterator[Verdict]:
-    """For as long as their log p is within the limit."""
-    chain = fitted_chain(control or records, both_strands, workers.threads)
-    against = Field.of(control, chain.tables, both_strands, workers) if control else None
-    for number in count():
-        field = Field.of(records, chain.tables, both_strands, workers)
-        verdict = best_motif(field, against, widths, rng, workers)
-        is_doubtful = verdict is None or verdict.log_p > log_limit
-        if is_doubtful and number == 0 and control is None and len(chain.tables) > 1:
-            verdict = _against_a_simpler_chain(field, chain, widths, rng, workers)
-        if verdict is None or verdict.log_p > log_limit:
-            return
-        if control is None:
-            verdict = verdict._replace(fit=_refitted(verdict.fit, field, widths, workers))
-        yield verdict.fit.convergence.checked(verdict)
-        if not _has_room(records := _without_sites(records, verdict.fit)):
-            return
-        if control is None:
-            chain = fitted_chain(records, both_strands, workers.threads)
+@dataclass(frozen=True)
+class Succession:
+    both_strands: bool
+    widths: range
+    log_limit: float  # of a significant p
+    rng: np.random.Generator
+    workers: Workers
+
+    def motifs(
+        self, records: RecordSet, control: RecordSet | None, set_aside: list[Fit]
+    ) -> Iterator[Verdict]:
+        """For as long as they are significant. Repeats are masked too, and go to `set_aside`.
+
+        Each set has its own chain. Against the control's, any faint, wide "motif" that mends the
+        difference in composition would have evidence.
+        """
+        of_control = None if control is None else self._with_chain(control)
+        is_first = True
+        while _has_room(records) and len(set_aside) < _MOST_SET_ASIDE:
+            field, chain = self._with_chain(records)
+            verdict = self._best(field, of_control and of_control[0])
+            if verdict is None and is_first and len(chain.tables) > 1:
+                verdict = self._against_a_simpler_chain(field, chain, of_control)
+            if verdict is None:
+                return
+            fit = verdict.fit
+            if is_part_of_an_element(Refiner(field, self.widths, self.workers), fit):
+                set_aside.append(fit)
+                records = _without_sites(records, fit, _ELEMENT_REACH)
+                continue
+            if control is None and is_simple_run(fit.probabilities):  # a control can vouch for one
+                set_aside.append(fit)
+            else:
+                fit = self._refitted(fit, field.records)
+                is_first = False
+                yield fit.convergence.checked(verdict._replace(fit=fit))
+            records = _without_sites(records, fit)
+
+    def _with_chain(self, records: RecordSet) -> tuple[Field, Chain]:
+        chain = fitted_chain(records, self.both_strands, self.workers.threads)
+        return self._field(records, chain.tables), chain
+
+    def _field(self, records: RecordSet, tables: list[Floats]) -> Field:
+        return Field.of(records, tables, self.both_strands, self.workers)
+
+    def _best(self, field: Field, control: Field | None, handicap: float = 0) -> Verdict | None:
+        """If it is significant, with so much taken off its evidence."""
+        verdict = best_motif(field, control, self.widths, self.rng, self.workers)
+        if verdict is None:
+            return None
+        fit = verdict.fit._replace(evidence=verdict.fit.evidence - handicap)
+        verdict = Verdict(fit, max(verdict.log_p, log_p_of(fit)))
+        return verdict if verdict.log_p <= self.log_limit else None
+
+    def _against_a_simpler_chain(
+        self, field: Field, chain: Chain, control: tuple[Field, Chain] | None
+    ) -> Verdict | None:
+        """A motif that fills much of its records can be learnt whole by a chain of high order.
+
+        A motif over a low order is then the other explanation, and must beat that chain's evidence.
+        """
+        order = min(1, len(chain.tables) - 2)
+        simpler = self._field(field.records, chain.tables[: order + 1])
+        against = control and self._field(control[0].records, control[1].tables[: order + 1])
+        handicap = float(chain.log_evidence[-1] - chain.log_evidence[order])
+        return self._best(simpler, against or None, handicap)
+
+    def _refitted(self, fit: Fit, records: RecordSet) -> Fit:
+        """Against a chain of what lies outside its sites.
+
+        The first chain has learnt the motif's words, which skews the motif. The evidence stays that
+        of the first fit, since only the first chain is the background that was tested.
+        """
+        if not _has_room(rest := _without_sites(records, fit)):
+            return fit
+        tables = fitted_chain(rest, self.both_strands, self.workers.threads).tables
+        refiner = Refiner(self._field(records, tables), self.widths, self.workers)
+        again = refiner.refined(fit.rough, FINAL_ROUNDS, MAX_ITERATIONS)
+        return again._replace(evidence=fit.evidence) if again.sites > fit.sites / 2 else fit
 
 
-def _refitted(fit: Fit, field: Field, widths: range, workers: Workers) -> Fit:
-    """Against a chain of what lies outside its sites, but with the evidence that it had.
-
-    The first chain has learnt the motif's words, which makes the test cautious and the motif skew.
-    """
-    if not _has_room(rest := _without_sites(field.records, fit)):
-        return fit
-    tables = fitted_chain(rest, field.both_strands, workers.threads).tables
-    refiner = Refiner(Field.of(field.records, tables, field.both_strands, workers), widths, workers)
-    again = refiner.refined(fit.rough, FINAL_ROUNDS, MAX_ITERATIONS)
-    return again._replace(evidence=fit.evidence) if again.sites > fit.sites / 2 else fit
-
-
-def _against_a_simpler_chain(
-    field: Field, chain: Chain, widths: range, rng: np.random.Generator, workers: Workers
-) -> Verdict | None:
-    """A motif that fills much of its records can be learnt whole by a chain of high order.
-
-    A motif over a low order is then the other explanation, and must beat that chain's evidence.
-    """
-    order = min(1, len(chain.tables) - 2)
-    simpler = Field.of(field.records, chain.tables[: order + 1], field.both_strands, workers)
-    if (verdict := best_motif(simpler, None, widths, rng, workers)) is None:
-        return None
-    fit, log_p = verdict
-    handicap = float(chain.log_evidence[-1] - chain.log_evidence[order])
-    return Verdict(fit._replace(evidence=fit.evidence - handicap), log_p + handicap)
-
-
-def _without_sites(records: RecordSet, fit: Fit) -> RecordSet:
-    is_covered = np.zeros(len(records.codes), bool)
+def _without_sites(records: RecordSet, fit: Fit, reach: int = 0) -> RecordSet:
+    """With so many positions on either side, as far as each site's record goes."""
     found = fit.candidates
     # A record's second site has no posterior, but it would come back as the next motif.
-    starts = found.starts[(found.posteriors > _LEAST_MASKED) | (found.log_ratios > 0)]
-    is_covered[starts[:, None] + np.arange(len(fit.counts))] = True
-    return records.masked(is_covered)
+    numbers, ranks = np.nonzero((found.posteriors > _LEAST_MASKED) | (found.log_ratios > 0))
+    starts = found.starts[numbers, ranks]
+    stops = np.minimum(starts + len(fit.counts) + reach, records.edges[numbers + 1])
+    starts = np.maximum(starts - reach, records.edges[numbers])
+    size = len(records.codes) + 1
+    depth = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(stops, minlength=size))
+    return records.masked(depth[:-1] > 0)
 
 
 def _has_room(records: RecordSet) -> bool:
