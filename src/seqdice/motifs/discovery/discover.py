@@ -16,8 +16,8 @@ from seqdice.io.sequences.options import LocalPlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.motifs.alignment import spell_rows
 from seqdice.motifs.discovery.refining import Fit
-from seqdice.motifs.discovery.search import Verdict
 from seqdice.motifs.discovery.succession import Succession
+from seqdice.motifs.discovery.verdicts import Verdict
 from seqdice.motifs.profile import Profile
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
 from seqdice.notes import abridged, note

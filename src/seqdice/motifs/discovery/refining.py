@@ -17,13 +17,11 @@ from seqdice.arrays import Floats
 from seqdice.io.sequences.blocks import Offsets
 from seqdice.motifs.discovery.columns import ColumnPrior
 from seqdice.motifs.discovery.field import Field
+from seqdice.motifs.discovery.widths import FLANK, LEAST_NATS, Stretches
 from seqdice.numerics.em import Convergence, descend
 from seqdice.parallel import Workers
 
 _CANDIDATES = 6  # windows of each record
-_FLANK = 14  # columns that are looked at on either side, enough to cross a spacer
-# For each site, in a column at a motif's end. With many sites, far less would have evidence.
-_LEAST_NATS = 0.08
 _SETTLED = 0.5  # nats, in a round
 _PLAIN_STEPS = 5
 _SMOOTHING = 0.04  # pseudocounts for each site
@@ -87,10 +85,11 @@ class Refiner:
         """A round lists the candidates anew, takes so many steps of EM, and chooses the width."""
         fit = self.fitted(start._replace(counts=self._widened(start.counts)), steps)
         for _ in range(rounds - 1):
-            resized = self._as_palindrome(fit) if fit.is_palindrome else self._resized(fit)
-            last, fit = fit, self.fitted(resized, steps)
+            stretches = self._stretches(fit)
+            counts = stretches.best_palindrome() if fit.is_palindrome else stretches.best()
+            last, fit = fit, self.fitted(Rough(counts, fit.is_palindrome), steps)
             added = len(fit.counts) - len(last.counts)
-            gain = fit.evidence - last.evidence - _LEAST_NATS * last.sites * added
+            gain = fit.evidence - last.evidence - LEAST_NATS * last.sites * added
             if gain < -_SETTLED and fit.sites < last.sites / 2:  # it has outgrown its records
                 return last
             if not added and abs(gain) < _SETTLED:
@@ -103,7 +102,8 @@ class Refiner:
         A dimer's two halves tell of each other, which few sites cannot do without.
         """
         if self.field.both_strands and not fit.is_palindrome and fit.sites < _FEW_SITES:
-            folded = self.fitted(self._as_palindrome(fit), steps)
+            counts = self._stretches(fit).best_palindrome()
+            folded = self.fitted(Rough(counts, is_palindrome=True), steps)
             if folded.evidence > fit.evidence:
                 return [fit, self.refined(folded.rough, rounds, steps)]
         return [fit]
@@ -209,10 +209,9 @@ class Refiner:
         counts = counts + (1 + _SMOOTHING * counts[0].sum()) * self.field.frequencies
         return np.log(counts / counts.sum(axis=1, keepdims=True))
 
-    def _beside_and_within(self, fit: Fit) -> tuple[Floats, Floats]:
-        """`with_flanks`, for choosing a width."""
-        counts, gains = self.with_flanks(fit, _FLANK, with_stakes=True)
-        return counts, gains - _LEAST_NATS * fit.sites
+    def _stretches(self, fit: Fit) -> Stretches:
+        counts, gains = self.with_flanks(fit, FLANK, with_stakes=True)
+        return Stretches(counts, gains - LEAST_NATS * fit.sites, self.prior, self.widths)
 
     def with_flanks(self, fit: Fit, flank: int, with_stakes: bool) -> tuple[Floats, Floats]:
         """The columns in and beside the sites: their counts, and their gains but for the prior."""
@@ -237,42 +236,3 @@ class Refiner:
             gains,
         )
         return counts, gains
-
-    def _best_stretch(self, totals: Floats, width: int) -> slice:
-        """From the total of each stretch of those columns, at [start, stop]."""
-        starts, stops = np.ogrid[: len(totals), : len(totals)]
-        is_allowed = (stops - starts >= self.widths.start) & (stops - starts < self.widths.stop)
-        is_allowed &= (starts < _FLANK + width) & (stops > _FLANK)  # or stakes would be missed
-        start, stop = divmod(int(np.where(is_allowed, totals, -np.inf).argmax()), len(totals))
-        return slice(start, stop)
-
-    def _resized(self, fit: Fit) -> Rough:
-        """The stretch of columns with the most evidence."""
-        counts, gains = self._beside_and_within(fit)
-        before = np.pad(
-            (gains + self.prior.evidence_by_style(counts)).cumsum(axis=1), [(0, 0), (1, 0)]
-        )
-        totals = (before[:, None, :] - before[:, :, None]).max(axis=0)
-        return Rough(counts[self._best_stretch(totals, len(fit.counts))])
-
-    def _as_palindrome(self, fit: Fit) -> Rough:
-        """The stretch with the most evidence for being its own reverse complement."""
-        counts, gains = self._beside_and_within(fit)
-        n = len(counts)
-        lefts, rights = np.triu_indices(n)
-        is_near = rights - lefts < self.widths[-1]
-        lefts, rights = lefts[is_near], rights[is_near]
-        has_two = lefts < rights
-        tied = counts[lefts] + has_two[:, None] * counts[rights, ::-1]
-        of_ends = np.zeros((n, n))
-        of_ends[lefts, rights] = (
-            gains[lefts] + has_two * gains[rights] + self.prior.evidence_by_style(tied)[-1]
-        )
-        # A stretch is its two end columns and the stretch between them.
-        totals = np.zeros((n + 1, n + 1))
-        for width in range(1, self.widths.stop):
-            starts = np.arange(n + 1 - width)
-            totals[starts, starts + width] = (
-                of_ends[starts, starts + width - 1] + totals[starts + 1, starts + width - 1]
-            )
-        return Rough(counts[self._best_stretch(totals, len(fit.counts))], is_palindrome=True)

@@ -9,7 +9,8 @@ from seqdice.arrays import Floats
 from seqdice.motifs.discovery.field import Chain, Field, fitted_chain
 from seqdice.motifs.discovery.refining import Fit, Refiner
 from seqdice.motifs.discovery.repeats import is_part_of_an_element, is_simple_run
-from seqdice.motifs.discovery.search import FINAL_ROUNDS, Verdict, best_motif, log_p_of
+from seqdice.motifs.discovery.search import FINAL_ROUNDS, best_motif
+from seqdice.motifs.discovery.verdicts import Verdict, log_p_of
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
 from seqdice.numerics.em import MAX_ITERATIONS
 from seqdice.parallel import Workers
