@@ -382,7 +382,7 @@ def find_openings(const uint8_t[::1] codes, Py_ssize_t at, int64_t[::1] places):
     places : output, (records,)
         The offsets of the next BREAKs, of which there must be at least so many.
     """
-    cdef const uint8_t *text = &codes[0]
+    cdef const uint8_t *text = &codes[0] if places.shape[0] else NULL  # a block may be empty
     cdef Py_ssize_t i
     for i in range(places.shape[0]):
         places[i] = at = <const uint8_t *>memchr(text + at, BREAK, codes.shape[0] - at) - text
