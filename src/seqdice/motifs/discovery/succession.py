@@ -12,6 +12,7 @@ from seqdice.motifs.discovery.repeats import is_part_of_an_element, is_simple_ru
 from seqdice.motifs.discovery.search import FINAL_ROUNDS, best_motif
 from seqdice.motifs.discovery.verdicts import Verdict, log_p_of
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
+from seqdice.notes import warn
 from seqdice.numerics.em import MAX_ITERATIONS
 from seqdice.parallel import Workers
 
@@ -38,7 +39,13 @@ class Succession:
         """
         of_control = None if control is None else self._with_chain(control)
         is_first = True
-        while _has_room(records) and len(set_aside) < _MOST_SET_ASIDE:
+        while _has_room(records):
+            if len(set_aside) == _MOST_SET_ASIDE:
+                warn(
+                    f"{records.name}: the search stopped after {_MOST_SET_ASIDE} repeats, and may "
+                    "have missed motifs. Mask them (--skip-masked), or give a control."
+                )
+                return
             field, chain = self._with_chain(records)
             verdict = self._best(field, of_control and of_control[0])
             if verdict is None and is_first and len(chain.tables) > 1:
