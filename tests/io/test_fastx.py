@@ -231,7 +231,7 @@ def test_other_formats_are_named(write, content, name):
 def test_an_archive_where_sequences_are_wanted(tmp_path):
     sd.count_kmers(b"ACGT", 2).save(path := tmp_path / "counts.npz")
     with pytest.raises(sd.InputError, match="is a seqdice or NumPy archive, not FASTA"):
-        sd.kmer_matrix(path, 2)
+        list(sd.shuffle(path, 2))
 
 
 def test_a_file_replaced_while_it_is_read(write):
