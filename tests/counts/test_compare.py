@@ -106,6 +106,12 @@ def test_short_words_come_with_a_warning():
         sd.compare_kmers([LAMBDA, random_text(3000).encode()], 9)
 
 
+def test_a_name_in_a_mapping_is_never_a_file(write):
+    first, second = (write(f">x\n{random_text(99, seed=n)}\n", f"{n}.fa") for n in range(2))
+    pairs = sd.compare_kmers({str(first): second, "0.fa": first})
+    assert (pairs["first"][0], pairs["second"][0], pairs["shared"][0]) == (str(first), "0.fa", 0)
+
+
 def test_the_records_of_one_file(write):
     genomes = strains(3)
     path = write("".join(f">{name}\n{text}\n" for name, text in genomes.items()))

@@ -212,5 +212,7 @@ def test_tables_that_tell_nothing_and_options_that_cannot_apply(write):
         filtered(path, k=7)
     with pytest.raises(sd.InputError, match="cannot use an executor"):
         filtered(path, counts, executor=object())
+    with pytest.raises(sd.InputError, match="also an input"):
+        sd.filter_reads(counts, path, path)
     with pytest.raises(sd.InputError, match="binary file"):
         sd.filter_reads(counts, path, io.StringIO())

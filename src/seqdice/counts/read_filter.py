@@ -156,6 +156,10 @@ def _checked_files(reads: Any, output: Any) -> tuple[list[FilePath], list[Destin
             and len(set(map(os.path.realpath, files))) == 1
         ):
             raise InputError(f"{files[0]} cannot be {role} for both reads of a pair.")
+    inputs = set(map(os.path.realpath, filter(os.path.isfile, paths)))
+    for each in outputs:
+        if isinstance(each, str | os.PathLike) and os.path.realpath(each) in inputs:
+            raise InputError(f"{each} is also an input; write to another file.")
     return paths, outputs
 
 

@@ -84,10 +84,10 @@ def samples_of(sources: Sources, alphabet: str | Alphabet | None, **options: Any
             return together([Sample(os.fspath(path), whole.of_file(path)) for path in files])
         return [Sample(whole.name, whole)]
     if isinstance(sources, Mapping):
-        sources = sources.items()
-    elif is_one_item(sources) and not isinstance(sources, Records):
-        sources = [sources]
-    named = (_named(item, f"sample{number}") for number, item in enumerate(sources, 1))
+        named = [(str(name), letters_or_file(source)) for name, source in sources.items()]
+    else:
+        items = [sources] if is_one_item(sources) and not isinstance(sources, Records) else sources
+        named = [_named(item, f"sample{number}") for number, item in enumerate(items, 1)]
     return together([Sample(name, Sequences(item, alphabet, **options)) for name, item in named])
 
 
