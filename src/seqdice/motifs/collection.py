@@ -4,7 +4,10 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from seqdice.alphabet import DNA
+from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
@@ -43,3 +46,12 @@ def added_background(profile: Profile, pseudocount: float | None) -> float:
     if pseudocount is None:
         pseudocount = _PSEUDOCOUNT_FOR_FILES if profile._from_motif_file else 0
     return non_negative(pseudocount, "pseudocount") / (profile.sites or _SITES_IF_UNKNOWN)
+
+
+def letter_scores(probabilities: Floats, background: Floats, added: float) -> Floats:
+    """A motif's log odds in bits, with the weight `added` of the background mixed into it.
+
+    On either strand, the background applies to the letter as it is written.
+    """
+    with np.errstate(divide="ignore"):
+        return np.log2((probabilities / background + added) / (1 + added))

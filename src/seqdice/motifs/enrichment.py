@@ -14,7 +14,13 @@ from seqdice.io.sequences.blocks import BREAK, Offsets
 from seqdice.io.sequences.options import LocalOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.motifs.best_sites import LANES, NO_SITE, best_sites
-from seqdice.motifs.collection import Motifs, added_background, profiles_of, strand_of
+from seqdice.motifs.collection import (
+    Motifs,
+    added_background,
+    letter_scores,
+    profiles_of,
+    strand_of,
+)
 from seqdice.motifs.families import family_leaders
 from seqdice.motifs.matched_test import best_thresholds
 from seqdice.motifs.profile import Profile
@@ -211,10 +217,7 @@ def _parts_of_one_width(motifs: list[Profile], size: int) -> Iterator[Offsets]:
 
 
 def _scores(motif: Profile, background: Floats) -> Floats:
-    """In bits."""
-    added = added_background(motif, None)
-    with np.errstate(divide="ignore"):
-        return np.log2((motif.probabilities / background + added) / (1 + added))
+    return letter_scores(motif.probabilities, background, added_background(motif, None))
 
 
 def _described(motifs: list[Profile], tests: Table, records: int) -> Table:

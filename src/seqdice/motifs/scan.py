@@ -18,7 +18,13 @@ from seqdice.io.temporary import Spool
 from seqdice.machine import memory_limit
 from seqdice.markov.sequence_model import SequenceModel
 from seqdice.motifs.background import fitted_tables, given_tables
-from seqdice.motifs.collection import Motifs, added_background, profiles_of, strand_of
+from seqdice.motifs.collection import (
+    Motifs,
+    added_background,
+    letter_scores,
+    profiles_of,
+    strand_of,
+)
 from seqdice.motifs.hits import GenomeHits, Hits
 from seqdice.motifs.p_values import MOST_CONTEXTS, TABLE_BYTES, tail_of
 from seqdice.motifs.scanner import Scanner
@@ -194,7 +200,7 @@ class _Search:
         for profile, added, strands in zip(self._profiles, self._added, self._strands, strict=True):
             # Reversing both axes reverses the columns and complements the letters.
             for matrix in [profile.probabilities, profile.probabilities[::-1, ::-1]][:strands]:
-                scores.append(_scores(matrix, tables[0][0], added))
+                scores.append(letter_scores(matrix, tables[0][0], added))
             is_minus += [False, True][:strands]
 
         sequences = self.sequences
@@ -206,12 +212,6 @@ class _Search:
                 workers.map(lambda lane: tail_of(lane, tables[: len(lane)], self._p), scores)
             )
         return Scanner(sequences.alphabet, scores, tails, np.array(is_minus), lists_runs)
-
-
-def _scores(probabilities: Floats, letters: Floats, added: float) -> Floats:
-    """In bits. On either strand, the background applies to the letter as it is written."""
-    with np.errstate(divide="ignore"):
-        return np.log2((probabilities / letters + added) / (1 + added))
 
 
 def _warn_of(names: list[str], reason: str) -> None:
