@@ -128,6 +128,14 @@ def add_sequences(
         add_temp_dir(parser, "for temporary files; a cluster must share it")
 
 
+def add_motifs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "motifs",
+        metavar="MOTIFS",
+        help="MEME, JASPAR, HOMER, TRANSFAC, CIS-BP, HOCOMOCO or a saved profile",
+    )
+
+
 def add_temp_dir(parser: ArgumentParser, help: str = "for temporary files") -> None:
     parser.add_argument("--temp-dir", metavar="DIR", help=help)
 

@@ -16,11 +16,7 @@ _SIGNIFICANT = 0.05
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "motifs",
-        metavar="MOTIFS",
-        help="MEME, JASPAR, HOMER, TRANSFAC, CIS-BP, HOCOMOCO or a saved profile",
-    )
+    options.add_motifs(parser)
     parser.add_argument(
         "--control",
         metavar="FILE",

@@ -13,11 +13,7 @@ from seqdice.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "motifs",
-        metavar="MOTIFS",
-        help="MEME, JASPAR, HOMER, TRANSFAC, CIS-BP, HOCOMOCO or a saved profile",
-    )
+    options.add_motifs(parser)
     parser.add_argument(
         "-p", type=options.amount, default=1e-4, help="the largest p-value (default: 1e-4)"
     )
