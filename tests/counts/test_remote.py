@@ -188,6 +188,20 @@ def test_every_job_on_dask_equals_the_local_one(client, files, job):
     assert calls[-1] == (sum(path.stat().st_size for path in files),) * 2
 
 
+def test_jobs_on_several_samples_on_dask(client, genome):
+    samples = {"both": [genome, LAMBDA], "lambda": LAMBDA}
+    on_dask = {"executor": client.get_executor()}
+    phage = sd.count_kmers(LAMBDA, 21, strand="canonical")
+
+    shared = sd.combine_kmers(samples, "intersection", 21, strand="canonical", **on_dask)
+    assert b"".join(shared.lines()) == b"".join(phage.lines())
+    pairs = sd.compare_kmers(samples, 21, **on_dask)
+    assert pairs["shared"].tolist() == [phage.distinct]
+    remote = sd.assembly_quality([genome, LAMBDA], [genome, genome], 21, min_reliable=2, **on_dask)
+    local = sd.assembly_quality([genome, LAMBDA], [genome, genome], 21, min_reliable=2)
+    assert (remote.qv, remote.completeness) == (local.qv, 1)
+
+
 def test_the_other_commands_on_dask(client, cli, files, tmp_path):
     MODELS["lambda"].save(model := tmp_path / "lambda.npz")
     sd.write_motifs(MOTIFS, motifs := tmp_path / "motifs.meme")
