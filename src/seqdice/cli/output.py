@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -56,14 +56,37 @@ def format_named_by(output: str | None) -> str | None:
     return next((name for name, suffixes in _FORMATS.items() if suffix in suffixes.split()), None)
 
 
-def check_output(
-    output: str | None, inputs: Iterable[str | None], saves: bool = True, writes: str | None = None
+def check(
+    args: Namespace,
+    inputs: Sequence[str | None],
+    saves: bool = True,
+    writes: str | None = None,
+    **beside: str | None,
 ) -> None:
     """Refuse before the work what would fail after it, mislead by its name, or destroy an input.
 
-    `saves` is whether the command can write an archive, and `writes` the format of its text where
-    that has a name of its own. JSON has been settled by then, when the options were parsed.
+    `saves` is whether -o can be an archive, and `writes` the format of its text where that has a
+    name of its own. `beside` has the same for each other option that names an output, but --plot.
     """
+    paths = list(filter(None, map(vars(args).get, ["output", "plot", *beside])))
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        args.parser.error("each output needs a file of its own")
+    check_file(args.output, inputs, saves, writes)
+    for option, text_format in beside.items():
+        if format_named_by(path := getattr(args, option)) == "JSON":
+            raise InputError(f"{path}: --{option} does not write JSON.")
+        check_file(path, inputs, saves=False, writes=text_format)
+    if plot := vars(args).get("plot"):
+        from seqdice.plot.figures import check_format
+
+        check_format(plot)
+        _check_target(plot, inputs)
+
+
+def check_file(
+    output: str | None, inputs: Iterable[str | None], saves: bool, writes: str | None
+) -> None:
+    """`check` for one output. JSON has been settled by then, when the options were parsed."""
     if output is None or output == "-":
         return
     _check_target(output, inputs)
@@ -184,23 +207,6 @@ def report(args: Namespace, result: Any, content: str | dict[str, Any]) -> None:
     if names_archive(args.output):
         result.save(args.output)
     write_text(text, args.output)
-
-
-def check_apart(args: Namespace, *names: str) -> None:
-    """Refuse if two of these options name one file."""
-    written = list(filter(None, map(vars(args).get, names)))
-    if len({Path(path).resolve() for path in written}) < len(written):
-        args.parser.error("each output needs a file of its own")
-
-
-def check_plot(args: Namespace, inputs: Iterable[str | None]) -> None:
-    if (path := args.plot) is not None:
-        if args.output and Path(args.output).resolve() == Path(path).resolve():
-            raise InputError(f"{path} cannot hold both the plot and the output.")
-        from seqdice.plot.figures import check_format
-
-        check_format(path)
-        _check_target(path, inputs)
 
 
 def write_plot(path: str | None, kind: str, *subject: Any, **options: Any) -> None:

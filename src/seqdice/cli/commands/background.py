@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False)
+    output.check(args, args.files, saves=False)
     with options.reading(args) as reading, output.destination(args.output) as file:
         sd.write_background(
             args.files,

@@ -31,8 +31,7 @@ def run(args: Namespace) -> None:
     if args.model:
         options.refuse(args, "a saved mixture", *options.EM_OPTIONS, "seed", "alphabet", "strand")
     inputs = [*args.files, args.model]
-    output.check_output(args.output, inputs)
-    output.check_plot(args, inputs)
+    output.check(args, inputs)
     with options.reading(args) as reading:
         if args.model:
             mixture = sd.load(args.model, sd.MarkovMixture)

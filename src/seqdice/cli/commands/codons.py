@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False)
+    output.check(args, args.files, saves=False)
     with options.reading(args) as reading:
         table = sd.codon_usage(args.files, args.genetic_code, args.level, **reading)
     output.write_table(args, [table])

@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
         args.parser.error("between takes one file; give the range as --min-count and --max-count")
     if args.operation != "between" and len(args.files) < 2:
         args.parser.error(f"{args.operation} needs two files or more")
-    output.check_output(args.output, args.files)
+    output.check(args, args.files)
     operation: Any = "union" if args.operation == "between" else args.operation  # of one: itself
     settings = options.picked(args, "k", "alphabet", "strand", "min_count", "max_count")
     with options.reading(args) as reading:

@@ -22,8 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False)
-    output.check_plot(args, args.files)
+    output.check(args, args.files, saves=False)
     settings = options.picked(args, "k", "min_count", "alphabet")
     with options.reading(args) as reading:
         pairs = sd.compare_kmers(args.files, **settings, **reading)

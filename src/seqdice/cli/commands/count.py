@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
     adds_saved = args.files[0].endswith(".npz") or sd.is_archive(args.files[0])
     if args.k is None and not adds_saved:
         args.parser.error("the following arguments are required: -k")
-    output.check_output(args.output, args.files)
+    output.check(args, args.files)
     saves = output.names_archive(args.output)
     strand: Any = args.strand or (None if adds_saved else "forward")
     count = sd.kmer_histogram if args.histogram and not saves else sd.count_kmers

@@ -26,8 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, [args.file])
-    output.check_plot(args, [args.file])
+    output.check(args, [args.file])
     alignment = sd.read_alignment(args.file, args.alphabet, args.occupancy)
     if args.focus is not None:
         alignment = alignment.focused(args.focus)

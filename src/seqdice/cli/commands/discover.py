@@ -41,10 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     inputs = [*args.files, args.control, args.known, args.regions]
     writes_motifs = output.format_named_by(args.output) == "a motif file"
-    output.check_apart(args, "output", "sites", "plot")
-    output.check_output(args.output, inputs, saves=False, writes="a motif file")
-    output.check_output(args.sites, inputs, saves=False, writes="BED")
-    output.check_plot(args, inputs)
+    output.check(args, inputs, saves=False, writes="a motif file", sites="BED")
     if args.control == "-" and "-" in args.files:
         args.parser.error("standard input cannot be both the input and the control")
     known = sd.read_motifs(args.known) if args.known else []

@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     inputs = [args.motifs, *args.files, args.control, args.control_regions]
-    output.check_output(args.output, inputs, saves=False)
+    output.check(args, inputs, saves=False)
     control = _control(args)
     with options.reading(args) as reading:
         table = sd.enriched_motifs(

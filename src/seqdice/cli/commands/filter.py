@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
         args.parser.error("--paired-output needs a file; without it, pairs are interleaved")
     for path in args.output, args.paired_output:
         kind = "FASTA" if output.format_named_by(path) == "FASTA" else "FASTQ"
-        output.check_output(path, [args.table, *args.reads], saves=False, writes=kind)
+        output.check_file(path, [args.table, *args.reads], saves=False, writes=kind)
     settings = options.picked(args, "k", "min_share", "drop", "alphabet")
     reading = options.picked(args, "skip_masked", "threads", "max_memory", "temp_dir")
     with options.progress_bar() as progress, output.destination(args.output) as first:

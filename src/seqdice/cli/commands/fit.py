@@ -63,8 +63,7 @@ def _words(text: str) -> list[str]:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files)
-    output.check_plot(args, args.files)
+    output.check(args, args.files)
     names = ("weights", "degree", "decimal", "missing", "sheet", "max_distinct", "threads")
     settings = options.picked(args, *names, "max_memory")
     with options.executor(args) as executor, options.progress_bar() as progress:

@@ -38,8 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files)
-    output.check_plot(args, args.files)
+    output.check(args, args.files)
     settings = options.picked(args, "order", "pseudocount", "interpolated", "strand", "alphabet")
     with options.reading(args) as reading:
         model = sd.MarkovModel.fit(args.files, **settings, **reading)

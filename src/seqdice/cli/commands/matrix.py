@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
     saved = [name for name in args.files if name.endswith(".npz") or sd.is_archive(name)]
     if args.k is None and not (saved or args.columns):
         args.parser.error("the following arguments are required: -k")
-    output.check_output(args.output, [*args.files, args.columns])
+    output.check(args, [*args.files, args.columns])
     if not args.window:
         options.refuse(args, "a run without --window", "genome_coordinates")
     settings = options.picked(args, "k", "window", "step", "by_file", "alphabet", "strand")

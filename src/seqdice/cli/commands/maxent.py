@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
         args.parser.error("--decoys and --background need --score")
     if all(map(sd.is_archive, filter(None, [args.file, args.decoys]))):
         options.refuse(args, "a saved model", "marginals", "penalty", "max_iterations", "alphabet")
-    output.check_output(args.output, [args.file, args.score, args.decoys, args.background])
+    output.check(args, [args.file, args.score, args.decoys, args.background])
     model, left_out = _model(args.file, args)
     if args.score:
         _score(model, args)

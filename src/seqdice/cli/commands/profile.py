@@ -60,8 +60,7 @@ def run(args: Namespace) -> None:
     if is_motif and args.json:
         args.parser.error("a motif file cannot also be JSON")
     inputs = [args.file, args.prior]
-    output.check_output(args.output, inputs, not is_motif, "a motif file" if is_motif else None)
-    output.check_plot(args, inputs)
+    output.check(args, inputs, not is_motif, "a motif file" if is_motif else None)
     source = options.with_regions(args, args.file)
     alignment = sd.read_alignment(source, args.alphabet, args.occupancy)
     profile = sd.Profile.fit(

@@ -29,14 +29,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reads = args.files
-    inputs = [args.assembly, *reads, args.regions]
-    output.check_apart(args, "output", "records", "missing", "plot")
-    if "JSON" in map(output.format_named_by, [args.records, args.missing]):
-        args.parser.error("--records and --missing do not write JSON; --json has the records")
-    output.check_output(args.output, inputs, saves=False)
-    output.check_output(args.records, inputs, saves=False)
-    output.check_output(args.missing, inputs, saves=False, writes="BED")
-    output.check_plot(args, inputs)
+    output.check(
+        args, [args.assembly, *reads, args.regions], saves=False, records=None, missing="BED"
+    )
 
     args.files = [args.assembly]  # to which any regions apply
     with options.reading(args) as reading:

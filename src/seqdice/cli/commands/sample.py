@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, [args.model], saves=False, writes="FASTA")
+    output.check(args, [args.model], saves=False, writes="FASTA")
     records = sd.sample_records(
         sd.read_background(args.model), args.length, args.records, args.seed
     )

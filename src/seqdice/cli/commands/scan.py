@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     bed = args.bed or output.suffix_of(args.output) == ".bed"
     inputs = [args.motifs, *args.files, args.background]
-    output.check_output(args.output, inputs, saves=False, writes="BED" if bed else None)
+    output.check(args, inputs, saves=False, writes="BED" if bed else None)
     settings = options.picked(args, "p", "background", "strand", "pseudocount")
     with options.reading(args) as reading:
         batches = sd.scan_batches(args.motifs, args.files, **settings, **reading)

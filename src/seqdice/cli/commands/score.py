@@ -38,9 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(
-        args.output, args.files + args.model, saves=False, writes="BED" if args.window else None
-    )
+    output.check(args, args.files + args.model, saves=False, writes="BED" if args.window else None)
     if args.window and len(args.model) != 2:
         raise sd.InputError(f"--window compares two models; got {len(args.model)}.")
     if args.window and args.strand == "both":

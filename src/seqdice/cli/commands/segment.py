@@ -6,7 +6,6 @@ Examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import numpy as np
 
@@ -99,15 +98,7 @@ def _check_usage(args: Namespace) -> None:
         options.refuse(args, "a fitted HMM, which learns its lengths", "mean_length")
     if not args.posterior:
         options.refuse(args, "a run without --posterior", "state")
-    inputs = args.files + (args.model or [])
-    output.check_output(args.output, inputs, writes="BED")
-    output.check_output(args.posterior, inputs, saves=False, writes="BED")
-    if output.format_named_by(args.posterior) == "JSON":
-        raise sd.InputError(f"{args.posterior}: the posterior is written as bedGraph.")
-    output.check_plot(args, inputs)
-    other_results = [Path(name or "-").resolve() for name in (args.output, args.plot)]
-    if args.posterior and Path(args.posterior).resolve() in other_results:
-        raise sd.InputError(f"{args.posterior} cannot hold both the posterior and another result.")
+    output.check(args, args.files + (args.model or []), writes="BED", posterior="BED")
 
 
 def _given_model(args: Namespace) -> sd.HMM:

@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False, writes="FASTA")
+    output.check(args, args.files, saves=False, writes="FASTA")
     with options.reading(args) as reading:
         records = sd.shuffle(args.files, args.k, args.seed, alphabet=args.alphabet, **reading)
         with output.destination(args.output, whole=True) as file:

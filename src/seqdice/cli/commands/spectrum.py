@@ -28,8 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False)
-    output.check_plot(args, args.files)
+    output.check(args, args.files, saves=False)
     with options.reading(args) as reading, warnings.catch_warnings():
         if not args.json and args.output is None:  # the summary ends with the same words
             warnings.simplefilter("ignore", sd.InputWarning)

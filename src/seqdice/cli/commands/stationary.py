@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, [args.file], saves=False)
+    output.check(args, [args.file], saves=False)
     with options.progress_bar() as progress:
         settings = options.picked(args, "method", "max_iterations", "threads", "max_memory")
         states, solutions = _solve(args, settings | {"progress": progress})

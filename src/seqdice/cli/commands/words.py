@@ -25,8 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    output.check_output(args.output, args.files, saves=False)
-    output.check_plot(args, args.files)
+    output.check(args, args.files, saves=False)
     with options.reading(args) as reading:
         table = sd.exceptional_words(
             args.files, args.k, args.order, strand=args.strand, alphabet=args.alphabet, **reading
