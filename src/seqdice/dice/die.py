@@ -35,6 +35,7 @@ from seqdice.io.sequences.generated import Letters, letters_of
 from seqdice.io.sequences.options import Options, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.labels import alphabet_named_by, faces_of, in_order
+from seqdice.numerics.special import quiet_log
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 from seqdice.words import Words
@@ -302,7 +303,7 @@ class Die(Immutable, Saveable):
         sequences = Sequences(cast(Source, source), self._words.alphabet, **options)
         if (counts := given_counts(sequences)) is not None:
             return self.log_likelihood(_every_count(counts, self.k))
-        sums = sums_in_frame(self._words, xlogy(1, self.probabilities), sequences)
+        sums = sums_in_frame(self._words, quiet_log(self.probabilities), sequences)
         return np.concatenate(sequences.kept(sums, "The scores"))
 
     def transitions_by_order(

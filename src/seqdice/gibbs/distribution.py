@@ -14,8 +14,7 @@ from seqdice.errors import InputError
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order, labels_of
-from seqdice.numerics.em import posterior_of
-from seqdice.numerics.special import quiet_log
+from seqdice.numerics.special import log_sum_and_shares, quiet_log
 from seqdice.table import Table
 
 
@@ -64,7 +63,7 @@ class Gibbs(Immutable, Saveable):
         self._origin = float((np.min if beta >= 0 else np.max)(self.energies[self._allowed]))
         self._excess = np.where(self._allowed, self.energies - self._origin, 0)
         log_weights = quiet_log(self.degeneracies * self._allowed) - self.beta * self._excess
-        log_sum, self.probabilities = posterior_of(log_weights)
+        log_sum, self.probabilities = log_sum_and_shares(log_weights)
         self._log_sum = float(log_sum)  # ln Z, if the origin had the energy 0
         self._mean_excess = float((self.probabilities * self._excess).sum())
 

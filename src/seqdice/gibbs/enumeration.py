@@ -15,7 +15,7 @@ from seqdice._kernels.gibbs.spins import score_rows
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Codes
-from seqdice.numerics.em import posterior_of
+from seqdice.numerics.special import log_sum_and_shares
 from seqdice.parallel import Workers, slices
 
 MOST_STATES = 4**12
@@ -83,7 +83,7 @@ def exact_states(
     distinct, firsts = np.unique(lefts[by_left], return_index=True)
     rights = np.empty(count, np.intp)
     for left, rows in zip(distinct, np.split(by_left, firsts[1:]), strict=False):  # 4,096 at most
-        _, right_p = posterior_of(right.scores + right.indicators @ cross[left].ravel())
+        _, right_p = log_sum_and_shares(right.scores + right.indicators @ cross[left].ravel())
         ends = right_p.cumsum()
         rights[rows] = ends.searchsorted(chances[rows] * ends[-1], "right")
     length, size = fields.shape
@@ -112,8 +112,8 @@ def marginals_of(fields: Floats, couplings: Floats, workers: Workers) -> Margina
 
     parts = slices(len(cross), 1 + (1 << 20) // len(right.scores))
     part_logs, right_by_part = map(np.array, zip(*workers.map(add, parts), strict=True))
-    log_partition, left_p = posterior_of(log_sums)
-    right_p = np.einsum("p,ps->s", posterior_of(part_logs)[1], right_by_part)
+    log_partition, left_p = log_sum_and_shares(log_sums)
+    right_p = np.einsum("p,ps->s", log_sum_and_shares(part_logs)[1], right_by_part)
 
     # `pairs` is in blocks:   left with left | left with right
     #                                      0 | right with right

@@ -19,7 +19,7 @@ from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import in_order, labels_of, require_same_rows
 from seqdice.machine import require_memory
-from seqdice.numerics.em import posterior_of
+from seqdice.numerics.special import log_sum_and_shares
 
 _MOST_STEPS = 1000
 _IMPOSSIBLE = "The constraints are impossible: no distribution meets them"
@@ -201,7 +201,7 @@ def _newton(
     for steps in range(_MOST_STEPS):
         energies = misfits @ point
         magnitudes = np.abs(misfits) @ np.abs(point)  # which the energies' rounding goes with
-        log_sum, p = posterior_of(log_base - energies)
+        log_sum, p = log_sum_and_shares(log_base - energies)
         mean = p @ misfits
         rounding = 1e-13 + 1e-15 * float(p @ magnitudes)
         gradient = ridge * point - mean
@@ -222,7 +222,7 @@ def _newton(
         log_p = log_base - energies - log_sum
         for _ in range(2000):
             shifts = misfits @ move
-            change = posterior_of(log_p - shifts)[0] + ridge * move @ (point + move / 2)
+            change = log_sum_and_shares(log_p - shifts)[0] + ridge * move @ (point + move / 2)
             # A step may not empty every state that now has weight, or no curvature would be left.
             is_gentle = soft or p @ np.abs(shifts - p @ shifts) <= 2
             if is_gentle and change <= gradient @ move / 10 + rounding / 10:

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr, xlogy
+from scipy.special import entr
 
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
@@ -36,6 +36,7 @@ from seqdice.labels import by_state
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import Chain, SequenceModel
 from seqdice.numerics import em
+from seqdice.numerics.special import quiet_log
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
@@ -225,7 +226,7 @@ class HMM(Immutable, Saveable):
             return Chain(self.alphabet, tables).log_table()
 
         emissions = np.column_stack(list(map(log_table, self.models)))
-        return Tables(xlogy(1, self.initial), xlogy(1, self.transitions), emissions)
+        return Tables(quiet_log(self.initial), quiet_log(self.transitions), emissions)
 
     def _map(
         self, job: Callable[[Trellis, Block], Result], sequences: Sequences, best: bool = False

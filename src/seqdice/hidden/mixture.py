@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
-from scipy.special import entr, logsumexp, xlogy
+from scipy.special import entr, logsumexp
 
 from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
@@ -34,6 +34,7 @@ from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import SequenceModel
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
+from seqdice.numerics.special import log_sum_and_shares, quiet_log
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 from seqdice.words import Strands, Words, longest_word
@@ -239,7 +240,7 @@ class MarkovMixture(Immutable, Saveable):
         # A chain of a lower order repeats its rows, since the oldest letters do not matter to it.
         tables = [np.resize(model.transitions, counts.shape[1]) for model in self.components]
         by_word = np.array(tables).T
-        joint = counts @ np.log(np.where(by_word > 0, by_word, 1)) + xlogy(1, self.weights)
+        joint = counts @ np.log(np.where(by_word > 0, by_word, 1)) + quiet_log(self.weights)
         if not by_word.all():
             joint[counts @ (by_word == 0).astype(float) > 0] = -np.inf
         return joint
@@ -282,7 +283,7 @@ class MarkovMixture(Immutable, Saveable):
         if (impossible := joint.max(axis=1) == -np.inf).any():
             name = matrix.names[impossible.argmax()]
             raise InputError(f"Record {name!r} has probability 0 in every component.")
-        _, posterior = em.posterior_of(joint)
+        _, posterior = log_sum_and_shares(joint)
         return posterior
 
     @lists_options
@@ -416,7 +417,7 @@ class _Learner:
         log_weights, weights_cost = self.m_step.maximised(members)
         logs, dice_cost = self.m_step.maximised(dice.reshape(-1, self.letters))
         joint = self.counts @ logs.reshape(self.components, -1).T + log_weights
-        log_likelihoods, posterior = em.posterior_of(joint)
+        log_likelihoods, posterior = log_sum_and_shares(joint)
         return weights_cost + dice_cost - float(log_likelihoods.sum()), self._point(posterior)
 
     def starts(self, number: int, rng: np.random.Generator) -> list[Floats]:

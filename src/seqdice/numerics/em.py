@@ -197,11 +197,3 @@ def descend(
     best = descents[0]
     ends = np.array([descent.trace[-1] for descent in descents])
     return best.point, Convergence(best.converged, best.iterations, np.array(best.trace), ends)
-
-
-def posterior_of(log_joint: Floats) -> tuple[Floats, Floats]:
-    """From log weights: ln Σ weights along the last axis, and the weights divided by that sum."""
-    top = log_joint.max(axis=-1, keepdims=True)
-    joint = np.exp(log_joint - top)
-    total = joint.sum(axis=-1, keepdims=True)
-    return (top + np.log(total))[..., 0], joint / total

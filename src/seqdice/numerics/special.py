@@ -35,3 +35,11 @@ def sum_of_others(values: Floats) -> Floats:
     padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(1, 1)])  # a 0 at each end
     before = padded.cumsum(axis=-1)[..., :-2]
     return before + np.flip(np.flip(padded, -1).cumsum(axis=-1)[..., :-2], -1)
+
+
+def log_sum_and_shares(log_weights: Floats) -> tuple[Floats, Floats]:
+    """From log weights: ln Σ weights along the last axis, and the weights divided by that sum."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    weights = np.exp(log_weights - top)
+    total = weights.sum(axis=-1, keepdims=True)
+    return (top + np.log(total))[..., 0], weights / total

@@ -14,8 +14,7 @@ from seqdice.dice.priors.base import ConjugatePrior
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents
 from seqdice.labels import faces_of, in_order
-from seqdice.numerics.em import posterior_of
-from seqdice.numerics.special import sum_of_others
+from seqdice.numerics.special import log_sum_and_shares, sum_of_others
 from seqdice.seeds import Rng, generator
 
 
@@ -226,7 +225,7 @@ class Dirichlet(ConjugatePrior):
         draw = generator(rng)
         # Gamma(α) = Gamma(α + 1) · U^(1/α), whose logarithm does not underflow at small α.
         log_gammas = np.log(draw.gamma(self.alpha + 1, size=shape))
-        return posterior_of(log_gammas - draw.exponential(size=shape) / self.alpha)[1]
+        return log_sum_and_shares(log_gammas - draw.exponential(size=shape) / self.alpha)[1]
 
     def _to_archive(self) -> Contents:
         return {}, {"alpha": self.alpha}

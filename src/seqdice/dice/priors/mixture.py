@@ -21,7 +21,7 @@ from seqdice.io.streams import FilePath, display_name
 from seqdice.labels import faces_of, in_order, require_same_rows
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
-from seqdice.numerics.special import log_multisets, quiet_log, sum_of_others
+from seqdice.numerics.special import log_multisets, log_sum_and_shares, quiet_log, sum_of_others
 from seqdice.parallel import Progress
 from seqdice.seeds import Rng, generator
 
@@ -123,7 +123,7 @@ class DirichletMixture(ConjugatePrior):
         def step(point: Floats) -> tuple[float, Floats]:
             weights, alphas = unpacked(point)
             by_component = np.column_stack([rows.log_probabilities(alpha) for alpha in alphas])
-            by_row, memberships = em.posterior_of(by_component + quiet_log(weights))
+            by_row, memberships = log_sum_and_shares(by_component + quiet_log(weights))
             return -float(by_row.sum()), maximised(memberships, alphas)
 
         def start() -> Floats:
@@ -211,7 +211,7 @@ class DirichletMixture(ConjugatePrior):
         DirichletMixture
         """
         checked = self._counts(counts)
-        _, weights = em.posterior_of(quiet_log(self.weights) + self._log_probabilities(checked))
+        _, weights = log_sum_and_shares(quiet_log(self.weights) + self._log_probabilities(checked))
         after = DirichletMixture(weights, self.alphas + checked)
         return after._amend(_labels=self._labels or faces_of(counts))
 
@@ -248,7 +248,7 @@ class DirichletMixture(ConjugatePrior):
         points = Dirichlet(excess + 1e-9).mean()
         for _ in range(em.MAX_ITERATIONS):
             log_powers = xlogy(excess[..., None, :, :], points[..., None, :]).sum(axis=-1)
-            heights, memberships = em.posterior_of(log_scales[..., None, :] + log_powers)
+            heights, memberships = log_sum_and_shares(log_scales[..., None, :] + log_powers)
             before = points
             points = Dirichlet(memberships @ excess + 1e-300).mean()
             if np.abs(points - before).max() < 1e-12:

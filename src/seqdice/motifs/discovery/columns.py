@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from seqdice.arrays import Floats
-from seqdice.numerics.em import posterior_of
+from seqdice.numerics.special import log_sum_and_shares
 
 # A column is invariant, conserved, loose, or a spacer that is like the background. Each kind is a
 # Dirichlet about the letter frequencies, with this total.
@@ -32,7 +32,7 @@ class ColumnPrior:
         """Each column's log evidence [style, column], and its posterior [style, column, kind]."""
         alphas = counts[:, None] + self._alphas  # [column, kind, letter]
         by_kind = self._constants + gammaln(alphas).sum(axis=2) - gammaln(alphas.sum(axis=2))
-        return posterior_of(np.log(_SHARES)[:, None] + by_kind)
+        return log_sum_and_shares(np.log(_SHARES)[:, None] + by_kind)
 
     def evidence_by_style(self, counts: Floats) -> Floats:
         return self._by_style(counts)[0]
@@ -45,7 +45,7 @@ class ColumnPrior:
                 counts[::-1, ::-1][:half], [(0, width % 2), (0, 0)]
             )
         by_column, kinds = self._by_style(counts)
-        log_evidence, styles = posterior_of(by_column.sum(axis=1) - np.log(len(_SHARES)))
+        log_evidence, styles = log_sum_and_shares(by_column.sum(axis=1) - np.log(len(_SHARES)))
         kinds = np.einsum("s,sck->ck", styles, kinds)
         alphas = counts[:, None] + self._alphas
         totals = alphas.sum(axis=2, keepdims=True)
