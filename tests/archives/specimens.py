@@ -129,7 +129,7 @@ SPECIMENS = {
     "dirichlet": (lambda: sd.Dirichlet([1, 2, 3.5]), lambda prior: prior.alpha),
     "dirichlet_mixture": (
         lambda: sd.DirichletMixture.fit(ROLLS, 2, starts=1),
-        lambda prior: [prior.weights, prior.alphas, prior.convergence.trace],
+        lambda prior: [prior.weights, prior.alphas, prior.fitted.trace],
     ),
     "entropic_prior": (lambda: sd.EntropicPrior(2.5), lambda prior: prior.map_estimate(ROLLS)),
     "die_given": (lambda: sd.Die([0.5, 0.25, 0.25]), of_die),

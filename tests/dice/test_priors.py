@@ -110,14 +110,14 @@ def test_a_mixture_is_recovered(tmp_path):
     np.testing.assert_allclose(found.weights, truth.weights, atol=0.02)
     np.testing.assert_allclose(found.alphas, truth.alphas, rtol=0.15)
     assert found.log_evidence(counts).sum() > truth.log_evidence(counts).sum()
-    assert found.convergence.converged
+    assert found.fitted.converged
     found.write(tmp_path / "prior.txt")
     found.save(tmp_path / "prior.npz")
     for copy in (sd.DirichletMixture.read(tmp_path / "prior.txt"), sd.load(tmp_path / "prior.npz")):
         assert np.array_equal(copy.alphas, found.alphas)
     with pytest.raises(sd.ConvergenceError) as error:
         sd.DirichletMixture.fit(counts, 3, max_iterations=2)
-    assert not error.value.unfinished.convergence.converged
+    assert not error.value.unfinished.fitted.converged
 
 
 @needs_shared

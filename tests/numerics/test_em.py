@@ -70,5 +70,5 @@ def test_progress_counts_the_steps_from_each_start():
 def test_a_dirichlet_mixture_reports_its_steps():
     calls = []
     mixture = sd.DirichletMixture.fit(ROLLS, 2, starts=1, progress=lambda *call: calls.append(call))
-    steps = range(1, mixture.convergence.iterations + 1)
+    steps = range(1, mixture.fitted.iterations + 1)
     assert calls == [(step, em.MAX_ITERATIONS) for step in steps]

@@ -11,7 +11,7 @@ from seqdice.errors import InputError
 from seqdice.hidden.m_step import Method
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import Chain, SequenceModel
-from seqdice.numerics.em import Convergence
+from seqdice.numerics import em
 from seqdice.table import Table
 from seqdice.words import Words
 
@@ -38,7 +38,7 @@ class EMFit(NamedTuple):
     """
 
     method: Method
-    convergence: Convergence
+    convergence: em.Convergence
     bounds: Table | None = None
     gain: float | None = None
 
@@ -68,15 +68,15 @@ def fit_to_meta(fit: EMFit | None) -> dict[str, Any] | None:
     if fit is None:
         return None
     bounds = None if fit.bounds is None else fit.bounds["bound"].tolist()
-    return fit._asdict() | {"convergence": fit.convergence.to_meta(), "bounds": bounds}
+    return fit._asdict() | {"convergence": em.to_meta(fit.convergence), "bounds": bounds}
 
 
 def fit_from_meta(meta: dict[str, Any] | None) -> EMFit | None:
-    if meta is None or (convergence := Convergence.from_meta(meta["convergence"])) is None:
+    if meta is None:
         return None
     bounds = None if meta["bounds"] is None else _by_size(as_finite(meta["bounds"], "bounds"))
     gain = None if meta.get("gain") is None else finite(meta["gain"], "gain")
-    return EMFit(meta["method"], convergence, bounds, gain)
+    return EMFit(meta["method"], em.from_meta(meta["convergence"]), bounds, gain)
 
 
 def words_for_order(order: int, alphabet: Alphabet, strand: str = "forward") -> Words:

@@ -195,7 +195,7 @@ class HMM(Immutable, Saveable):
                 )
             model: Self
             model, fitted = best_size(fit_size, states, min(most, learner.letters))
-        return fitted.convergence.checked(model._amend(fitted=fitted))
+        return em.require_convergence(fitted.convergence, model._amend(fitted=fitted))
 
     @classmethod
     def _of_counts(cls, counts: Tables, m_step: MStep, alphabet: Alphabet, order: int) -> Self:

@@ -223,7 +223,7 @@ class MarkovMixture(Immutable, Saveable):
 
         mixture: Self
         mixture, fitted = best_size(fit_size, components, min(most, records))
-        return fitted.convergence.checked(mixture._amend(fitted=fitted))
+        return em.require_convergence(fitted.convergence, mixture._amend(fitted=fitted))
 
     def __repr__(self) -> str:
         kind = f"order {self.order}, {self.alphabet}, {self.strand}"

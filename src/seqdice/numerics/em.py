@@ -56,60 +56,26 @@ class Convergence:
         verdict = "converged" if self.converged else "NOT converged"
         return f"{verdict} after {self.iterations} steps, the best of {len(self.starts)} starts"
 
-    def checked(self, model: Model) -> Model:
-        """Hand back the model of this fit, provided that the fit has converged.
 
-        Parameters
-        ----------
-        model : object
-            The model that was fitted.
+def require_convergence(convergence: Convergence, model: Model) -> Model:
+    """The model of a fit that has converged. Otherwise the error carries it as `unfinished`."""
+    if not convergence.converged:
+        raise ConvergenceError(
+            f"EM has not converged after {convergence.iterations:,} steps. Raise --max-iterations "
+            "(max_iterations=), or fit a smaller model.",
+            model,
+        )
+    return model
 
-        Returns
-        -------
-        object
-            The same model.
 
-        Raises
-        ------
-        ConvergenceError
-            If the fit has not converged. Its `unfinished` is the model.
-        """
-        if not self.converged:
-            raise ConvergenceError(
-                f"EM has not converged after {self.iterations:,} steps. Raise --max-iterations "
-                "(max_iterations=), or fit a smaller model.",
-                model,
-            )
-        return model
+def to_meta(convergence: Convergence) -> dict[str, Any]:
+    """In a form that JSON can hold."""
+    return {name: np.asarray(value).tolist() for name, value in vars(convergence).items()}
 
-    def to_meta(self) -> dict[str, Any]:
-        """The attributes in a form that JSON can hold.
 
-        Returns
-        -------
-        dict
-            By name, with lists for arrays.
-        """
-        return vars(self) | {"trace": self.trace.tolist(), "starts": self.starts.tolist()}
-
-    @classmethod
-    def from_meta(cls, meta: dict[str, Any] | None) -> "Convergence | None":
-        """The inverse of `to_meta`.
-
-        Parameters
-        ----------
-        meta : dict or None
-            What `to_meta` gave.
-
-        Returns
-        -------
-        Convergence or None
-            None for None, which is what a model saves if it was not fitted.
-        """
-        if meta is None:
-            return None
-        trace, starts = (as_finite(meta[name], name).ravel() for name in ("trace", "starts"))
-        return cls(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
+def from_meta(meta: dict[str, Any]) -> Convergence:
+    trace, starts = (as_finite(meta[name], name).ravel() for name in ("trace", "starts"))
+    return Convergence(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
 
 
 class _Descent:

@@ -39,7 +39,7 @@ class DirichletMixture(ConjugatePrior):
 
     Attributes
     ----------
-    convergence : Convergence or None
+    fitted : Convergence or None
         How `fit` ended; None for a mixture that was not fitted.
 
     Examples
@@ -49,7 +49,7 @@ class DirichletMixture(ConjugatePrior):
     array([0.9, 0.1])
     """
 
-    convergence: em.Convergence | None
+    fitted: em.Convergence | None
     _archive_mark = "alphas"
 
     def __init__(self, weights: ArrayLike, alphas: ArrayLike) -> None:
@@ -58,7 +58,7 @@ class DirichletMixture(ConjugatePrior):
         self._components = Dirichlet(alphas)
         self._labels = faces_of(alphas)
         self._shape = (*self.weights.shape[:-1], self._components.size)
-        self.convergence = None
+        self.fitted = None
         if self.alphas.shape[:-1] != self.weights.shape:
             shapes = f"{self.weights.shape} and {self.alphas.shape}"
             raise InputError(f"alphas needs a row for each weight; got the shapes {shapes}.")
@@ -137,8 +137,8 @@ class DirichletMixture(ConjugatePrior):
         weights, alphas = unpacked(point)
         order = np.argsort(-weights, kind="stable")
         mixture = cls(weights[order], alphas[order])
-        mixture._amend(convergence=convergence, _labels=faces_of(counts))
-        return convergence.checked(mixture)
+        mixture._amend(fitted=convergence, _labels=faces_of(counts))
+        return em.require_convergence(convergence, mixture)
 
     @classmethod
     def read(cls, path: FilePath) -> Self:
@@ -338,13 +338,14 @@ class DirichletMixture(ConjugatePrior):
         return _best_row(dice, quiet_log(self.weights) + draw.gumbel(size=dice.shape[:-1]))
 
     def _to_archive(self) -> Contents:
-        meta = {"convergence": self.convergence.to_meta() if self.convergence else None}
+        meta = {"convergence": self.fitted and em.to_meta(self.fitted)}
         return meta, {"weights": self.weights, "alphas": self.alphas}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         mixture = cls(archive.arrays["weights"], archive.arrays["alphas"])
-        return mixture._amend(convergence=em.Convergence.from_meta(archive.meta.get("convergence")))
+        saved = archive.meta.get("convergence")
+        return mixture._amend(fitted=None if saved is None else em.from_meta(saved))
 
 
 def _best_row(rows: Floats, scores: Floats) -> Floats:

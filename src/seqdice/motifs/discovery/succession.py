@@ -13,7 +13,7 @@ from seqdice.motifs.discovery.search import FINAL_ROUNDS, best_motif
 from seqdice.motifs.discovery.verdicts import Verdict, log_p_of
 from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
 from seqdice.notes import warn
-from seqdice.numerics.em import MAX_ITERATIONS
+from seqdice.numerics.em import MAX_ITERATIONS, require_convergence
 from seqdice.parallel import Workers
 
 _MOST_SET_ASIDE = 12
@@ -62,7 +62,7 @@ class Succession:
             else:
                 fit = self._refitted(fit, field.records)
                 is_first = False
-                yield fit.convergence.checked(verdict._replace(fit=fit))
+                yield require_convergence(fit.convergence, verdict._replace(fit=fit))
             records = _without_sites(records, fit)
 
     def _with_chain(self, records: RecordSet) -> tuple[Field, Chain]:
