@@ -41,3 +41,11 @@ def test_splice_sites(with_pairs, rank, r_squared):
     residuals = test.y - fit.predict(features(test.x))["mean"]
     assert (fit.rank, fit.terms[1], residuals.isna().any()) == (rank, "0A", False)
     assert round(1 - (residuals**2).mean() / test.y.var(ddof=0), 4) == r_squared
+
+
+def test_records_and_mappings_give_the_features_of_their_sequences():
+    records = list(sd.sample_records(sd.MarkovModel([[0.25] * 4]), 6, 5, rng=1))
+    texts = [str(sequence) for _, sequence in records]
+    for make in sd.features.positions, sd.features.pairs, lambda x: sd.features.kmers(x, 2):
+        for source in records, iter(records), dict(records):
+            assert (make(source).matrix != make(texts).matrix).nnz == 0

@@ -1,9 +1,11 @@
 """Sparse features of short sequences, to regress a measured activity on.
 
-Sequences here are text, not file names: a list, array or series of str or bytes.
+Sequences here are text, not file names: a list, array or series of str or bytes, or of
+(name, sequence) pairs.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -106,9 +108,13 @@ def pairs(
 
 
 def _listed(sequences: Iterable[Any]) -> list[Any]:
+    if isinstance(sequences, Mapping):
+        sequences = sequences.values()
     listed = [sequences] if isinstance(sequences, str | bytes) else list(sequences)
     if not listed:
         raise InputError("There are no sequences.")
+    if isinstance(listed[0], tuple):  # (name, sequence), as the library returns records
+        listed = list(map(itemgetter(-1), listed))
     kinds: list[Any] = list(map(type, listed))
     for missing in {float, type(None)} & set(kinds):
         raise InputError(f"Sequence {kinds.index(missing)} is missing.")

@@ -3,9 +3,6 @@ import pytest
 from support import random_text
 
 import seqdice as sd
-from seqdice.alphabet import DNA
-from seqdice.chains.word_chain import solve_words
-from seqdice.parallel import Workers
 
 
 def by_linear_solve(transitions):
@@ -133,9 +130,9 @@ def test_slow_mixing_is_solved_another_way_or_refused():
 
 def test_progress_and_max_memory():
     table, calls = np.random.default_rng(0).dirichlet(np.ones(4), 4**5), []
-    problem = table, np.full(4**5, 4.0**-5), DNA, 5, "auto", 500, Workers(1)
-    solution = solve_words(*problem, progress=lambda *call: calls.append(call))
+    model = sd.MarkovModel(table)
+    solution = model.solve_stationary(max_iterations=500, progress=lambda *call: calls.append(call))
     assert calls == sorted(calls)
     assert calls[-1] == (solution.iterations, 500)
     with pytest.raises(sd.InputError, match=r"0\.001 MB may be used"):
-        solve_words(*problem, max_memory=1000)
+        model.stationary(max_memory=1000)

@@ -29,7 +29,7 @@ def private_uses(code):
                 yield node.attr
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, "../counts_output"])
 def test_a_command_uses_only_public_names(command):
     assert list(private_uses((FOLDER / f"{command}.py").read_text())) == []
 

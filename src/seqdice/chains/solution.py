@@ -1,23 +1,20 @@
 """How a stationary distribution is to be sought, and how it was found."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from seqdice.arrays import Floats
+from seqdice.checks import whole_number
 from seqdice.errors import InputError
 from seqdice.parallel import Progress, Workers
 
 Method = Literal["auto", "gth", "power"]
 
 
-def check_method(method: str) -> None:
-    if method not in get_args(Method):
-        raise InputError(f'method must be "auto", "gth" or "power"; got {method!r}.')
-
-
-class Settings(NamedTuple):
+@dataclass(frozen=True)
+class Settings:
     """The options of `stationary`, checked, as every solver takes them."""
 
     method: Method
@@ -25,6 +22,11 @@ class Settings(NamedTuple):
     workers: Workers
     max_memory: int | None = None
     progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            raise InputError(f'method must be "auto", "gth" or "power"; got {self.method!r}.')
+        whole_number(self.max_iterations, "max_iterations", 1)
 
     def iterates(self, states: int, eliminate_up_to: int) -> bool:
         """Whether power iteration is the first thing to try on so many states."""

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array, issparse
 
 from seqdice.arrays import Floats, frozen
 from seqdice.chains.power import MAX_ITERATIONS
-from seqdice.chains.solution import Method, Settings, StationarySolution, check_method
+from seqdice.chains.solution import Method, Settings, StationarySolution
 from seqdice.chains.sparse_chain import SparseChain, only_class
-from seqdice.checks import as_floats, check_entries, check_sums, rounding_of, whole_number
+from seqdice.checks import as_floats, check_entries, check_sums, rounding_of
 from seqdice.errors import InputError
 from seqdice.io.formats.transitions.opening import read_matrix
 from seqdice.io.formats.transitions.states import match_states
@@ -111,17 +111,15 @@ class _CheckedMatrix:
         every_class: bool = False,
     ) -> list[StationarySolution]:
         """A solution for each closed class. Unless `every_class`, several are an error."""
-        check_method(method)
-        whole_number(max_iterations, "max_iterations", 1)
         chain = SparseChain(self.rows)
         with Workers(threads) as workers:
+            settings = Settings(method, max_iterations, workers, max_memory, progress)
             classes = chain.closed_classes(workers)
             if not every_class:
                 advice = "For one answer a class, use --all (sd.stationary_distributions)."
                 only_class(classes, self._state_name, advice)
             needed = 16 * len(classes) * chain.size
             require_memory(needed, f"A row for each of {len(classes):,} closed classes", max_memory)
-            settings = Settings(method, max_iterations, workers, max_memory, progress)
             solutions = (chain.solve_class(states, settings) for states in classes)
             labels = frozen(np.array(self.labels, object) if self.labels else np.arange(chain.size))
             return [replace(solution, states=labels) for solution in solutions]

@@ -16,10 +16,10 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.chains.power import power_iteration, starting_pair
 from seqdice.chains.shortcut import Shortcut
-from seqdice.chains.solution import Method, Settings, StationarySolution
+from seqdice.chains.solution import Settings, StationarySolution
 from seqdice.errors import ConvergenceError
 from seqdice.machine import require_memory
-from seqdice.parallel import Progress, Workers, slices
+from seqdice.parallel import slices
 from seqdice.words import longest_word
 
 if TYPE_CHECKING:
@@ -32,15 +32,7 @@ _PLAIN_STEPS = 600  # a chain that needs more is solved sooner by the shortcut
 
 
 def solve_words(
-    transitions: Floats,
-    start: Floats,
-    alphabet: Alphabet,
-    order: int,
-    method: Method,
-    max_iterations: int,
-    workers: Workers,
-    max_memory: int | None = None,
-    progress: Progress | None = None,
+    transitions: Floats, start: Floats, alphabet: Alphabet, order: int, settings: Settings
 ) -> StationarySolution:
     """Solve the chain of a table, iterating from the distribution `start`.
 
@@ -49,8 +41,8 @@ def solve_words(
     counts its steps for `progress` from 0. The solution's `states` are the contexts' keys.
     """
     if order == 0:
-        return StationarySolution(np.ones(1), "power" if method == "power" else "gth", 0, 0.0, 1)
-    settings = Settings(method, max_iterations, workers, max_memory, progress)
+        is_power = settings.method == "power"
+        return StationarySolution(np.ones(1), "power" if is_power else "gth", 0, 0.0, 1)
     iterates = settings.iterates(len(transitions), _ELIMINATE_UP_TO)
     is_connected = bool(transitions.all())
     if iterates:
@@ -64,9 +56,10 @@ def solve_words(
     # Only now, so that most models are solved without waiting for SciPy to load.
     from seqdice.chains.sparse_chain import ELIMINATE_UP_TO, SparseChain, only_class
 
-    chain = SparseChain(as_matrix(transitions, max_memory))
+    chain = SparseChain(as_matrix(transitions, settings.max_memory))
     advice = "A pseudocount above 0 connects all contexts, unless a letter is absorbing."
-    states = only_class(chain.closed_classes(workers), partial(alphabet.word, length=order), advice)
+    classes = chain.closed_classes(settings.workers)
+    states = only_class(classes, partial(alphabet.word, length=order), advice)
     if iterates and not is_connected and len(states) > ELIMINATE_UP_TO:
         with suppress(ConvergenceError):
             in_class = np.bincount(states, minlength=len(transitions)) / len(states)
@@ -84,7 +77,7 @@ def _iterate(table: Floats, start: Floats, order: int, settings: Settings) -> St
     """Power iteration in plain steps, of which it takes at most `_PLAIN_STEPS`."""
     contexts, size = table.shape
     require_memory(56 * contexts + table.nbytes, "The stationary state", settings.max_memory)
-    brief = settings._replace(max_iterations=min(settings.max_iterations, _PLAIN_STEPS))
+    brief = replace(settings, max_iterations=min(settings.max_iterations, _PLAIN_STEPS))
     leap = min(order, longest_word(size, 95))  # 95 is the size of the largest alphabet
     distribution, steps, last_step = power_iteration(
         partial(_advance, table), _pair_from(start), _part_size(size, leap), brief, [leap] * 3

@@ -43,26 +43,9 @@ def write(args: Namespace, counts: sd.KmerCounts | sd.KmerHistogram) -> None:
     elif args.json:
         output.write_json(facts | {"histogram": counts}, args.output)
     else:
-        caution = _caution(counts) if args.strand is None else b""
-        output.write_chunks([caution, _histogram_lines(counts)], args.output)
+        output.write_chunks(counts.lines(caution=args.strand is None), args.output)
     if not args.json:
         output.remark(summary)
-
-
-def _caution(histogram: sd.KmerHistogram) -> bytes:
-    """A comment, since nothing else shows that a spectrum of reads would give twice the size."""
-    from seqdice.counts.spectrum.peaks import find_peak
-    from seqdice.io.formats.histograms import FORWARD_MARK
-
-    is_one_of_two = histogram.strand == "forward" and histogram.alphabet.has_strands
-    if is_one_of_two and find_peak(histogram["count"], histogram["words"]):
-        return f"{FORWARD_MARK}; for a genome's size, count with --strand canonical\n".encode()
-    return b""
-
-
-def _histogram_lines(histogram: sd.KmerHistogram) -> bytes:
-    """With a space between the columns, as ``jellyfish histo`` has."""
-    return "".join(map("{} {}\n".format, histogram["count"], histogram["words"])).encode()
 
 
 def _json_chunks(

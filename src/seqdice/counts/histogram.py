@@ -4,6 +4,7 @@ from __future__ import annotations  # so that help() shows the names of aliases
 
 import threading
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +35,28 @@ class KmerHistogram(Table):
         self.total = int(self["count"] @ self["words"])
         self.distinct = int(self["words"].sum())
         self.is_derived = False
+
+    def lines(self, caution: bool = True) -> Iterator[bytes]:
+        """The text that ``seqdice count --histogram`` writes, in the layout of ``jellyfish histo``.
+
+        Parameters
+        ----------
+        caution : bool
+            Whether to start with a comment if these are one strand's words of reads. Nothing else
+            shows that their spectrum would give twice the genome's size.
+
+        Yields
+        ------
+        bytes
+            Whole lines.
+        """
+        from seqdice.counts.spectrum.peaks import find_peak
+        from seqdice.io.formats.histograms import FORWARD_MARK
+
+        is_one_of_two = self.strand == "forward" and self.alphabet.has_strands
+        if caution and is_one_of_two and find_peak(self["count"], self["words"]):
+            yield f"{FORWARD_MARK}; for a genome's size, count with --strand canonical\n".encode()
+        yield "".join(map("{} {}\n".format, self["count"], self["words"])).encode()
 
 
 class Tally:

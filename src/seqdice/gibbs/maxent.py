@@ -74,6 +74,8 @@ def maxent(
     targets: ArrayLike,
     base: ArrayLike | None = None,
     penalty: ArrayLike | None = None,
+    *,
+    max_memory: int | None = None,
 ) -> MaxEnt:
     """The distribution nearest to `base` under which each column of `features` has its target mean.
 
@@ -90,6 +92,8 @@ def maxent(
     penalty : float or array of shape (constraints,), optional
         If given, the targets are soft, and the result minimises
         KL(p ‖ base) + Σ penalty · (mean − target)² / 2.
+    max_memory
+        As for `Sequences`.
 
     Returns
     -------
@@ -108,7 +112,8 @@ def maxent(
     array([0.054, 0.079, 0.114, 0.165, 0.24 , 0.347])
     """
     shape = getattr(features, "shape", ())
-    require_memory(56 * int(np.prod(shape, dtype=float)), f"A table of features of shape {shape}")
+    cells = int(np.prod(shape, dtype=float))
+    require_memory(56 * cells, f"A table of features of shape {shape}", max_memory)
     table = as_finite(features.toarray() if hasattr(features, "toarray") else features, "Features")
     table = table[:, None] if table.ndim == 1 else table
     wanted = as_finite([targets], "Targets").ravel()

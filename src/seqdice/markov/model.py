@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import Floats, frozen, row_totals
 from seqdice.chains.power import MAX_ITERATIONS
-from seqdice.chains.solution import Method, StationarySolution, check_method
+from seqdice.chains.solution import Method, Settings, StationarySolution
 from seqdice.chains.word_chain import as_matrix, residual, solve_words
 from seqdice.checks import as_floats, as_probabilities, non_negative, whole_number
 from seqdice.counts.count import counts_for_model
@@ -247,12 +247,18 @@ class MarkovModel(Immutable, Saveable):
         """
         return as_matrix(self.transitions)
 
-    def stationary(self, *, threads: int | None = None) -> Floats:
+    def stationary(
+        self,
+        *,
+        threads: int | None = None,
+        max_memory: int | None = None,
+        progress: Progress | None = None,
+    ) -> Floats:
         """The long-run probability of each context, to an L1 error of 1e-11.
 
         Parameters
         ----------
-        threads
+        threads, max_memory, progress
             As for `Sequences`.
 
         Returns
@@ -267,10 +273,12 @@ class MarkovModel(Immutable, Saveable):
             If the chain mixes too slowly to be sure of it.
         """
         if self._stationary is None:
-            known = self._closed_form
-            self._stationary = (
-                self.solve_stationary(threads=threads).distribution if known is None else known
+            self._stationary = self._closed_form
+        if self._stationary is None:
+            solved = self.solve_stationary(
+                threads=threads, max_memory=max_memory, progress=progress
             )
+            self._stationary = solved.distribution
         return self._stationary
 
     def solve_stationary(
@@ -298,21 +306,12 @@ class MarkovModel(Immutable, Saveable):
         StationarySolution
             Its `states` are the rows' numbers, which `contexts` spells.
         """
-        check_method(method)
-        limit = whole_number(max_iterations, "max_iterations", 1)
-        if method == "auto" and (known := self._closed_form) is not None:
-            return StationarySolution(known, "counts", 0, residual(self.transitions, known), 1)
         with Workers(threads) as workers:
+            settings = Settings(method, max_iterations, workers, max_memory, progress)
+            if method == "auto" and (known := self._closed_form) is not None:
+                return StationarySolution(known, "counts", 0, residual(self.transitions, known), 1)
             solution = solve_words(
-                self.transitions,
-                self._start(),
-                self.alphabet,
-                self.order,
-                method,
-                limit,
-                workers,
-                max_memory,
-                progress,
+                self.transitions, self._start(), self.alphabet, self.order, settings
             )
         frozen(solution.distribution)
         return solution
@@ -466,7 +465,8 @@ def _marginal_tables(transitions: Floats, weights: Floats) -> list[Floats]:
 
 def _checked(given: Any, alphabet: Alphabet) -> Floats:
     """A user's transitions. A frame's columns are matched to letters, and its rows to contexts."""
-    size, shape = alphabet.size, as_floats(given, "Transitions").shape
+    size = alphabet.size
+    shape = as_floats(given, "Transitions").shape
     order = round(math.log(shape[0], size))
     if shape != (size**order, size):
         raise InputError(

@@ -49,7 +49,8 @@ def run(args: Namespace) -> None:
     has_long_run = len(model.fitted.absorbing) <= 1  # or it depends on where the chain starts
     try:
         if has_long_run:
-            model.stationary(threads=args.threads)
+            with options.progress_bar() as progress:
+                model.stationary(progress=progress, **options.picked(args, "threads", "max_memory"))
     except (sd.ConvergenceError, sd.NotUniqueError) as error:
         if saves:
             raise type(error)(f"{error} The model itself is saved in {args.output}.") from None
