@@ -10,7 +10,7 @@ from support import LAMBDA, SHARED, needs_shared
 
 import seqdice as sd
 from seqdice.gibbs.enumeration import marginals_of
-from seqdice.gibbs.likelihoods import Sample, learn, likelihood, pseudolikelihood
+from seqdice.gibbs.likelihoods import WeightedRows, learn, likelihood, pseudolikelihood
 from seqdice.parallel import Workers
 
 
@@ -93,7 +93,7 @@ def test_mutation_effects():
 )
 def test_gradients(level, kind, size):
     rng = np.random.default_rng(0)
-    sample = Sample(
+    sample = WeightedRows(
         rng.integers(size, size=(30, 5), dtype=np.uint8),
         rng.random(30),
         size,
@@ -268,7 +268,7 @@ def test_a_phase_that_annealing_misses_is_refused():
 
 def test_learning_reports_each_step():
     rows = np.random.default_rng(0).integers(3, size=(50, 4), dtype=np.uint8)
-    sample, calls = Sample(rows, np.ones(50), 3, np.triu_indices(4, 1)), []
+    sample, calls = WeightedRows(rows, np.ones(50), 3, np.triu_indices(4, 1)), []
     loss = likelihood(sample, Workers(1))
     *_, fitted = learn(loss, sample, 1.0, 1e-9, 100, lambda *call: calls.append(call))
     assert calls == [(step + 1, 100) for step in range(fitted.iterations)] != []

@@ -339,7 +339,8 @@ class Die(Immutable, Saveable):
         Letters
             A `str`, which any function also takes as a source.
         """
-        words, throws = self._words, whole_number(throws, "throws", 0)
+        throws = whole_number(throws, "throws", 0)
+        words = self._words
         keys = generator(rng).choice(words.possible, throws, p=self.probabilities)
         text = words.spell(keys).astype(f"S{words.k}").tobytes().decode()
         return letters_of(words.alphabet)(text)

@@ -139,10 +139,8 @@ class CentredCounts:
     def log_evidence(self, weight: float, workers: Workers) -> float:
         """The sum over all the rows, under a prior of this weight."""
         period, faces = self._means.shape
-        counts, fractions = (
-            self._counts.reshape(-1, period, faces),
-            self._fractions.reshape(-1, period),
-        )
+        counts = self._counts.reshape(-1, period, faces)
+        fractions = self._fractions.reshape(-1, period)
 
         def of_part(rows: tuple[int, slice]) -> float:
             """`rows` is one pass through the means, and a slice of those."""

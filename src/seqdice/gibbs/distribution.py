@@ -60,8 +60,8 @@ class Gibbs(Immutable, Saveable):
             raise InputError("Every level is forbidden.")
 
         # Energies are measured from the most favoured, so that an offset costs no digits.
-        self._origin = float((np.min if beta >= 0 else np.max)(self.energies[self._allowed]))
-        self._excess = np.where(self._allowed, self.energies - self._origin, 0)
+        self._zero_energy = float((np.min if beta >= 0 else np.max)(self.energies[self._allowed]))
+        self._excess = np.where(self._allowed, self.energies - self._zero_energy, 0)
         log_weights = quiet_log(self.degeneracies * self._allowed) - self.beta * self._excess
         log_sum, self.probabilities = log_sum_and_shares(log_weights)
         self._log_sum = float(log_sum)  # ln Z, if the origin had the energy 0
@@ -107,7 +107,7 @@ class Gibbs(Immutable, Saveable):
 
         def excess(beta: float) -> float:
             gibbs = flat.at(beta)
-            return gibbs._mean_excess + (gibbs._origin - mean)  # a large offset cancels first
+            return gibbs._mean_excess + (gibbs._zero_energy - mean)  # a large offset cancels first
 
         if (start := excess(0)) == 0:
             return flat
@@ -136,17 +136,17 @@ class Gibbs(Immutable, Saveable):
     @property
     def log_partition(self) -> float:
         """ln Z = ln Σ g exp(−βE)."""
-        return self._log_sum - self.beta * self._origin
+        return self._log_sum - self.beta * self._zero_energy
 
     @property
     def free_energy(self) -> float:
         """The free energy F = −ln Z / β = ⟨E⟩ − H/β."""
-        return self._origin - per_beta(self._log_sum, self.beta)
+        return self._zero_energy - per_beta(self._log_sum, self.beta)
 
     @property
     def mean_energy(self) -> float:
         """The mean energy ⟨E⟩ = −d ln Z / dβ."""
-        return self._origin + self._mean_excess
+        return self._zero_energy + self._mean_excess
 
     @property
     def energy_variance(self) -> float:
@@ -179,7 +179,7 @@ class Gibbs(Immutable, Saveable):
         """
         q = self._by_level(as_probabilities(probabilities, len(self.energies)), probabilities)
         entropy = -float(rel_entr(q, self.degeneracies * self._allowed).sum())
-        return self._origin + (float((q * self._excess).sum()) - per_beta(entropy, self.beta))
+        return self._zero_energy + (float((q * self._excess).sum()) - per_beta(entropy, self.beta))
 
     def sweep(self, betas: ArrayLike) -> Table:
         """The thermodynamic quantities over a range of temperatures.

@@ -78,7 +78,8 @@ def exact_states(
     """Independent draws: the left half from its marginal, and then the right half given that."""
     _, right, cross = _halves(fields, couplings)
     left_p = marginals_of(fields, couplings, workers).left_halves
-    lefts, chances = rng.choice(len(left_p), count, p=left_p), rng.random(count)
+    lefts = rng.choice(len(left_p), count, p=left_p)
+    chances = rng.random(count)
     by_left = np.argsort(lefts, kind="stable")
     distinct, firsts = np.unique(lefts[by_left], return_index=True)
     rights = np.empty(count, np.intp)

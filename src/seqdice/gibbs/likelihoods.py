@@ -58,7 +58,7 @@ class PairwiseFit:
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedRows:
     """Weighted rows of codes below `size`, and the pairs of their columns that are coupled."""
 
     rows: Codes
@@ -79,7 +79,7 @@ class Sample:
         return couplings
 
 
-def likelihood(sample: Sample, workers: Workers) -> Loss:
+def likelihood(sample: WeightedRows, workers: Workers) -> Loss:
     """Minus the log likelihood, with Z by enumeration. Its gradient is expected less seen."""
     first, second = sample.pairs
     size, total = sample.size, sample.weights.sum()
@@ -97,7 +97,7 @@ def likelihood(sample: Sample, workers: Workers) -> Loss:
     return loss
 
 
-def pseudolikelihood(sample: Sample, workers: Workers) -> Loss:
+def pseudolikelihood(sample: WeightedRows, workers: Workers) -> Loss:
     """−Σ ln P(each letter | the rest of its row) (Ekeberg and others, 2013). It needs all pairs."""
     first, second = sample.pairs
     length, size = sample.rows.shape[1], sample.size
@@ -145,7 +145,7 @@ def _aligned_zeros(shape: tuple[int, ...], row_length: int) -> Any:
 
 def learn(
     loss: Loss,
-    sample: Sample,
+    sample: WeightedRows,
     penalty: float,
     tolerance: float,
     max_iterations: int,

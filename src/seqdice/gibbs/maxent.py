@@ -63,7 +63,8 @@ class MaxEnt(Immutable, Saveable):
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        names, saved = ("probabilities", "multipliers", "expectations"), archive.arrays
+        saved = archive.arrays
+        names = "probabilities", "multipliers", "expectations"
         p, multipliers, means = (as_finite(saved[name], "Its arrays") for name in names)
         divergence = float(saved["relative_entropy"])
         return cls(p, multipliers, means, divergence, int(saved["iterations"]))

@@ -14,7 +14,7 @@ from seqdice.arrays import Floats
 from seqdice.checks import alphabet_for, as_finite, finite, is_numeric, non_negative, whole_number
 from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import MOST_STATES, check_states, exact_states, marginals_of
-from seqdice.gibbs.likelihoods import PairwiseFit, Sample, learn, pseudolikelihood
+from seqdice.gibbs.likelihoods import PairwiseFit, WeightedRows, learn, pseudolikelihood
 from seqdice.gibbs.sampling import Chains, LogPartition
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
@@ -181,7 +181,9 @@ class Potts(Immutable, Saveable):
         usual_penalty = 0.01 * (size - 1) * (length - 1)
         penalty = usual_penalty if penalty is None else non_negative(penalty, "penalty")
         first, second = np.triu_indices(length, 1)
-        sample = Sample(rows, aligned.weights(weights, identity, threads), size, (first, second))
+        sample = WeightedRows(
+            rows, aligned.weights(weights, identity, threads), size, (first, second)
+        )
         with Workers(threads) as workers:
             loss = pseudolikelihood(sample, workers)
             fields, table, fitted = learn(
@@ -296,7 +298,8 @@ class Potts(Immutable, Saveable):
         ConvergenceError
             If neither mixing nor annealing can be trusted.
         """
-        beta, size = finite(beta, "beta"), whole_number(size, "size", 0)
+        beta = finite(beta, "beta")
+        size = whole_number(size, "size", 0)
         sweeps = whole_number(sweeps, "sweeps", 1)
         draw = generator(rng)
         with Workers(threads) as workers:

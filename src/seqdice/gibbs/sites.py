@@ -13,7 +13,7 @@ from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
 from seqdice.gibbs.enumeration import check_states
-from seqdice.gibbs.likelihoods import Pairs, Sample, learn, likelihood
+from seqdice.gibbs.likelihoods import Pairs, WeightedRows, learn, likelihood
 from seqdice.gibbs.potts import Potts
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable
@@ -25,7 +25,7 @@ from seqdice.motifs.alignment import Alignment, Weighting, read_alignment
 from seqdice.motifs.profile import Profile
 from seqdice.parallel import Progress, Workers
 
-Marginals = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, int]]
+Constraints = Literal["positions", "neighbours", "pairs"] | Iterable[tuple[int, int]]
 
 
 class SiteModel(Immutable, Saveable):
@@ -61,7 +61,7 @@ class SiteModel(Immutable, Saveable):
     def fit(
         cls,
         sites: Source | Alignment,
-        marginals: Marginals = "pairs",
+        marginals: Constraints = "pairs",
         penalty: float = 5.0,
         *,
         alphabet: str | Alphabet = "auto",
@@ -102,7 +102,9 @@ class SiteModel(Immutable, Saveable):
         whole = (aligned.matches < size).all(axis=1) & (row_weights > 0)
         if not whole.any():
             raise InputError(f"{aligned._origin}: every site has a gap or an ambiguous letter.")
-        sample = Sample(aligned.matches[whole], row_weights[whole], size, _pairs(marginals, length))
+        sample = WeightedRows(
+            aligned.matches[whole], row_weights[whole], size, _pairs(marginals, length)
+        )
         with Workers(threads) as workers:
             loss = likelihood(sample, workers)
             fields, table, fitted = learn(loss, sample, penalty, 1e-11, max_iterations, progress)

@@ -39,7 +39,8 @@ def sample_records(model: SequenceModel, length: int, records: int = 1, rng: Rng
     >>> count_kmers(sample_records(MarkovModel.fit(b"GATTACA", 1), 100, 5, rng=0), 2).total
     495
     """
-    length, records = whole_number(length, "length", 0), whole_number(records, "records", 0)
+    length = whole_number(length, "length", 0)
+    records = whole_number(records, "records", 0)
     chain = Chain.of(model, stationary=True)
     return Records(_blocks(chain, length, records, kernel_seed(rng)), Coding(chain.alphabet))
 

@@ -65,14 +65,6 @@ class MarkovFit:
     unfollowed: str = ""
 
 
-class Estimate(NamedTuple):
-    """The transitions of every order from 0. `stationary` is None unless known without solving."""
-
-    tables: list[Floats]
-    fit: MarkovFit
-    stationary: Floats | None
-
-
 class CentredOrder(NamedTuple):
     """The fit of one order. Its prior is that of `counts`, with a weight of `weight` words."""
 
@@ -94,8 +86,12 @@ def strand_factor(strand: Strand) -> float:
 
 def estimate(
     counts: KmerCounts, pseudocount: Pseudocount, interpolated: bool, workers: Workers
-) -> Estimate:
-    """The model of order k − 1 for counts of words up to k letters."""
+) -> tuple[list[Floats], MarkovFit, Floats | None]:
+    """The model of order k − 1 for counts of words up to k letters.
+
+    That is the transitions of every order from 0, the report, and the stationary state if it is
+    known without solving.
+    """
     rows = rows_of(counts, counts.k - 1)
     spectrum = CountSpectrum(rows)
     strengths = stationary = None
@@ -130,7 +126,7 @@ def estimate(
         absorbing="".join(counts.alphabet.letters[code] for code in absorbing),
         unfollowed="".join(counts.alphabet.letters[code] for code in unfollowed),
     )
-    return Estimate(tables, fit, stationary)
+    return tables, fit, stationary
 
 
 def centred_orders(

@@ -63,7 +63,8 @@ def _newton_move(gradient: Floats, history: History, scratch: Floats) -> Floats:
     """−H⁻¹ · gradient, for the Hessian H that the history implies: the two-loop recursion."""
     if not history:
         return -0.1 * gradient
-    move, amounts = -gradient, []
+    move = -gradient
+    amounts = []
     for step, turn, curvature in reversed(history):
         amounts.append(_dot(step, move) / curvature)
         move -= np.multiply(turn, amounts[-1], out=scratch)

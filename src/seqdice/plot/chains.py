@@ -98,7 +98,7 @@ def _draw_transitions(axes: Any, model: "MarkovModel") -> None:
         order = max(lower for lower in range(order) if alphabet.size**lower <= _MOST_CONTEXTS)
         # An absorbing chain spends its long run in one context, which says nothing of the rest.
         absorbs = model.fitted is not None and model.fitted.absorbing
-        table = (model._tables if absorbs else model.transitions_by_order(stationary=True))[order]
+        table = model.transitions_by_order(stationary=not absorbs)[order]
     image = axes.imshow(table, aspect="auto", cmap="viridis", vmin=0)
     axes.set_xticks(range(alphabet.size), list(map(plain, alphabet.letters)))
     contexts = [plain(alphabet.word(row, order)) for row in range(len(table))]

@@ -71,7 +71,8 @@ class CountRows:
         guess = self.first_guess(weights)
         candidates = np.outer(np.geomspace(1e-2, 1e9, 23), guess / guess.sum())
         start = min(np.clip(candidates, *bounds), key=loss)
-        lengths, stronger = np.geomspace(1e-7, 1, 8), np.ones(len(guess))  # of steps in ln α
+        lengths = np.geomspace(1e-7, 1, 8)  # of steps in ln α
+        stronger = np.ones(len(guess))
         for _ in range(_MOST_RESTARTS):
             alpha = self.best_alpha(weights, start, bounds)
             reached, slopes = self._loss(np.log(alpha), frequencies)

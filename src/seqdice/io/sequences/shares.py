@@ -39,9 +39,8 @@ def shares_of(paths: list[str], whole_files: bool) -> list[Share]:
                     Share([Ranges(ranges[chosen])], size, None if chosen.start else start)
                 )
         elif shares and not whole_files and shares[-1].size + size < min(wanted, blocks.PART_SIZE):
-            shares[-1].inputs.append(
-                path
-            )  # a task for each tiny file would cost more than the file
+            # A task for each tiny file would cost more than the file.
+            shares[-1].inputs.append(path)
             shares[-1] = shares[-1]._replace(size=shares[-1].size + size)
         else:
             shares.append(Share([path], size, start))

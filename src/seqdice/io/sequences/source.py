@@ -260,10 +260,9 @@ class Sequences:
 
         total = self._inputs.stored_size()
         files = self._inputs.files
-        at_once = not in_order and workers.threads > 1 and len(files) > 1
-        at_once = (
-            at_once and len(files) == len(self._inputs.known) and self._inputs.can_be_read_again
-        )
+        has_only_files = 1 < len(files) == len(self._inputs.known)
+        may_interleave = has_only_files and not in_order and workers.threads > 1
+        at_once = may_interleave and self._inputs.can_be_read_again
         parts = (
             interleaved_parts(files, coding, workers)
             if at_once
