@@ -15,6 +15,7 @@ typedef struct {
     Key head;
     uint64_t tail;
 } SuperKmer;
+_Static_assert(KEY_BITS == 64, "a wider key needs a longer tail here, and in `bases_from`");
 
 enum {
     WORDS_BITS = 5,

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice._kernels.counts.shelving import scatter, tally
-from seqdice.counts.sorted.room import Room, Scratch
+from seqdice.counts.sorted.room import Room
 from seqdice.counts.sorted.storage import Arena, InMemory, SpillFile
 from seqdice.counts.sorted.trays import (
     BUCKETS,
@@ -109,7 +109,6 @@ class Buckets:
         """It may start with `trays` on disk, whose files stay someone else's."""
         self._kind = kind
         self._room = room
-        self._scratch = Scratch()
         self._merging = Payoff()
         self._next_early_merge: float = _FIRST_EARLY_MERGE
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
@@ -178,10 +177,10 @@ class Buckets:
             held = shelf.held
             shelf.held = 0
             shelf.arena = room.new_arena()
-        reader = TrayReader(taken, width, self._scratch)
+        reader = TrayReader(taken, width, self._room.scratch)
         for lot in reader.lots(room.largest_lot):
             room.workers.check()
-            entries, edges = reader.read(lot)
+            entries, edges = reader.read(lot, "spilling")
             self._merge_if_it_pays(entries, edges)
             size = int(edges[-1])
             with room.lock:
@@ -189,8 +188,12 @@ class Buckets:
                     sink: Arena | SpillFile = shelf.arena
                 else:
                     sink = shelf.file = shelf.file or room.new_file()
-            data = sink.reserve(size * width)
-            data.reshape(size, width)[:] = entries[:size].view(np.uint8)[:, :width]
+            stored = entries[:size].view(np.uint8)[:, :width]
+            if isinstance(sink, SpillFile):
+                data = stored.reshape(-1)  # no copy, if all of an entry is stored
+            else:
+                data = sink.reserve(stored.size)
+                data.reshape(size, width)[:] = stored
             edges = np.pad(edges, (lot.first, SHELF_SIZE + 1 - lot.first - len(edges)), "edge")
             self._keep(shelf, Tray(sink.keep(data), edges))
         with room.lock:
@@ -225,11 +228,11 @@ class Buckets:
     def _drain_shelf(
         self, number: int, job: Callable[[Contents], Result], depth: int, largest: int
     ) -> Iterator[Result]:
-        reader = TrayReader(self._shelves[number].trays, self._kind.width, self._scratch)
+        reader = TrayReader(self._shelves[number].trays, self._kind.width, self._room.scratch)
         first = number * SHELF_SIZE
 
         def do_job(lot: Lot) -> Result:
-            entries, edges = reader.read(lot)
+            entries, edges = reader.read(lot, "draining")
             return job(Contents(first + lot.first, entries, edges, lot.is_whole))
 
         def bucket_to_divide(lot: Lot) -> int | None:
@@ -247,7 +250,7 @@ class Buckets:
         finer = Buckets(self._kind, self._room)
 
         def move(piece: Lot) -> None:
-            entries, edges = reader.read(piece)
+            entries, edges = reader.read(piece, "draining")
             self._merge_if_it_pays(entries, edges)
             merged = entries[: edges[-1]]
             finer.add(merged, self._kind.finer_buckets(merged, depth))

@@ -33,8 +33,13 @@ class Room:
     largest_lot
         The most entries that a thread works on at once.
     limit, held
-        The bytes that waiting entries may take, and that they do. The limit has a margin, since
-        threads go on adding entries while one of them makes room.
+        The bytes that waiting entries may take, and that they do. The limit has a margin: threads
+        go on adding entries while one of them makes room, and two later stages may each take an
+        eighth more while the first still holds its own.
+    scratch
+        The buffers that all stages share. A thread that drains a lot may have to spill another,
+        so "draining" and "spilling" each hold one. "spare", "sums" and "slots" are only for the
+        length of a kernel's call, or of a step that adds no entries.
     """
 
     def __init__(self, memory: int, folder: Callable[[], str], workers: Workers) -> None:
@@ -42,9 +47,10 @@ class Room:
         working = min(memory // 3, _MOST_FOR_A_THREAD * workers.threads)
         lot = working // (workers.threads * _WORKING_BYTES_PER_ENTRY)
         self.largest_lot = max(lot, _SMALLEST_LOT)
-        self.limit = (memory - working) * 7 // 8
+        self.limit = (memory - working) * 3 // 4
         self.held = 0
         self.workers = workers
+        self.scratch = Scratch()
         self.lock = threading.RLock()  # for `held`, and for whatever it is the sum of
         self._folder = folder
         self._deleter = ThreadPoolExecutor(1, thread_name_prefix="seqdice")
@@ -75,8 +81,8 @@ class Scratch(threading.local):
     """Buffers that each thread keeps by name. Fresh memory would fault on every page."""
 
     def __call__(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-        size = math.prod(shape)
+        """An array in the buffer of this name, whose earlier contents are lost."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
         if len(getattr(self, name, ())) <= size:
-            ample = (size + size // 4 + 1) * np.dtype(dtype).itemsize
-            setattr(self, name, np.frombuffer(mapped(ample), dtype))
-        return getattr(self, name)[:size].reshape(shape)
+            setattr(self, name, np.frombuffer(mapped(size + size // 4 + 1), np.uint8))
+        return getattr(self, name)[:size].view(dtype).reshape(shape)

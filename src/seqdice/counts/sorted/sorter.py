@@ -32,10 +32,10 @@ class _WordFormat:
     deepest = None  # a bucket ends up with one word, whose entries merge into a few
     lot_scale = 2
 
-    def __init__(self, split: KeySplit) -> None:
+    def __init__(self, split: KeySplit, scratch: Scratch) -> None:
         self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
         self._shift = split.shift
-        self._scratch = Scratch()
+        self._scratch = scratch
         self.width = 5 if split.shift + self._weight_bits <= 40 else 8
 
     def merge(self, entries: Entries, edges: Edges) -> None:
@@ -57,7 +57,7 @@ class Sorter:
         self._room = room
         self._split = KeySplit.of(words.possible)
         self._scratch = Scratch()
-        self.buckets = Buckets(_WordFormat(self._split), room, trays)
+        self.buckets = Buckets(_WordFormat(self._split, room.scratch), room, trays)
 
     def add(self, keys: Keys, counts: Counts, min_count: int = 1) -> None:
         """Take those of these words whose count here is at least `min_count`."""
@@ -101,7 +101,7 @@ class Sorter:
                 if start == stop:
                     continue
                 keys = contents.entries.ravel()[start:stop]
-                counts = self._scratch("counts", np.uint64, stop - start)
+                counts = self._room.scratch("spare", np.uint64, stop - start)
                 first_key = self._split.first_key(prefix)
                 if distinct := _kernels.sorting.add_entries(keys, first_key, min_count, counts):
                     results.append((prefix, job(keys[:distinct], counts[:distinct])))

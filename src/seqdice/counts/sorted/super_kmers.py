@@ -32,13 +32,13 @@ class _SuperKmerFormat:
     lot_scale = 1
     deepest = 1  # into its bins
 
-    def __init__(self) -> None:
-        self._scratch = Scratch()
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
 
     def merge(self, entries: Entries, edges: Edges) -> Edges:
         """This also puts them in order of bins, and returns the edges of those."""
         size, scratch = len(entries), self._scratch
-        bin_edges = scratch("bin_edges", np.int64, size + 1)
+        bin_edges = np.empty(size + 1, np.int64)  # of which little is touched
         bins = _kernels.super_kmers.merge(
             entries,
             edges,
@@ -68,7 +68,8 @@ class SuperKmers:
 
     def __init__(self, words: Words, room: Room, trays: TraysByShelf | None = None) -> None:
         self._words = words
-        self._format = _SuperKmerFormat()
+        self._room = room
+        self._format = _SuperKmerFormat(room.scratch)
         self._buckets = Buckets(self._format, room, trays)
         self._either_strand = words.strand != "forward"
         self._most_staged = min(_MOST_STAGED, room.largest_lot // 4)
@@ -132,9 +133,9 @@ class SuperKmers:
         """Return how many words are distinct."""
         bin_edges = self._format.merge(contents.entries, contents.edges)
         keys, counts = self._word_buffers()
-        slots = self._scratch("slots", np.uint32, 6 * len(keys))
         k, in_all = self._words.k, 0
         for edges, has_whole_bins in self._batches(bin_edges):
+            slots = self._room.scratch("slots", np.uint32, 6 * len(keys))
             distinct = _kernels.super_kmers.count(
                 contents.entries, edges, k, self._either_strand, keys, counts, slots
             )

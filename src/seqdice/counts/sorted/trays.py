@@ -90,8 +90,8 @@ class TrayReader:
                 yield from (Lot(first, piece, is_whole=False) for piece in pieces)
             first = last
 
-    def read(self, lot: Lot) -> tuple[Entries, Edges]:
-        """The lot's entries by bucket, in a buffer that this thread's next lot overwrites."""
+    def read(self, lot: Lot, into: str) -> tuple[Entries, Edges]:
+        """The lot's entries by bucket, in this thread's scratch of the name `into`."""
         width = self._width
         sizes = lot.edges[:, -1] - lot.edges[:, 0]
         within = lot.edges - lot.edges[:, :1]
@@ -99,7 +99,7 @@ class TrayReader:
 
         on_disk = np.flatnonzero(self._is_on_disk & (sizes > 0))
         ends = np.cumsum(width * sizes[on_disk])
-        buffer = self._scratch("stored", np.uint8, int(ends[-1]) if len(ends) else 0)
+        buffer = self._scratch("spare", np.uint8, int(ends[-1]) if len(ends) else 0)
         starts[on_disk] = buffer.ctypes.data + ends - width * sizes[on_disk]
         by_file = defaultdict(list)
         for row, part in zip(on_disk.tolist(), np.split(buffer, ends), strict=False):
@@ -109,7 +109,7 @@ class TrayReader:
         for path, stretches in by_file.items():
             read_stretches(path, stretches)
 
-        entries = self._scratch("entries", np.uint64, int(sizes.sum()), -(-width // 8))
+        entries = self._scratch(into, np.uint64, int(sizes.sum()), -(-width // 8))
         addresses = (starts[:, None] + width * within)[sizes > 0]
         gather(addresses.view(np.uintp), width, entries)
         return entries, within.sum(axis=0)
