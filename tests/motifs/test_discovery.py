@@ -139,7 +139,7 @@ def test_a_control_of_other_composition_and_length_makes_no_motif():
 def test_a_tandem_repeat_needs_a_control_to_be_found_whole(caplog):
     texts, _ = planted(background(200), "GGAA" * 5, 0.8)
     alone = sd.discover_motifs(named(texts))  # which has only the copies with errors
-    assert "masked, as copies or tandem repeats" in caplog.text
+    assert "masked, as copies or repeats" in caplog.text
     found = sd.discover_motifs(named(texts), 1, named(background(200, seed=4)))
     assert len(found.sites) > 2 * len(alone.sites)
     assert "AAGGAAGG" in found.profiles[0].consensus + reverse_complement(

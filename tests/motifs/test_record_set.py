@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from support import ECOLI, random_text, reverse_complement
 
@@ -35,6 +36,31 @@ def test_copies_are_masked_and_a_shared_motif_is_not(either_strand):
     assert found[8] == ("-" * 391 if either_strand else given[8])
 
 
+def diverged(text, share, seed):
+    letters = np.array(list(text))
+    is_changed = np.random.default_rng(seed).random(len(text)) < share
+    return "".join(np.where(is_changed, list(random_text(len(text), seed=seed)), letters))
+
+
+@pytest.mark.parametrize("either_strand", [False, True])
+def test_relatives_are_masked_and_sites_are_not(either_strand):
+    element, half = random_text(200, seed=1000), random_text(13, seed=1001)
+    relatives = [diverged(element, 0.12, seed) for seed in range(2000, 2020)]
+    flanks = [random_text(200, seed=seed) for seed in range(100)]
+    bound = [text[:90] + half + reverse_complement(half) + text[90:] for text in flanks]
+    given = [*relatives[:-1], reverse_complement(relatives[-1]), *bound]
+    masked = [text.count("-") for text in texts_of(read(*given).without_relatives(either_strand))]
+    assert masked[0] == 0
+    assert np.mean(masked[1:19]) > 180
+    assert (masked[19] > 150) if either_strand else (masked[19] == 0)
+    assert np.count_nonzero(masked[20:]) <= 8
+
+
+def test_a_family_that_is_most_of_the_input_is_kept():
+    family = [diverged(random_text(200, seed=1000), 0.12, seed) for seed in range(20)]
+    assert texts_of(read(*family).without_relatives(True)) == family
+
+
 @pytest.mark.parametrize("unit", ["A", "CA", "CAG", "TTAGGG"])
 def test_tandem_repeats_are_masked(unit):
     repeat = (unit * 40)[:40]
@@ -48,7 +74,10 @@ def test_tandem_repeats_are_masked(unit):
 
 def test_random_letters_are_hardly_masked():
     records = read(*(random_text(500, seed=seed) for seed in range(100)))
-    assert records.without_copies(True).without_tandem_repeats().letters.sum() > 49_900
+    assert (
+        records.without_copies(True).without_relatives(True).without_tandem_repeats().letters.sum()
+        > 49_900
+    )
     assert texts_of(records.chosen([7, 2])) == [random_text(500, seed=seed) for seed in (7, 2)]
 
 

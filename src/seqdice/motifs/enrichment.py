@@ -55,7 +55,7 @@ def enriched_motifs(
     """Rank known motifs by how much more often records have a site than their controls do.
 
     Each motif gets the threshold that tells the two apart best, and its p-value allows for that
-    choice. Copies of earlier records are masked first, and without a control tandem repeats too.
+    choice. Copies of earlier records are masked first, and without a control repeats too.
 
     Parameters
     ----------

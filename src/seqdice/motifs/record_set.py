@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice._kernels.io.stretches import copy_stretches
-from seqdice._kernels.motifs.masking import mark_copies, mark_tandem_repeats
+from seqdice._kernels.motifs.masking import mark_copies, mark_relatives, mark_tandem_repeats
 from seqdice.alphabet import Alphabet
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import BREAK, Block, Codes, Coding, Offsets
@@ -22,6 +22,8 @@ LEAST_RECORDS = 3
 SHORTEST_MOTIF = 5
 
 _MUCH_MASKED = 0.08
+_MOST_RELATED = 0.35  # of the letters. Random stretches of a human genome have about 0.15
+_MOST_SEED_SLOTS = 1 << 20
 _MASKED = BREAK + ord("-")
 _CHANCE_OF_A_REPEAT = 4.0**-11  # at each position, for one period
 
@@ -98,6 +100,21 @@ class RecordSet:
         is_copy |= np.repeat(2 * copied > self.lengths, np.diff(self.edges))
         return self.masked(is_copy.view(bool))
 
+    def without_relatives(self, either_strand: bool) -> Self:
+        """With stretches of DNA or RNA masked that are much like earlier ones, as Alus are.
+
+        Not if they are much of the input: that is a family chosen on purpose, or a library with
+        fixed flanks, and what it shares is what is being looked for.
+        """
+        if not self.alphabet.has_strands:
+            return self
+        is_relative = np.zeros(len(self.codes), np.uint8)
+        latest = np.zeros(min(2 << len(self.codes).bit_length(), _MOST_SEED_SLOTS), np.int64)
+        mark_relatives(self.codes, either_strand, latest, is_relative)
+        if np.count_nonzero(is_relative) > _MOST_RELATED * self.letters.sum():
+            return self
+        return self.masked(is_relative.view(bool))
+
     def without_tandem_repeats(self) -> Self:
         """With runs of a unit of 1 to 6 letters masked: for DNA, from 11 letters past the first."""
         is_repeat = np.zeros(len(self.codes), np.uint8)
@@ -111,15 +128,23 @@ class RecordSet:
         return replace(self, codes=np.where(is_hidden, np.uint8(_MASKED), self.codes))
 
     def for_search(
-        self, either_strand: bool, keeps_repeats: bool, shortest: int = SHORTEST_MOTIF
+        self,
+        either_strand: bool,
+        keeps_repeats: bool,
+        shortest: int = SHORTEST_MOTIF,
+        keeps_relatives: bool = False,
     ) -> Self:
-        """Masked, provided that enough is left for a motif of `shortest` letters."""
+        """Masked, provided that enough is left for a motif of `shortest` letters.
+
+        `keeps_repeats` keeps tandem repeats and relatives alike.
+        """
         masked = self.without_copies(either_strand)
         if not keeps_repeats:
+            masked = masked if keeps_relatives else masked.without_relatives(either_strand)
             masked = masked.without_tandem_repeats()
         masked.require_enough(shortest)
         if (lost := 1 - masked.letters.sum() / self.letters.sum()) > _MUCH_MASKED:
-            repeats = "" if keeps_repeats else " or tandem repeats; with a control, those are kept"
+            repeats = "" if keeps_repeats else " or repeats; with a control, those are kept"
             note(f"{self.name}: {lost:.0%} of the letters are masked, as copies{repeats}.")
         return masked
 

@@ -160,7 +160,8 @@ def _usable(
     sequences: Sequences, both_strands: bool, keeps_repeats: bool, shortest: int
 ) -> RecordSet:
     records = RecordSet.read(sequences, _BYTES_PER_POSITION)
-    return records.for_search(both_strands, keeps_repeats, shortest)
+    # Sites in transposons may be bound, and the search can tell those from the transposons.
+    return records.for_search(both_strands, keeps_repeats, shortest, keeps_relatives=True)
 
 
 def _consensus(probabilities: Floats, alphabet: Alphabet) -> str:
