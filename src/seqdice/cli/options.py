@@ -12,7 +12,6 @@ from typing import Any, Literal, TypeVar
 import seqdice as sd
 from seqdice.alphabet import NAMED, Alphabet
 from seqdice.checks import fraction, non_negative
-from seqdice.cli import output
 from seqdice.errors import InputError, import_extra
 from seqdice.parallel import Progress
 
@@ -192,9 +191,33 @@ def with_regions(args: Namespace, source: Any) -> Any:
         if args.region_width is not None:
             args.parser.error("--region-width needs --regions or --feature")
         return source
-    for written in filter(None, map(vars(args).get, ["output", "plot", "posterior"])):
-        output.refuse_overwriting(written, [args.regions])
     return sd.regions(source, args.regions, width=args.region_width, feature=args.feature)
+
+
+def add_control(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "--control", metavar="FILE", help=f"{help}; --regions does not apply to them"
+    )
+    parser.add_argument(
+        "--control-regions",
+        metavar="FILE",
+        help="compare with these regions of --control, or else of FILE; --region-width applies",
+    )
+
+
+def control(args: Namespace) -> Any:
+    """The source that `add_control` asks for, or None. Call this before `reading`."""
+    if args.control is None and args.control_regions is None:
+        return None
+    files = args.files if args.control is None else [args.control]
+    if "-" in files and "-" in args.files:
+        args.parser.error("standard input cannot give both the input and the control")
+    if args.control_regions is None:
+        return files
+    width = args.region_width
+    if not has_regions(args):
+        args.region_width = None  # it is for the control alone
+    return sd.regions(files, args.control_regions, width=width)
 
 
 def add_alignment(parser: ArgumentParser, weights: str) -> None:

@@ -67,7 +67,9 @@ def check(
 
     `saves` is whether -o can be an archive, and `writes` the format of its text where that has a
     name of its own. `beside` has the same for each other option that names an output, but --plot.
+    Files of regions and controls need not be among the `inputs`.
     """
+    inputs = [*inputs, *map(vars(args).get, ["regions", "control", "control_regions"])]
     paths = list(filter(None, map(vars(args).get, ["output", "plot", *beside])))
     if len({Path(path).resolve() for path in paths}) < len(paths):
         args.parser.error("each output needs a file of its own")
@@ -109,16 +111,11 @@ def _check_target(output: str, inputs: Iterable[str | None]) -> None:
         raise InputError(f"{output} is a folder, not a file.")
     if not target.parent.is_dir():
         raise InputError(f"{output}: the folder {target.parent} does not exist.")
-    refuse_overwriting(output, inputs)
-    check_writable(output)
-
-
-def refuse_overwriting(output: str, inputs: Iterable[str | None]) -> None:
-    target = Path(output)
     for path in filter(None, inputs) if target.is_file() else []:
         with suppress(OSError):  # an input that is missing is reported when it is read
             if os.path.samestat(target.stat(), os.stat(_STANDARD_INPUT if path == "-" else path)):
                 raise InputError(f"{output} is also an input; write to another file.")
+    check_writable(output)
 
 
 @contextmanager

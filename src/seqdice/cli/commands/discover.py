@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
         return int(options.default_of(sd.discover_motifs, name))
 
     options.add_whole_number(parser, "-n", "the most motifs", default("n"))
-    parser.add_argument("--control", metavar="FILE", help="records that should lack the motifs")
+    options.add_control(parser, "records that should lack the motifs")
     parser.add_argument("--known", metavar="MOTIFS", help="a collection to name them from")
     p = options.default_of(sd.discover_motifs, "p")
     parser.add_argument(
@@ -39,18 +39,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    inputs = [*args.files, args.control, args.known, args.regions]
+    inputs = [*args.files, args.known]
     writes_motifs = output.format_named_by(args.output) == "a motif file"
     output.check(args, inputs, saves=False, writes="a motif file", sites="BED")
-    if args.control == "-" and "-" in args.files:
-        args.parser.error("standard input cannot be both the input and the control")
+    control = options.control(args)
     known = sd.read_motifs(args.known) if args.known else []
 
-    settings = options.picked(
-        args, "n", "control", "p", "min_width", "max_width", "alphabet", "strand"
-    )
+    settings = options.picked(args, "n", "p", "min_width", "max_width", "alphabet", "strand")
     with options.reading(args) as reading:
-        found = sd.discover_motifs(args.files, rng=args.seed, **settings, **reading)
+        found = sd.discover_motifs(
+            args.files, control=control, rng=args.seed, **settings, **reading
+        )
     table = found.table
     if known:
         table = sd.Table(**table.to_dict(), like=_likely_names(found.profiles, known))

@@ -29,9 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reads = args.files
-    output.check(
-        args, [args.assembly, *reads, args.regions], saves=False, records=None, missing="BED"
-    )
+    output.check(args, [args.assembly, *reads], saves=False, records=None, missing="BED")
 
     args.files = [args.assembly]  # to which any regions apply
     with options.reading(args) as reading:
