@@ -62,6 +62,10 @@ def test_best_sites_against_plain_sums(level, alphabet, letters, width):
             best = max(matrix[range(width), list(map(letters.index, w))].sum() for w in windows)
             bits = found.top_bits[index] - loss * found.bits_per_loss[index]
             assert bits == pytest.approx(best, abs=0.02)
+            site = text[found.places[index, record] :][:width]
+            sites = [site, reverse_complement(site)] if both[index] else [site]
+            there = max(matrix[range(width), list(map(letters.index, w))].sum() for w in sites)
+            assert there == pytest.approx(best, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +151,16 @@ def test_families():
     every = sd.enriched_motifs(motifs, peaks, grouped=False)
     assert every["family"].tolist() == [table["motif"][0]] * 2 + ["GGGCATTA"]
     assert every["q"][0] == table["q"][0]
+
+
+def test_a_piece_of_a_long_motif_joins_it_and_a_cofactor_does_not():
+    long, cofactor = "TGACCTAGGCATTCAGACTG", "CCGATAAG"
+    peaks = planted(records(300, 100), long, 20)
+    peaks[:90] = planted(peaks[:90], cofactor, 60)
+    motifs = [motif(long), motif(long[6:12]), motif(cofactor)]
+    table = sd.enriched_motifs(motifs, peaks)
+    assert table["motif"].tolist() == [long, cofactor]
+    assert (table["overlapping"].tolist(), set(table["similar"])) == ([long[6:12], ""], {""})
 
 
 def test_strands():
@@ -263,3 +277,19 @@ def test_halves_of_real_peaks(jaspar):
     entries = gzip.decompress((SHARED / "peaks/ELK1.fa.gz").read_bytes()).split(b">")[1:]
     peaks = [b"".join(entry.splitlines()[1:]) for entry in entries]
     assert sd.enriched_motifs(jaspar, peaks[::2], peaks[1::2])["q"].min() > 0.05
+
+
+def test_the_plot_shows_what_is_enriched(cli, write, tmp_path):
+    motifs = [motif(SITE, alt_name="a$b$"), motif("GGGCATTA")]
+    peaks = planted(records(100))
+    table = sd.enriched_motifs(motifs, peaks)
+    logo, bars, *_ = sd.plot.enrichment(table, motifs).axes
+    assert logo.get_title("left").startswith(rf"a\$b\$ ({SITE}): q = ")
+    shares = [bar.get_width() for bar in bars.patches]
+    assert shares == pytest.approx([table["expected"][0], table["hits"][0]])
+    with pytest.raises(sd.InputError, match="not among these profiles"):
+        sd.plot.enrichment(table, motifs[1:])
+    sd.write_motifs(motifs, known := tmp_path / "known.meme")
+    for texts, text in (peaks, "% of records"), (records(100), "No motif is enriched"):
+        cli("enrich", known, write(fasta(texts)), "--plot", picture := tmp_path / "a.svg")
+        assert text in picture.read_text()

@@ -26,6 +26,7 @@ class BestSites(NamedTuple):
 
     losses: NDArray[np.int16]  # [motif, record]
     remoteness: NDArray[np.int16]  # from the record's middle; by chance, uniform up to NO_SITE
+    places: NDArray[np.int32]  # where each site starts in its record
     top_bits: Floats
     bits_per_loss: Floats
 
@@ -55,6 +56,7 @@ def best_sites(
     tags = np.empty(longest, np.int16)
     losses = np.empty((LANES * len(tables), len(records)), np.int16)
     remoteness = np.empty_like(losses)
+    places = np.empty(losses.shape, np.int32)
     for part in slices(len(records), math.ceil(_POSITIONS_IN_A_CALL / longest)):
         check_stop()
         _kernels.best_sites.find_best(
@@ -70,8 +72,11 @@ def best_sites(
             tags,
             losses[:, part],
             remoteness[:, part],
+            places[:, part],
         )
-    return BestSites(losses[:motifs], remoteness[:motifs], tops.sum(axis=(1, 2)), bits_per_loss)
+    return BestSites(
+        losses[:motifs], remoteness[:motifs], places[:motifs], tops.sum(axis=(1, 2)), bits_per_loss
+    )
 
 
 def _word_tables(losses: NDArray[np.int16], length: int) -> NDArray[np.int16]:

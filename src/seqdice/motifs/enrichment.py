@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from seqdice.alphabet import PROTEIN
@@ -21,7 +22,7 @@ from seqdice.motifs.collection import (
     profiles_of,
     strand_of,
 )
-from seqdice.motifs.families import family_leaders
+from seqdice.motifs.families import Hits, family_leaders, site_leaders
 from seqdice.motifs.matched_test import best_thresholds
 from seqdice.motifs.profile import Profile
 from seqdice.motifs.record_set import RecordSet
@@ -34,8 +35,9 @@ from seqdice.table import Table
 from seqdice.words import Strands, check_tried_strands
 
 _BYTES_PER_POSITION = 24
-_BYTES_PER_SITE = 10  # of one motif in one record, while a part is worked on
+_BYTES_PER_SITE = 14  # of one motif in one record, while a part is worked on
 _SITES_IN_A_PART = 1 << 21
+_SIGNIFICANT = 0.05
 _MOST_BANKS = 6  # in a part, so that their tables stay in cache
 _NUCLEOTIDES_IN_NO_PROTEIN = 0.9  # as a share of the letters
 _ONE_ALPHABET = "Give motifs, input and control in one alphabet."
@@ -69,7 +71,8 @@ def enriched_motifs(
     rng : int or numpy.random.Generator, optional
         A seed, or a generator to draw from, for the shuffles and the matching.
     grouped : bool
-        Whether a family of near-identical motifs has one row, that of its best member.
+        Whether motifs that are near-identical, or have the same sites, make a family with one row:
+        that of its best member.
     strand : {"forward", "both"}, optional
         By default both for DNA, unless a motif's file gives it one strand.
     skip_masked, threads, max_memory, progress
@@ -83,8 +86,9 @@ def enriched_motifs(
         underflow; `hits`, how many of the `records` used have a site of `threshold_bits` or more,
         and the number `expected` from the control; `centrality`, which is 1 if the hits' best sites
         are all in the middle, 0 if they are spread evenly and −1 at the ends, with its one-sided
-        `central_p`. Last comes `similar`, the names of the family's other members, best first; or
-        if not `grouped`, `family`, the `motif` that leads it.
+        `central_p`. Last come the names of the family's other members, best first: `similar`
+        ones, and those that look different but are `overlapping` its sites. If not `grouped`, there
+        is instead `family`, the `motif` that leads it.
 
     Warns
     -----
@@ -117,11 +121,15 @@ def enriched_motifs(
     _check_widths(motifs, records)
 
     tests = _tested(motifs, both_strands, strata, draw, sequences)
-    order = np.lexsort([tests["index"], -tests["ratio"], tests["log_p"]])
-    table = _described(motifs, tests[order], int(strata.is_input.sum()))
-    leaders = family_leaders([motifs[index] for index in tests["index"][order]])
+    tests = tests[np.lexsort([tests["index"], -tests["ratio"], tests["log_p"]])]
+    table = _described(motifs, tests, int(strata.is_input.sum()))
+    alike = family_leaders([motifs[index] for index in tests["index"]])
+    leaders = np.arange(len(table))
+    enriched = np.flatnonzero((alike == leaders) & (table["q"] <= _SIGNIFICANT))
+    leaders[enriched] = enriched[site_leaders(tests["sites"][enriched], strata.records.lengths)]
+    leaders = leaders[alike]
     if grouped:
-        return _one_row_a_family(table, leaders)
+        return _one_row_a_family(table, leaders, is_similar=leaders == alike)
     return Table(**table.to_dict(), family=table["motif"][leaders])
 
 
@@ -172,7 +180,10 @@ def _tested(
     rng: np.random.Generator,
     sequences: Sequences,
 ) -> Table:
-    """A row for each motif, in no useful order, with its `index` among them."""
+    """A row for each motif, in no useful order, with its `index` among them.
+
+    Its `sites` are `Hits` if it may be significant, and otherwise None.
+    """
     records = strata.records
     counts = _letter_counts(records) + 1
     if any(both_strands):
@@ -192,8 +203,15 @@ def _tested(
         is_hit &= strata.is_input
         hits = np.count_nonzero(is_hit, axis=1)
         remoteness = (sites.remoteness * is_hit).sum(axis=1, dtype=np.int64) / NO_SITE
+        found = np.full(len(part), None, object)
+        for row in np.flatnonzero(log_p <= math.log(_SIGNIFICANT)).tolist():
+            numbers = np.flatnonzero(is_hit[row]).astype(np.int32)
+            width = scores.shape[1]
+            middles = (sites.places[row, numbers] + width / 2).astype(np.float32)
+            found[row] = Hits(numbers, middles, width, hits[row] - expected[row])
         return Table(
             index=part,
+            sites=found,
             log_p=log_p,
             hits=hits,
             expected=expected,
@@ -242,10 +260,16 @@ def _described(motifs: list[Profile], tests: Table, records: int) -> Table:
     )
 
 
-def _one_row_a_family(table: Table, leaders: Offsets) -> Table:
-    others: dict[int, list[str]] = {leader: [] for leader in np.unique(leaders).tolist()}
-    for row, leader in enumerate(leaders.tolist()):
-        if row != leader:
-            others[leader].append(table["alt_name"][row] or table["motif"][row])
-    similar = np.array([",".join(dict.fromkeys(names)) for names in others.values()], object)
-    return Table(**table[list(others)].to_dict(), similar=similar)
+def _one_row_a_family(table: Table, leaders: Offsets, is_similar: NDArray[np.bool_]) -> Table:
+    names = np.where(table["alt_name"] == "", table["motif"], table["alt_name"])
+    is_leader = leaders == np.arange(len(table))
+
+    def members(is_listed: NDArray[np.bool_]) -> NDArray[np.object_]:
+        groups = (names[is_listed & (leaders == leader)] for leader in np.flatnonzero(is_leader))
+        return np.array([",".join(dict.fromkeys(group)) for group in groups], object)
+
+    return Table(
+        **table[is_leader].to_dict(),
+        similar=members(is_similar & ~is_leader),
+        overlapping=members(~is_similar),
+    )

@@ -1,6 +1,7 @@
-"""Grouping near-identical motifs."""
+"""Grouping motifs: those that are near-identical, and those that have the same sites."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,4 +30,39 @@ def family_leaders(profiles: Sequence[Profile]) -> NDArray[np.int64]:
             free = np.flatnonzero(leaders[targets.motifs] < 0)
             is_alike = targets.similarities(departures(profile), free) >= _LEAST_SIMILARITY
             leaders[targets.motifs[free[is_alike]]] = index
+    return leaders
+
+
+class Hits(NamedTuple):
+    """The records that have a site of one motif, rising, and the middle of the best in each."""
+
+    records: NDArray[np.int32]
+    middles: NDArray[np.float32]
+    width: int
+    excess: float  # of their number, over that expected
+
+
+def site_leaders(hits: Sequence[Hits], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For enriched motifs, best first, the index of the first whose sites explain each one.
+
+    A short or vague motif is enriched wherever it fits inside a strong one. It is explained if it
+    lies on that one's sites so often, beyond chance, that this makes up half of its excess.
+    `lengths` are those of the records.
+    """
+    leaders = np.arange(len(hits))
+    middles = np.empty(len(lengths), np.float32)  # of the leader's sites, or NaN
+    for leader, ours in enumerate(hits):
+        if leaders[leader] != leader:
+            continue
+        middles[:] = np.nan
+        middles[ours.records] = ours.middles
+        for index, theirs in enumerate(hits[leader + 1 :], leader + 1):
+            if leaders[index] != index:
+                continue
+            distances = np.abs(middles[theirs.records] - theirs.middles)
+            reach = max(ours.width, theirs.width)  # then half of the narrower one is covered
+            windows = lengths[theirs.records[~np.isnan(distances)]] - theirs.width + 1
+            by_chance = np.minimum(1, reach / windows).sum()
+            if np.count_nonzero(distances <= reach / 2) - by_chance > theirs.excess / 2:
+                leaders[index] = leader
     return leaders

@@ -13,6 +13,7 @@ def find_best(
     tags: Int16s,
     losses: Int16s,
     remoteness: Int16s,
+    places: Int32s,
 ) -> None: ...
 def tally_strata(
     losses: Int16s, limits: Int16s, edges: Int64s, is_input: Bytes, successes: Int64s, bins: Floats

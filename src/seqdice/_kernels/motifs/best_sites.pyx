@@ -53,6 +53,7 @@ def find_best(
     const uint8_t[::1] codes, const int64_t[::1] edges, const double[:, ::1] draws, int size,
     const int16_t[:, :, :, ::1] tables, int length, Py_ssize_t width, uint16_t[::1] keys,
     int32_t[:, ::1] starts, int16_t[::1] tags, int16_t[:, :] losses, int16_t[:, :] remoteness,
+    int32_t[:, :] places,
 ):
     """Find each record's best window under motifs of one width.
 
@@ -75,12 +76,15 @@ def find_best(
         The least loss, or 2¹⁵ − 1 if the record has no window.
     remoteness : output, (16 banks, records)
         The share of the record's windows that are nearer its middle, times 2¹⁵ − 1.
+    places : output, (16 banks, records)
+        Where the window starts in its record. Among over 2¹⁵ windows, it may be one of like rank.
     """
     cdef int16_t least[LANES]
     cdef int16_t best_tags[LANES]
     cdef const uint8_t *text
-    cdef Py_ssize_t record, n, count, first, i, rank, bank, lane
+    cdef Py_ssize_t record, n, count, first, i, rank, bank, lane, motif
     cdef double step
+    cdef int coarse  # a window's tag is its turn, less so many low bits
     with nogil:
         for record in range(edges.shape[0] - 1):
             text = &codes[edges[record]] + 1
@@ -89,18 +93,24 @@ def find_best(
             count = list_outwards(text, n, width, size, &starts[0, 0], &starts[1, 0])
             first = <Py_ssize_t>(draws[record, 0] * count)
             step = <double>INT16_MAX / max(count, 1)
+            coarse = 0
+            while count >> coarse > INT16_MAX:
+                coarse += 1
             for i in range(count):
-                rank = first + i if first + i < count else first + i - count
-                starts[0, i] = starts[1, rank]
-                tags[i] = <int16_t>((rank + draws[record, 1]) * step)
+                starts[0, i] = starts[1, first + i if first + i < count else first + i - count]
+                tags[i] = i >> coarse
             for bank in range(tables.shape[0]):
                 best_window(
                     &tables[bank, 0, 0, 0], tables.shape[1], tables.shape[2], length, &keys[0],
                     &starts[0, 0], &tags[0], count, least, best_tags,
                 )
                 for lane in range(LANES):
-                    losses[LANES * bank + lane, record] = least[lane]
-                    remoteness[LANES * bank + lane, record] = best_tags[lane]
+                    motif = LANES * bank + lane
+                    i = best_tags[lane] << coarse
+                    rank = first + i if first + i < count else first + i - count
+                    losses[motif, record] = least[lane]
+                    remoteness[motif, record] = <int16_t>((rank + draws[record, 1]) * step)
+                    places[motif, record] = starts[0, i]
 
 
 def tally_strata(
