@@ -115,6 +115,16 @@ def test_a_motif_that_fills_much_of_every_record(records, length):
     assert len(found.sites) > 0.85 * records
 
 
+def test_another_alphabet_gets_advice_that_works():
+    dna, protein = named(background(20)), named(background(20, 50, AMINO_ACIDS))
+    with pytest.raises(sd.InputError, match=r"not a DNA letter.*alphabet of the input, dna\.$"):
+        sd.discover_motifs(dna, control=protein)
+    with pytest.raises(sd.InputError, match=r"the control looks like DNA.*of the input, protein"):
+        sd.discover_motifs(protein, control=dna, alphabet="protein")
+    with pytest.raises(sd.InputError, match=r"the input looks like DNA.*alphabet dna or rna"):
+        sd.discover_motifs(dna, alphabet="protein")
+
+
 def test_rna_has_one_strand_and_protein_works():
     texts, _ = planted(background(200), "TGTACATA", both=False)
     found = sd.discover_motifs(named(texts), alphabet="rna")

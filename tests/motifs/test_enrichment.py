@@ -196,7 +196,11 @@ def test_threads_change_nothing():
         (records(1, 200_000), None, "genome"),
         (records(50), records(1, 200_000), "the control: .* genome"),
         (records(50), records(2), "the control: there are too few"),
-        (records(50), [b"MKVLEEF"] * 5, "not a DNA letter. The motifs are dna. Give"),
+        (
+            records(50),
+            [b"MKVLEEF"] * 5,
+            "not a DNA letter. It must have the alphabet of the motifs",
+        ),
         (records(200, 200, 0.7), records(200, 200, 0.3), "too few records of like length and GC"),
     ],
 )

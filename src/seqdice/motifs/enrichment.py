@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from seqdice.alphabet import PROTEIN
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import BREAK, Offsets
@@ -25,7 +24,7 @@ from seqdice.motifs.collection import (
 from seqdice.motifs.families import Hits, family_leaders, site_leaders
 from seqdice.motifs.matched_test import best_thresholds
 from seqdice.motifs.profile import Profile
-from seqdice.motifs.record_set import RecordSet
+from seqdice.motifs.record_set import RecordSet, as_control
 from seqdice.motifs.strata import Strata, with_control, with_shuffles
 from seqdice.notes import abridged, warn
 from seqdice.numerics.fdr import benjamini_hochberg
@@ -39,8 +38,6 @@ _BYTES_PER_SITE = 14  # of one motif in one record, while a part is worked on
 _SITES_IN_A_PART = 1 << 21
 _SIGNIFICANT = 0.05
 _MOST_BANKS = 6  # in a part, so that their tables stay in cache
-_NUCLEOTIDES_IN_NO_PROTEIN = 0.9  # as a share of the letters
-_ONE_ALPHABET = "Give motifs, input and control in one alphabet."
 
 
 @lists_options
@@ -109,15 +106,15 @@ def enriched_motifs(
     check_tried_strands(strand or "forward", sequences.alphabet)
     both_strands = [(strand or strand_of(motif)) == "both" for motif in motifs]
     draw = generator(rng)
-    records = _masked_records(sequences, any(both_strands), keeps_repeats=control is not None)
+    records = RecordSet.read(sequences, _BYTES_PER_POSITION, like="the motifs")
+    records = records.for_search(any(both_strands), keeps_repeats=control is not None)
     if control is None:
         strata = with_shuffles(records, draw)
     else:
-        controls = Sequences(control, sequences.alphabet, **options)
-        if controls.name == "the input":  # as sequences in memory are called
-            controls = controls.changed(_name="the control")
-        others = _masked_records(controls, any(both_strands), keeps_repeats=True)
-        strata = with_control(records, others, draw)
+        others = RecordSet.read(as_control(control, sequences), _BYTES_PER_POSITION, "the motifs")
+        strata = with_control(
+            records, others.for_search(any(both_strands), keeps_repeats=True), draw
+        )
     _check_widths(motifs, records)
 
     tests = _tested(motifs, both_strands, strata, draw, sequences)
@@ -131,30 +128,6 @@ def enriched_motifs(
     if grouped:
         return _one_row_a_family(table, leaders, is_similar=leaders == alike)
     return Table(**table.to_dict(), family=table["motif"][leaders])
-
-
-def _masked_records(sequences: Sequences, either_strand: bool, keeps_repeats: bool) -> RecordSet:
-    try:
-        records = RecordSet.read(sequences, _BYTES_PER_POSITION)
-    except InputError as error:
-        # The reader suggests an option that this job lacks, since the motifs set the alphabet.
-        cause, advice, _ = str(error).partition(" For protein sequences")
-        if not advice:
-            raise
-        raise InputError(f"{cause} The motifs are {sequences.alphabet}. {_ONE_ALPHABET}") from None
-    if records.alphabet == PROTEIN:  # of which every letter of DNA is a letter too
-        counts = _letter_counts(records)
-        nucleotides = counts[[PROTEIN.letters.index(letter) for letter in "ACGTN"]].sum()
-        if nucleotides > _NUCLEOTIDES_IN_NO_PROTEIN * counts.sum():
-            raise InputError(
-                f"{records.name} looks like DNA or RNA, and the motifs are protein. {_ONE_ALPHABET}"
-            )
-    return records.for_search(either_strand, keeps_repeats)
-
-
-def _letter_counts(records: RecordSet) -> Offsets:
-    codes = range(records.alphabet.size)
-    return np.array([np.count_nonzero(records.codes == code) for code in codes])
 
 
 def _check_widths(motifs: list[Profile], records: RecordSet) -> None:
@@ -185,7 +158,7 @@ def _tested(
     Its `sites` are `Hits` if it may be significant, and otherwise None.
     """
     records = strata.records
-    counts = _letter_counts(records) + 1
+    counts = records.letter_counts + 1
     if any(both_strands):
         counts = counts + counts[::-1]
     background = counts / counts.sum()

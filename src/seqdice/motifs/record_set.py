@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from seqdice._kernels.io.stretches import copy_stretches
 from seqdice._kernels.motifs.masking import mark_copies, mark_relatives, mark_tandem_repeats
-from seqdice.alphabet import Alphabet
+from seqdice.alphabet import PROTEIN, Alphabet
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import BREAK, Block, Codes, Coding, Offsets
+from seqdice.io.sequences.blocks import BREAK, OTHER_ALPHABET, Block, Codes, Coding, Offsets
 from seqdice.io.sequences.in_memory import DecodedRecords
-from seqdice.io.sequences.source import Sequences
+from seqdice.io.sequences.source import Sequences, Source
 from seqdice.notes import note
 from seqdice.parallel import Workers
 
@@ -21,6 +21,7 @@ LONGEST_RECORD = 100_000
 LEAST_RECORDS = 3
 SHORTEST_MOTIF = 5
 
+_NUCLEOTIDES_IN_NO_PROTEIN = 0.9  # as a share of the letters
 _MUCH_MASKED = 0.08
 _MOST_RELATED = 0.35  # of the letters. Random stretches of a human genome have about 0.15
 _MOST_SEED_SLOTS = 1 << 20
@@ -39,8 +40,29 @@ class RecordSet:
     names: NDArray[np.object_]
 
     @classmethod
-    def read(cls, sequences: Sequences, bytes_per_position: int) -> Self:
-        """The job needs so many bytes for each position. A genome is refused at its first block."""
+    def read(cls, sequences: Sequences, bytes_per_position: int, like: str = "") -> Self:
+        """The job needs so many bytes for each position. `like` is what set the alphabet, if no
+        option did.
+        """
+        advice = f"It must have the alphabet of {like}, {sequences.alphabet}." if like else ""
+        try:
+            records = cls._read(sequences, bytes_per_position)
+        except InputError as error:
+            cause, names_the_option, _ = str(error).partition(OTHER_ALPHABET)
+            if not (like and names_the_option):
+                raise
+            raise InputError(f"{cause} {advice}") from None
+        if records.alphabet == PROTEIN:  # of which every letter of DNA is a letter too
+            counts = records.letter_counts
+            nucleotides = counts[[PROTEIN.letters.index(letter) for letter in "ACGTN"]].sum()
+            if nucleotides > _NUCLEOTIDES_IN_NO_PROTEIN * counts.sum():
+                advice = advice or "Give the alphabet dna or rna."
+                raise InputError(f"{records.name} looks like DNA or RNA, not protein. {advice}")
+        return records
+
+    @classmethod
+    def _read(cls, sequences: Sequences, bytes_per_position: int) -> Self:
+        """A genome is refused at its first block."""
         parts, names = [], []
         size = 0
         with Workers(sequences.threads) as workers:
@@ -73,6 +95,13 @@ class RecordSet:
     def letters(self) -> Offsets:
         """How many valid letters each record has."""
         return np.add.reduceat(self.codes < BREAK, self.edges[:-1], dtype=np.int64)
+
+    @property
+    def letter_counts(self) -> Offsets:
+        """How often each letter occurs in all the records."""
+        return np.array(
+            [np.count_nonzero(self.codes == code) for code in range(self.alphabet.size)]
+        )
 
     def as_source(self) -> Sequences:
         """For any function that reads sequences. The records lose their names."""
@@ -164,3 +193,16 @@ class RecordSet:
             f"{shortest} letters or more, each with about one site. To search one sequence "
             "for known motifs, use seqdice scan."
         )
+
+
+def as_control(control: Source, given: Sequences) -> Sequences:
+    """To be read as the input is."""
+    sequences = Sequences(
+        control,
+        given.alphabet,
+        skip_masked=given.skip_masked,
+        threads=given.threads,
+        max_memory=given.max_memory,
+    )
+    is_in_memory = sequences.name == "the input"
+    return sequences.changed(_name="the control") if is_in_memory else sequences

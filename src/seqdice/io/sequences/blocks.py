@@ -22,6 +22,8 @@ PART_SIZE = 1 << 23  # bytes of a file that a thread reads for itself
 IGNORED, LINE_END, INVALID, BREAK = 0x7D, 0x7E, 0x7F, 0x80
 THYMINE, URACIL = 3, 4
 
+OTHER_ALPHABET = ' For protein sequences pass --alphabet protein (alphabet="protein").'
+
 
 def count_letters(codes: Codes) -> int:
     return _kernels.decode.count_in_range(codes, 0, BREAK - 1)
@@ -164,7 +166,7 @@ class Coding:
         else:
             message = f"{quote_byte(byte)} is not in the alphabet {self.alphabet.letters!r}."
         if self.alphabet.has_strands and chr(byte).isalpha() and byte < 0x80:
-            message += ' For protein sequences pass --alphabet protein (alphabet="protein").'
+            message += OTHER_ALPHABET
         return message
 
 

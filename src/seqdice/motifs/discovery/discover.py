@@ -19,7 +19,7 @@ from seqdice.motifs.discovery.refining import Fit
 from seqdice.motifs.discovery.succession import Succession
 from seqdice.motifs.discovery.verdicts import Verdict
 from seqdice.motifs.profile import Profile
-from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet
+from seqdice.motifs.record_set import SHORTEST_MOTIF, RecordSet, as_control
 from seqdice.notes import abridged, note
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
@@ -119,11 +119,16 @@ def discover_motifs(
     both_strands = strand == "both"
 
     with with_origins(given) as (sequences, origins), Workers(given.threads) as workers:
-        keeps_repeats = control is not None  # which can then tell whether they matter
-        records = _usable(sequences, both_strands, keeps_repeats, widths.start)
-        others = None
-        if control is not None:
-            others = _usable(_read_like(given, control), both_strands, keeps_repeats, widths.start)
+
+        def usable(source: Sequences, like: str = "") -> RecordSet:
+            # A control can tell whether tandem repeats matter. Sites in transposons may be bound,
+            # and the search can tell those from the transposons.
+            return RecordSet.read(source, _BYTES_PER_POSITION, like).for_search(
+                both_strands, control is not None, widths.start, keeps_relatives=True
+            )
+
+        records = usable(sequences)
+        others = None if control is None else usable(as_control(control, given), "the input")
         found: list[Verdict] = []
         set_aside: list[Fit] = []
         succession = Succession(both_strands, widths, math.log(p), draw, workers)
@@ -144,24 +149,6 @@ def _widths(least: int, most: int) -> range:
     if whole_number(most, "max_width, which is at least min_width,", least) > WIDEST_MOTIF:
         raise InputError(f"max_width must be at most {WIDEST_MOTIF}; got {most}.")
     return range(least, most + 1)
-
-
-def _read_like(given: Sequences, control: Source) -> Sequences:
-    return Sequences(
-        control,
-        given.alphabet,
-        skip_masked=given.skip_masked,
-        threads=given.threads,
-        max_memory=given.max_memory,
-    )
-
-
-def _usable(
-    sequences: Sequences, both_strands: bool, keeps_repeats: bool, shortest: int
-) -> RecordSet:
-    records = RecordSet.read(sequences, _BYTES_PER_POSITION)
-    # Sites in transposons may be bound, and the search can tell those from the transposons.
-    return records.for_search(both_strands, keeps_repeats, shortest, keeps_relatives=True)
 
 
 def _consensus(probabilities: Floats, alphabet: Alphabet) -> str:
