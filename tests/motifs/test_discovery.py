@@ -115,6 +115,18 @@ def test_a_motif_that_fills_much_of_every_record(records, length):
     assert len(found.sites) > 0.85 * records
 
 
+def test_a_control_of_wider_peaks_or_of_three_records_vouches_for_nothing(caplog):
+    def peaks(count, length, seed):
+        texts = background(count, length, seed=seed)
+        return named([f"{x[: length // 2]}TTGACGCATG{x[length // 2 :]}" for x in texts])
+
+    for control in peaks(100, 400, seed=5), named(background(3, 60, seed=6)):
+        caplog.clear()
+        bound = peaks(100, 60, seed=7) | {"x" + k: v for k, v in named(background(20, 60)).items()}
+        assert not sd.discover_motifs(bound, control=control).profiles
+        assert "does not show it to be rarer" in caplog.text
+
+
 def test_another_alphabet_gets_advice_that_works():
     dna, protein = named(background(20)), named(background(20, 50, AMINO_ACIDS))
     with pytest.raises(sd.InputError, match=r"not a DNA letter.*alphabet of the input, dna\.$"):

@@ -216,6 +216,8 @@ def test_what_is_left_out_is_said(caplog):
     sd.enriched_motifs(motif(SITE), records(300, 200, 0.55), records(300, 100, 0.4, seed=1))
     assert "cut to their middle 50%" in caplog.text
     assert "The rest were left out" in caplog.text
+    with pytest.warns(sd.InputWarning, match="too few to show much"):
+        sd.enriched_motifs(motif(SITE), records(300), records(10, seed=1))
 
 
 def test_the_command(cli, write, tmp_path):

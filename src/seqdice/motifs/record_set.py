@@ -119,7 +119,8 @@ class RecordSet:
     def without_copies(self, either_strand: bool) -> Self:
         """With what repeats earlier input masked, since it is no new evidence.
 
-        That is whole records, and stretches of 48 letters or more, as overlapping peaks share.
+        That is whole records, and long stretches, as overlapping peaks share. One stretch of 48
+        letters in eight is looked up, so a copy of 70 letters is found 19 times in 20.
         A record that is mostly such stretches is a copy with errors, and is masked whole.
         """
         is_copy = np.zeros(len(self.codes), np.uint8)
@@ -156,6 +157,21 @@ class RecordSet:
         is_hidden = is_masked & (self.codes < BREAK)
         return replace(self, codes=np.where(is_hidden, np.uint8(_MASKED), self.codes))
 
+    def no_longer_than(self, others: Self, rng: np.random.Generator) -> Self:
+        """With each record masked but for its middle: as many letters as the others have at its
+        quantile of length.
+        """
+        letters = self.letters
+        ranks = np.lexsort([rng.random(len(self)), letters]).argsort()
+        allowed = np.sort(others.letters)[(2 * ranks + 1) * len(others) // (2 * len(self))]
+        excess = np.maximum(letters - allowed, 0)
+        # Each record's valid letters are three stretches: dropped, kept and dropped.
+        stretches = np.c_[excess // 2, letters - excess, excess - excess // 2]
+        is_dropped = np.zeros(len(self.codes), bool)
+        pattern = np.tile([True, False, True], len(self))
+        is_dropped[self.codes < BREAK] = np.repeat(pattern, stretches.ravel())
+        return self.masked(is_dropped)
+
     def for_search(
         self,
         either_strand: bool,
@@ -169,7 +185,8 @@ class RecordSet:
         """
         masked = self.without_copies(either_strand)
         if not keeps_repeats:
-            masked = masked if keeps_relatives else masked.without_relatives(either_strand)
+            if not keeps_relatives:
+                masked = masked.without_relatives(either_strand)
             masked = masked.without_tandem_repeats()
         masked.require_enough(shortest)
         if (lost := 1 - masked.letters.sum() / self.letters.sum()) > _MUCH_MASKED:
@@ -190,7 +207,7 @@ class RecordSet:
             cause = "nearly all records are copies, repeats or ambiguous letters"
         raise InputError(
             f"{self.name}: {cause}. Give at least {LEAST_RECORDS} different ones of "
-            f"{shortest} letters or more, each with about one site. To search one sequence "
+            f"{shortest} letters or more. To search one sequence "
             "for known motifs, use seqdice scan."
         )
 

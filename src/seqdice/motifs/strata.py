@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from seqdice._kernels.markov.random_sequences import shuffle_runs
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import BREAK, Offsets
+from seqdice.io.sequences.blocks import Offsets
 from seqdice.motifs.record_set import LEAST_RECORDS, SHORTEST_MOTIF, RecordSet
-from seqdice.notes import note
+from seqdice.notes import note, warn
 from seqdice.seeds import kernel_seed
 from seqdice.words import longest_word
 
@@ -27,6 +27,7 @@ _GC_STEP = 0.015
 _LOG_LENGTH_STEP = 0.15
 
 _LEAST_MATCHED = 0.1  # of the smaller set
+_FEW_STRATA = 30
 _WORTH_A_NOTE = 0.8  # of the input, if no more is used
 
 
@@ -66,8 +67,8 @@ def with_shuffles(records: RecordSet, rng: np.random.Generator) -> Strata:
 def with_control(records: RecordSet, control: RecordSet, rng: np.random.Generator) -> Strata:
     """Cut both sets to the same lengths, and match them by length and GC content."""
     records, control = _usable(records), _usable(control)
-    cut = _no_longer_than(records, control, rng)
-    pooled = _joined(cut, _no_longer_than(control, records, rng))
+    cut = records.no_longer_than(control, rng)
+    pooled = _joined(cut, control.no_longer_than(records, rng))
     is_input = np.arange(len(pooled)) < len(records)
     smaller = min(len(records), len(control))
     gc = _gc_content(pooled)
@@ -85,6 +86,11 @@ def with_control(records: RecordSet, control: RecordSet, rng: np.random.Generato
             f"{records.name} and {control.name} have too few records of like "
             f"{traits_differ} to be compared. Give a larger control that is more like the input, "
             "or none, so that shuffles are used."
+        )
+    if len(strata.edges) - 1 < min(_FEW_STRATA, len(records) / 2):
+        warn(
+            f"{control.name}: only {len(strata.edges) - 1} records serve as controls, too few to "
+            "show much. Give more, or none, so that shuffles are used."
         )
     if (kept := cut.letters.sum() / records.letters.sum()) < _WORTH_A_NOTE:
         note(f"The control is shorter, so records were cut to their middle {kept:.0%} on average.")
@@ -117,24 +123,14 @@ def _gc_content(records: RecordSet) -> Floats:
     return np.asarray(np.add.reduceat(is_gc, records.edges[:-1], dtype=np.int64) / records.letters)
 
 
-def _no_longer_than(records: RecordSet, others: RecordSet, rng: np.random.Generator) -> RecordSet:
-    """Keep each record's middle letters: as many as the others have at its quantile of length."""
-    letters = records.letters
-    ranks = np.lexsort([rng.random(len(records)), letters]).argsort()
-    allowed = np.sort(others.letters)[(2 * ranks + 1) * len(others) // (2 * len(records))]
-    excess = np.maximum(letters - allowed, 0)
-    # Each record's valid letters are three stretches: dropped, kept and dropped.
-    stretches = np.c_[excess // 2, letters - excess, excess - excess // 2]
-    is_dropped = np.zeros(len(records.codes), bool)
-    pattern = np.tile([True, False, True], len(records))
-    is_dropped[records.codes < BREAK] = np.repeat(pattern, stretches.ravel())
-    return records.masked(is_dropped)
-
-
 def _matched(
     pooled: RecordSet, is_input: NDArray[np.bool_], cells: Offsets, rng: np.random.Generator
 ) -> Strata:
-    """In each cell, deal the commoner kind of record out among those of the rarer, at random."""
+    """In each cell, deal the commoner kind of record out among those of the rarer, at random.
+
+    A cell with the inputs a, b and the controls v, w, x, y, z has two strata. A record's stratum
+    is its place in its shuffled pile, modulo two: (a, v, x, z) and (b, w, y).
+    """
     piles = 2 * cells + is_input  # one for each kind in each cell
     pile_sizes = np.bincount(piles, minlength=2 * (cells.max() + 1))
     places = np.lexsort([rng.random(len(piles)), piles]).argsort()

@@ -128,7 +128,9 @@ def discover_motifs(
             )
 
         records = usable(sequences)
-        others = None if control is None else usable(as_control(control, given), "the input")
+        others = None
+        if control is not None:  # whose sites are diluted if it has wider peaks
+            others = usable(as_control(control, given), "the input").no_longer_than(records, draw)
         found: list[Verdict] = []
         set_aside: list[Fit] = []
         succession = Succession(both_strands, widths, math.log(p), draw, workers)
@@ -136,6 +138,13 @@ def discover_motifs(
             found.append(verdict)
             if given.progress is not None:
                 given.progress(len(found), n)
+        if others is not None and not found:
+            for fit, _ in islice(succession.motifs(records, None, []), 1):
+                note(
+                    f"{_consensus(fit.probabilities, records.alphabet)} is in {fit.sites:,.0f} "
+                    f"records, but {others.name}, with {len(others):,}, does not show it to be "
+                    "rarer there."
+                )
     if set_aside:
         repeats = [_consensus(fit.probabilities, records.alphabet) for fit in set_aside]
         note(f"Set aside as runs of a short unit or parts of repeats: {abridged(repeats, 4)}")

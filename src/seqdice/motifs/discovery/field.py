@@ -87,6 +87,10 @@ class Field:
         return np.append(0, self.surprises.cumsum())
 
     @cached_property
+    def letters(self) -> int:
+        return int(self.records.letters.sum())
+
+    @cached_property
     def parts(self) -> list[slice]:
         return parts_of(self.records.edges)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,11 @@ from seqdice.parallel import Workers
 _MOST_SET_ASIDE = 12
 _ELEMENT_REACH = 300  # positions, the length of an Alu
 _LEAST_MASKED = 0.1  # the posterior of a site
+
+
+class _Chained(NamedTuple):
+    field: Field
+    chain: Chain  # that it was made with
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,14 @@ class Succession:
             if len(set_aside) == _MOST_SET_ASIDE:
                 warn(
                     f"{records.name}: the search stopped after {_MOST_SET_ASIDE} repeats, and may "
-                    "have missed motifs. Mask them (--skip-masked), or give a control."
+                    "have missed motifs. Mask them, and pass --skip-masked."
                 )
                 return
-            field, chain = self._with_chain(records)
-            verdict = self._best(field, of_control and of_control[0])
-            if verdict is None and is_first and len(chain.tables) > 1:
-                verdict = self._against_a_simpler_chain(field, chain, of_control)
+            ours = self._with_chain(records)
+            field = ours.field
+            verdict = self._best(field, None if of_control is None else of_control.field)
+            if verdict is None and is_first and len(ours.chain.tables) > 1:
+                verdict = self._against_a_simpler_chain(ours, of_control)
             if verdict is None:
                 return
             fit = verdict.fit
@@ -65,9 +72,9 @@ class Succession:
                 yield require_convergence(fit.convergence, verdict._replace(fit=fit))
             records = _without_sites(records, fit)
 
-    def _with_chain(self, records: RecordSet) -> tuple[Field, Chain]:
+    def _with_chain(self, records: RecordSet) -> _Chained:
         chain = fitted_chain(records, self.both_strands, self.workers.threads)
-        return self._field(records, chain.tables), chain
+        return _Chained(self._field(records, chain.tables), chain)
 
     def _field(self, records: RecordSet, tables: list[Floats]) -> Field:
         return Field.of(records, tables, self.both_strands, self.workers)
@@ -81,18 +88,18 @@ class Succession:
         verdict = Verdict(fit, max(verdict.log_p, log_p_of(fit)))
         return verdict if verdict.log_p <= self.log_limit else None
 
-    def _against_a_simpler_chain(
-        self, field: Field, chain: Chain, control: tuple[Field, Chain] | None
-    ) -> Verdict | None:
+    def _against_a_simpler_chain(self, ours: _Chained, control: _Chained | None) -> Verdict | None:
         """A motif that fills much of its records can be learnt whole by a chain of high order.
 
         A motif over a low order is then the other explanation, and must beat that chain's evidence.
         """
-        order = min(1, len(chain.tables) - 2)
-        simpler = self._field(field.records, chain.tables[: order + 1])
-        against = control and self._field(control[0].records, control[1].tables[: order + 1])
-        handicap = float(chain.log_evidence[-1] - chain.log_evidence[order])
-        return self._best(simpler, against or None, handicap)
+        order = min(1, len(ours.chain.tables) - 2)
+
+        def simpler(each: _Chained) -> Field:
+            return self._field(each.field.records, each.chain.tables[: order + 1])
+
+        handicap = float(ours.chain.log_evidence[-1] - ours.chain.log_evidence[order])
+        return self._best(simpler(ours), None if control is None else simpler(control), handicap)
 
     def _refitted(self, fit: Fit, records: RecordSet) -> Fit:
         """Against a chain of what lies outside its sites.

@@ -32,9 +32,10 @@ class Verdict(NamedTuple):
 
         Otherwise a few copies of a long repeat would outrank the short site of every record.
         """
-        odds = self.fit.gains
-        kept = np.minimum(odds, _MOST_NATS_OF_A_RECORD).sum() / max(odds.sum(), 1e-9)
-        return max(self.log_p, min(CERTAIN, -kept * self.fit.evidence))
+        gains = self.fit.gains
+        share_kept = np.minimum(gains, _MOST_NATS_OF_A_RECORD).sum() / max(gains.sum(), 1e-9)
+        limited = min(CERTAIN, -share_kept * self.fit.evidence)  # the limit leaves it certain
+        return max(self.log_p, limited)
 
 
 def log_p_of(fit: Fit) -> float:
@@ -60,20 +61,28 @@ def judged(
             continue
         log_p = log_p_of(fit)
         if control is not None:
-            logs = np.log(fit.probabilities)
-            ours = _likelihoods(refiner, logs)
-            theirs = _likelihoods(Refiner(control, refiner.widths, workers), logs)
-            gain = max(0, ours.max() + theirs.max() - (ours + theirs).max())
-            z = math.copysign(math.sqrt(2 * gain), ours.argmax() - theirs.argmax())
-            log_p = max(log_p, float(log_ndtr(-z)) + math.log(_RIVALS_AGAINST_A_CONTROL))
+            by_rate = _log_p_of_rates(fit, refiner, Refiner(control, refiner.widths, workers))
+            log_p = max(log_p, by_rate + math.log(_RIVALS_AGAINST_A_CONTROL))
         verdicts.append(Verdict(fit, log_p))
     return verdicts
+
+
+def _log_p_of_rates(fit: Fit, refiner: Refiner, of_control: Refiner) -> float:
+    logs = np.log(fit.probabilities)
+    ours, theirs = _likelihoods(refiner, logs), _likelihoods(of_control, logs)
+    gain = max(0, ours.max() + theirs.max() - (ours + theirs).max())
+    z = math.copysign(math.sqrt(2 * gain), ours.argmax() - theirs.argmax())
+    # The normal tail is too thin for a small control. At best, none of its records has a site.
+    records = len(refiner.field.records)
+    controls = records * of_control.field.letters / refiner.field.letters  # of the input's length
+    without_any = controls * math.log1p(-min(fit.sites, records) / (records + controls))
+    return max(float(log_ndtr(-z)), without_any)
 
 
 def _likelihoods(refiner: Refiner, logs: Floats) -> Floats:
     """The log likelihood at each of _RATES. A record's odds of a site follow its windows here."""
     candidates = refiner.candidates(logs)
-    refiner.expected(candidates, logs, log_odds=0)
+    refiner.expected(candidates, logs, log_odds=0)  # which fills in their `log_ratios`
     ratios = np.exp(candidates.log_ratios).sum(axis=1) * candidates.windows
     return np.array(
         [(np.log1p(rate * ratios) - np.log1p(rate * candidates.windows)).sum() for rate in _RATES]
