@@ -110,7 +110,7 @@ def _solve(gram: Gram, intercept: bool, rounding: Floats, workers: Workers) -> S
     _kernels.algebra.shear(matrix, steps, np.zeros(size), gram.origin)
     raw = matrix[0].T
 
-    total = _centred_squares(centred, workers) if has_constant else gram.sums[:, -1, -1]
+    total = centred_squares(centred, workers) if has_constant else gram.sums[:, -1, -1]
     return Solution(
         origin=gram.origin,
         kept=kept,
@@ -126,9 +126,19 @@ def _solve(gram: Gram, intercept: bool, rounding: Floats, workers: Workers) -> S
     )
 
 
+def factored(
+    gram: Gram, order: NDArray[np.intp], noise: Floats, workers: Workers
+) -> tuple[Floats, _Mask]:
+    """R of the QR factorisation of these columns, which end with y; and which are not aliased."""
+    matrix = _reordered(gram.symmetric(), order)
+    kept = _factor(matrix, noise[order], None, workers)[:-1]
+    lengths = np.sqrt(np.where(kept, matrix[0].diagonal()[:-1], 1))
+    return np.triu(matrix[0, :-1]) / lengths[:, None], kept
+
+
 def _reordered(matrix: Floats, order: NDArray[np.intp]) -> Floats:
     """A double-double matrix with its rows and columns in this order; itself if they are."""
-    if (np.diff(order) == 1).all():
+    if np.array_equal(order, np.arange(matrix.shape[1])):
         return matrix
     return np.ascontiguousarray(matrix[:, order[:, None], order])
 
@@ -165,7 +175,7 @@ def _factor(matrix: Floats, noise: Floats, passive: int | None, workers: Workers
     return kept.view(bool)
 
 
-def _centred_squares(gram: Gram, workers: Workers) -> Floats:
+def centred_squares(gram: Gram, workers: Workers) -> Floats:
     """Σ w (y − ȳ)², as high and low parts: the residual of y on the constant alone."""
     ends = [0, gram.monomials.size - 1]
     matrix = np.ascontiguousarray(gram.sums[:, ends][:, :, ends].transpose(0, 2, 1))
