@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from seqdice.arrays import Floats
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive
@@ -39,7 +41,7 @@ class Design:
             return Monomials(len(self.basis.names))
         return self.basis.monomials(self.inputs or ())
 
-    @property
+    @cached_property
     def terms(self) -> list[str]:
         names = self.monomials.names(self.functions.names if self.functions else self.inputs or ())
         return ["Intercept", *names] if self.intercept else names
@@ -67,16 +69,40 @@ class Design:
         return replace(self, basis=functions)
 
 
+class LevelSums(NamedTuple):
+    """The sums in each level of a factor that is too large for the cross-products.
+
+    With an intercept, the first level is the reference, and has no input.
+    """
+
+    first_input: int  # of its indicators, which are consecutive
+    sums: Floats  # (high and low, level, column): Σ w · column, for the columns of the other terms
+
+    def inputs(self, design: Design) -> NDArray[np.intp]:
+        return self.first_input + np.arange(self.sums.shape[1] - design.intercept)
+
+    def others(self, design: Design) -> Design:
+        """The design of the other terms, with an intercept."""
+        assert isinstance(design.basis, Polynomial)
+        others = np.delete(np.arange(len(design.inputs or ())), self.inputs(design))
+        powered = others.searchsorted(np.array(design.monomials.powered, int)).tolist()
+        names = tuple(np.array(design.inputs, object)[others])
+        return Design(True, Polynomial(design.basis.degree, powered), names)
+
+
 @dataclass(frozen=True, eq=False)
 class Statistic:
     """All that an accumulator or a fit knows of its rows.
 
     `gram` is None until the first rows come, and `replicates` is None if they are not tracked.
+    Only the fit of a table may have `levels`, whose inputs are then not in `gram`.
     """
 
     design: Design
     gram: Gram | None
     replicates: Replicates | None
+    levels: LevelSums | None = None
+    extent: tuple[float, float] | None = None  # the least and greatest input, if there is only one
 
     def __add__(self, other: Self) -> Self:
         ours, theirs = self.design, other.design
@@ -95,7 +121,8 @@ class Statistic:
         replicates = None
         if self.replicates and other.replicates:
             replicates = self.replicates + other.replicates
-        return type(self)(ours, self.gram + other.gram, replicates)
+        extent = joint_extent(self.extent, other.extent)
+        return type(self)(ours, self.gram + other.gram, replicates, extent=extent)
 
     def copy(self) -> Self:
         """A copy with sums of its own, since a sparse update changes them in place."""
@@ -112,6 +139,10 @@ class Statistic:
             meta |= {"rows": gram.rows, "log_weights": gram.log_weights}
             arrays["sums"] = gram.sums[:, np.tri(gram.monomials.size, dtype=bool)]
             arrays |= {name: getattr(gram, name) for name in (*_GRAM_VECTORS, "rounding")}
+        if self.extent is not None:
+            arrays["extent"] = np.array(self.extent)
+        if self.levels is not None:
+            meta["first_level"], arrays["level_sums"] = self.levels
         if self.replicates is not None:
             merged = self.replicates.merged()
             meta["pure_error"] = merged.squares
@@ -126,8 +157,31 @@ class Statistic:
         basis = Functions(tuple(names), None) if names else Polynomial(**meta["basis"])
         inputs = None if meta["inputs"] is None else tuple(map(str, meta["inputs"]))
         design = Design(bool(meta["intercept"]), basis, inputs, bool(meta["named"]))
-        gram = _saved_gram(archive, design.monomials) if "sums" in archive.arrays else None
-        return cls(design, gram, _saved_replicates(archive) if "pure_error" in meta else None)
+        levels = _saved_levels(archive, design) if "first_level" in meta else None
+        summed = design if levels is None else levels.others(design)
+        gram = _saved_gram(archive, summed.monomials) if "sums" in archive.arrays else None
+        replicates = _saved_replicates(archive) if "pure_error" in meta else None
+        extent = None
+        if "extent" in archive.arrays:
+            low, high = archive.arrays["extent"].astype(float).tolist()
+            extent = low, high
+        return cls(design, gram, replicates, levels, extent)
+
+
+def joint_extent(
+    ours: tuple[float, float] | None, theirs: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    """None stands for an extent that is not known, and (inf, −inf) for that of no rows."""
+    return ours and theirs and (min(ours[0], theirs[0]), max(ours[1], theirs[1]))
+
+
+def _saved_levels(archive: Archive, design: Design) -> LevelSums:
+    first = whole_number(archive.meta["first_level"], "first_level", 0)
+    levels = LevelSums(first, np.ascontiguousarray(archive.arrays["level_sums"], float))
+    shape = 2, levels.sums.shape[1], levels.others(design).monomials.size
+    if levels.sums.shape != shape or not (levels.sums[0, :, 0] > 0).all():
+        raise ValueError("the sums of its levels do not fit its terms")
+    return levels
 
 
 def _saved_gram(archive: Archive, monomials: Monomials) -> Gram:

@@ -51,6 +51,15 @@ class Chunk(NamedTuple):
             return np.ones(part.stop - part.start)
         return checked_weights(self.weights, part)
 
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest input in the rows of positive weight."""
+        low, high = np.inf, -np.inf
+        for part in self.parts(1):
+            values = self.inputs[part]
+            values = values if self.weights is None else values[self.weights_of(part) > 0]
+            low, high = values.min(initial=low), values.max(initial=high)
+        return float(low), float(high)
+
     def replicates(self, part: slice) -> Replicates:
         """The groups of equal inputs within a part."""
         self.y.check_finite(part)

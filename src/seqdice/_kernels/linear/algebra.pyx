@@ -55,6 +55,30 @@ def shear(
                 )
 
 
+def remove_means(double[:, :, ::1] matrix, const double[:, :, ::1] by_level):
+    """Turn cross-products into those about each level's means: subtract Σ s sᵀ / s₀ over levels.
+
+    Parameters
+    ----------
+    matrix : input and output, (2, size, size)
+        Only its lower triangle changes, from the second row on.
+    by_level : input, (2, levels, size)
+        The sums s of the columns in each level. The first, its weight, is not 0.
+    """
+    cdef Py_ssize_t level, i
+    cdef dd weight, mean
+    with nogil:
+        for level in range(by_level.shape[1]):
+            weight = pair(by_level[0, level, 0], by_level[1, level, 0])
+            for i in range(1, matrix.shape[1]):
+                if by_level[0, level, i]:
+                    mean = dd_divide(pair(by_level[0, level, i], by_level[1, level, i]), weight)
+                    dd_add_multiple(
+                        &matrix[0, i, 0], &matrix[1, i, 0], pair(-mean.hi, -mean.lo),
+                        &by_level[0, level, 0], &by_level[1, level, 0], i + 1,
+                    )
+
+
 # Square-root-free Cholesky that also inverts its factor, in place. Once row i is finished, its
 # diagonal is the squared residual of column i on the kept columns before it, and left of the
 # diagonal are minus the coefficients of that regression. Only the upper triangle is read at first.
