@@ -6,6 +6,8 @@ from typing import Self
 
 from scipy.special import fdtrc, fdtri
 
+from seqdice.linear.covariance import Covariance
+from seqdice.linear.estimator import Estimates
 from seqdice.linear.replicates import Replicates
 
 
@@ -27,6 +29,7 @@ class FTest:
         One minus the size of the test, such as 0.95.
     variances : tuple of two float
         The numerator and the denominator, each a sum of squares over its degrees of freedom.
+        With robust errors, they are Wald's F and 1.
     reason : str or None
         Why there is no test, if there is none.
     """
@@ -123,6 +126,13 @@ def nested_test(gain: float, rss: float, df: tuple[int, int], level: float) -> F
     elif rss == 0:
         reason = "the fit is exact"
     return FTest.of((gain, rss), df, level, reason)
+
+
+def wald_test(estimates: Estimates | None, covariance: Covariance, df: int, level: float) -> FTest:
+    """The test that `df` estimates are all 0, under robust errors. None is too many to test."""
+    f = math.nan if estimates is None else covariance.wald(estimates)
+    reason = "robust errors cannot judge so many terms at once" if math.isnan(f) else None
+    return FTest.of((f * df, covariance.df), (df, covariance.df), level, reason)
 
 
 def lack_of_fit_test(
