@@ -57,6 +57,7 @@ from seqdice.io.sequences.source import Sequences as Sequences
 from seqdice.linear.accumulator import LeastSquares as LeastSquares
 from seqdice.linear.accumulator import least_squares as least_squares
 from seqdice.linear.basis import Polynomial as Polynomial
+from seqdice.linear.calibration import DetectionLimits as DetectionLimits
 from seqdice.linear.f_tests import FTest as FTest
 from seqdice.linear.f_tests import LackOfFit as LackOfFit
 from seqdice.linear.fit import LinearFit as LinearFit

@@ -8,12 +8,15 @@ from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import require_same_rows
 from seqdice.linear.basis import Basis, Functions, Polynomial
+from seqdice.linear.covariance import ErrorKind, error_kind
 from seqdice.linear.fit import LinearFit
 from seqdice.linear.gram import Gram, bytes_to_fit
 from seqdice.linear.monomials import Monomials
 from seqdice.linear.replicates import Replicates
+from seqdice.linear.residuals import ResidualSums, observed_rows
+from seqdice.linear.ridge import Ridge, checked_ridge
 from seqdice.linear.rows import vector
-from seqdice.linear.statistic import Design, Statistic
+from seqdice.linear.statistic import Design, Statistic, joint_extent
 from seqdice.linear.summation import Chunk, add_sparse, sum_dense
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, thread_count
@@ -156,7 +159,10 @@ class LeastSquares(Saveable):
                 gram = add_sparse(gram, chunk, workers, advance)
             else:
                 gram += sum_dense(chunk, gram, design.functions, workers, advance)
-        self._statistic = Statistic(design, gram, replicates)
+        extent = chunk.extent() if inputs.shape[1] == 1 else None
+        if self._statistic.gram is not None:
+            extent = joint_extent(self._statistic.extent, extent)
+        self._statistic = Statistic(design, gram, replicates, extent=extent)
 
     def _require_memory(
         self, monomials: Monomials, replicates: Replicates | None, more_bytes: int = 0
@@ -189,8 +195,13 @@ class LeastSquares(Saveable):
     def __copy__(self) -> Self:
         return self._holding(self._snapshot(), self._threads, self._max_memory)
 
-    def solve(self) -> LinearFit:
+    def solve(self, ridge: Ridge = 0) -> LinearFit:
         """Fit the rows so far. More may be added afterwards.
+
+        Parameters
+        ----------
+        ridge : float, "auto", "gcv" or "evidence"
+            As for `least_squares`.
 
         Returns
         -------
@@ -205,7 +216,7 @@ class LeastSquares(Saveable):
         if self.n == 0:
             raise InputError("There are no rows of positive weight to fit.")
         self._require_memory(self._statistic.design.monomials, self._statistic.replicates)
-        return LinearFit(self._snapshot(), threads=self._threads)
+        return LinearFit(self._snapshot(), self._threads, checked_ridge(ridge))
 
     def with_basis(self, basis: Basis) -> Self:
         """Give a loaded accumulator its basis functions, which an archive cannot hold.
@@ -240,6 +251,9 @@ def least_squares(
     basis: Basis | None = None,
     replicates: bool = False,
     *,
+    errors: ErrorKind = "classical",
+    cluster: Any = None,
+    ridge: Ridge = 0,
     threads: int | None = None,
     progress: Progress | None = None,
     max_memory: float | None = None,
@@ -261,6 +275,15 @@ def least_squares(
         The functions fᵢ, as for `LeastSquares`; by default, the inputs themselves.
     replicates : bool
         Whether to group the rows that have equal inputs, for `LinearFit.lack_of_fit`.
+    errors : {"classical", "HC0", "HC1", "HC2", "HC3"}
+        The last four stay true if the rows differ in variance, and take a second pass. HC3 is best
+        with few rows.
+    cluster : array-like of shape (rows,), optional
+        Labels. The errors then allow for any dependence among the rows that share one.
+    ridge : float, "auto", "gcv" or "evidence"
+        A penalty of so much times the square of each coefficient but the intercept, on the terms as
+        they are given. A word chooses it: "auto" is by evidence, and "gcv" by generalised
+        cross-validation.
     threads : int, optional
         As for `Sequences`.
     progress : callable, optional
@@ -286,5 +309,12 @@ def least_squares(
     (['Intercept', 'x'], array([1.4, 0.8]), array([0.197523, 0.104088]))
     """
     accumulator = LeastSquares(intercept, basis, replicates, threads=threads, max_memory=max_memory)
+    kind = error_kind(errors, cluster is not None, has_ridge=bool(checked_ridge(ridge)))
     accumulator._add_rows(X, y, weights, progress)
-    return accumulator.solve()
+    fit = accumulator.solve(ridge)
+    if kind == "classical":
+        return fit
+    rows = observed_rows(fit._statistic.design, X, y, weights, cluster)
+    # One thread, since a user's basis functions need not be safe in several.
+    sums = sum((ResidualSums.of(fit._estimator, kind, each) for each in rows), ResidualSums())
+    return fit._with_residuals(sums, kind)

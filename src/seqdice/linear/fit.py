@@ -1,55 +1,94 @@
 """A least-squares fit, and inference from it under independent normal errors."""
 
 import math
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from seqdice.arrays import Floats
-from seqdice.checks import fraction
+from seqdice.checks import finite, fraction, whole_number
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents, Saveable
 from seqdice.labels import require_same_rows
+from seqdice.linear.absorbed import AbsorbingEstimator
+from seqdice.linear.anova import Effect, anova_table, beyond_the_constant, effects_of, unit_rows
 from seqdice.linear.basis import Basis
-from seqdice.linear.f_tests import FTest, LackOfFit, lack_of_fit_test, nested_test
-from seqdice.linear.prediction import predict
-from seqdice.linear.rows import prediction_weights
+from seqdice.linear.calibration import (
+    Curve,
+    DetectionLimits,
+    Standards,
+    as_readings,
+    as_replicates,
+    inverse_table,
+    limits_of,
+)
+from seqdice.linear.comparisons import Contrast, contrast_table
+from seqdice.linear.covariance import Covariance, Sandwich
+from seqdice.linear.estimator import Estimates, Estimator, Places
+from seqdice.linear.f_tests import FTest, LackOfFit, lack_of_fit_test, nested_test, wald_test
+from seqdice.linear.residuals import (
+    DIAGNOSTICS,
+    ResidualSums,
+    checked_diagnostics,
+    observed_rows,
+    require_fitted_rows,
+)
+from seqdice.linear.ridge import Ridge, RidgeEstimator, saved_ridge
+from seqdice.linear.rows import Rows, prediction_weights
 from seqdice.linear.sample import spaced_rows
-from seqdice.linear.solver import solve
 from seqdice.linear.statistic import Statistic
 from seqdice.linear.summary import summarise
+from seqdice.notes import note
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
 
 class LinearFit(Saveable):
-    """A fit by least squares, with inference under independent normal errors.
+    """A fit by least squares, with inference under independent normal errors, or robust `errors`.
 
     It comes from `least_squares`, `LeastSquares.solve` or `fit_table`. In the formulas, F holds
     the terms of each row, W has the weights w on its diagonal, and a row's error has variance σ²/w.
 
     Arrays follow `terms`. A term that the data cannot identify is NaN in all of them, and so is
-    whatever needs the error variance when there are no residual degrees of freedom.
+    whatever needs the error variance when there are no residual degrees of freedom. With
+    a `ridge`, every error, interval and p-value is NaN.
     """
 
     _PREDICTED = ("mean", "stderr", "ci_low", "ci_high", "pi_low", "pi_high")
 
-    def __init__(self, statistic: Statistic, threads: int | None = None) -> None:
+    def __init__(self, statistic: Statistic, threads: int | None = None, ridge: Ridge = 0) -> None:
         assert statistic.gram is not None
-        self._statistic, self._gram = statistic, statistic.gram
-        if not statistic.design.terms:
+        self._statistic = statistic
+        self._gram = statistic.gram
+        design = statistic.design
+        if not design.terms:
             raise InputError("The model has no terms.")
+        self._estimator: Estimator
         with Workers(threads) as workers:
-            self._solution = solve(self._gram, statistic.design.intercept, workers)
-        # The solution always begins with the constant, even if the model has no intercept.
-        self._in_model = slice(0 if statistic.design.intercept else 1, None)
-        self._kept = self._solution.kept[self._in_model]
+            if statistic.levels is not None:
+                self._estimator = AbsorbingEstimator(design, self._gram, statistic.levels, workers)
+            elif ridge:
+                self._estimator = RidgeEstimator(design, self._gram, ridge, workers)
+            else:
+                self._estimator = Estimator(design, self._gram, workers)
+        self._kept = self._estimator.kept
+        self._sandwich: Sandwich | None = None
+        self._influential: Table | None = None
+
+    def _with_residuals(self, sums: ResidualSums, kind: str) -> Self:
+        """A copy that has what a second pass found."""
+        require_fitted_rows(self._estimator, sums.rows, sums.rss)
+        fit = copy(self)
+        fit._sandwich = sums.sandwich(self._estimator, kind)
+        fit._influential = sums.influential
+        return fit
 
     def __repr__(self) -> str:
-        return f"<LinearFit of {self.n:,} rows, rank {self.rank}, sigma {self.sigma:.6g}>"
+        size = f"ridge {self.ridge:.4g}" if self.ridge else f"rank {self.rank}"
+        return f"<LinearFit of {self.n:,} rows, {size}, sigma {self.sigma:.6g}>"
 
     @property
     def terms(self) -> list[str]:
@@ -67,11 +106,32 @@ class LinearFit(Saveable):
 
         Powers and cross terms of a `Polynomial` are always so, and are not listed.
         """
-        solution, intercept = self._solution, self._statistic.design.intercept
-        norms = self._gram.spreads if intercept else self._gram.norms
-        nearly = (solution.lengths < 0.01 * norms[:-1]) & solution.kept
-        places = np.flatnonzero(nearly[self._gram.monomials.input_columns])
-        return [self.terms[intercept + place] for place in places]
+        return [self.terms[place] for place in self._estimator.nearly_aliased]
+
+    @property
+    def ridge(self) -> float:
+        """The penalty on the squares of the coefficients; 0 for plain least squares."""
+        return getattr(self._estimator, "penalty", 0.0)
+
+    @property
+    def effective_df(self) -> float:
+        """The sum of the leverages, which is `rank` unless there is a `ridge`."""
+        return getattr(self._estimator, "effective_df", float(self.rank))
+
+    @property
+    def errors(self) -> str:
+        """What errors, intervals and tests rest on: "classical", "HC0" to "HC3", or "clustered"."""
+        return self._sandwich.kind if self._sandwich else "classical"
+
+    @property
+    def clusters(self) -> int:
+        """How many clusters the errors allow for, or 0."""
+        return self._sandwich.clusters if self._sandwich else 0
+
+    @property
+    def influential(self) -> Table | None:
+        """The `diagnostics` of the three rows with the largest Cook's distance, if it was sought."""
+        return self._influential
 
     @property
     def n(self) -> int:
@@ -85,23 +145,27 @@ class LinearFit(Saveable):
 
     @property
     def df_resid(self) -> int:
-        """The residual degrees of freedom, n − rank."""
-        return self.n - self.rank
+        """The residual degrees of freedom: n − rank, or with a ridge n − `effective_df`."""
+        return round(self.n - self.effective_df)
+
+    @property
+    def _df_left(self) -> float:
+        return self.n - self.effective_df or math.nan
 
     @property
     def coef(self) -> Floats:
         """The coefficient of each term, (FᵀWF)⁻¹FᵀWy."""
-        return np.where(self._kept, self._solution.coef[self._in_model], np.nan)
+        return np.where(self._kept, self._estimator.coef, np.nan)
 
     @property
     def rss(self) -> float:
         """The weighted sum of squared residuals."""
-        return self._solution.rss if self.df_resid else 0.0
+        return self._estimator.rss if self.df_resid or self.ridge else 0.0
 
     @property
     def variance(self) -> float:
         """The unbiased estimate of σ², the variance of a row of weight 1: RSS / (n − rank)."""
-        return self.rss / self.df_resid if self.df_resid else math.nan
+        return self.rss / self._df_left
 
     @property
     def variance_ml(self) -> float:
@@ -113,25 +177,31 @@ class LinearFit(Saveable):
         """The residual standard deviation, which is the root of `variance`."""
         return math.sqrt(self.variance)
 
-    @cached_property
-    def _root(self) -> Floats:
-        """A matrix R of shape (rank, terms), such that the dispersion matrix is RᵀR."""
-        return np.where(self._kept, self._solution.root[:, self._in_model], np.nan)
+    @property
+    def _covariance(self) -> Covariance:
+        """A ridge biases every estimate, so that no error of the usual kind is true."""
+        return Covariance(math.nan if self.ridge else self.variance, self.df_resid, self._sandwich)
+
+    def _require_no_ridge(self, what: str) -> None:
+        if self.ridge:
+            raise InputError(f"A ridge fit has no {what}, since its estimates are biased.")
 
     @property
     def dispersion(self) -> Floats:
-        """The dispersion matrix C = (FᵀWF)⁻¹, of shape (terms, terms)."""
-        return np.where(np.outer(self._kept, self._kept), self._root.T @ self._root, np.nan)
+        """The dispersion matrix C = (FᵀWF)⁻¹, of shape (terms, terms). A ridge is added to FᵀWF."""
+        matrix = Covariance(1, self.df_resid).matrix(self._estimator.whitened_coef)
+        return np.where(np.outer(self._kept, self._kept), matrix, np.nan)
 
     @property
     def cov(self) -> Floats:
-        """The covariance σ²C of the coefficients, of shape (terms, terms)."""
-        return self.variance * self.dispersion
+        """The covariance of the coefficients, of shape (terms, terms): σ²C for classical errors."""
+        matrix = self._covariance.matrix(self._estimator.whitened_coef)
+        return np.where(np.outer(self._kept, self._kept), matrix, np.nan)
 
     @property
     def stderr(self) -> Floats:
         """The standard error of each coefficient."""
-        return np.where(self._kept, self.sigma * np.linalg.norm(self._root, axis=0), np.nan)
+        return np.where(self._kept, self._covariance.stderr(self._estimator.whitened_coef), np.nan)
 
     @property
     def tvalues(self) -> Floats:
@@ -139,16 +209,12 @@ class LinearFit(Saveable):
 
         They are NaN for an exact fit, where they would compare rounding error with zero.
         """
-        return self.coef / (self.stderr if self.rss else np.nan)
+        return self._covariance.t(self.coef, self.stderr)
 
     @property
     def pvalues(self) -> Floats:
-        """The two-sided p-value of each coefficient, from Student's t on `df_resid` df."""
-        return 2 * stdtr(self.df_resid, -np.abs(self.tvalues))
-
-    def _quantile(self, level: float) -> float:
-        """How many standard errors an interval of this level reaches on each side."""
-        return float(stdtrit(self.df_resid, (1 + fraction(level, "level")) / 2))
+        """The two-sided p-value of each coefficient, from t on `df_resid` or `clusters` − 1 df."""
+        return self._covariance.p(self.tvalues)
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Give confidence intervals for the coefficients, from Student's t.
@@ -163,23 +229,25 @@ class LinearFit(Saveable):
         array of shape (terms, 2)
             The low and the high end for each term.
         """
-        return self.coef[:, None] + np.outer(self.stderr * self._quantile(level), [-1, 1])
+        return self.coef[:, None] + np.outer(
+            self.stderr * self._covariance.quantile(level), [-1, 1]
+        )
 
     @property
     def centred(self) -> bool:
         """Whether the terms span a constant. If not, R² and the overall F compare with y = 0."""
-        return self._solution.has_constant
+        return self._estimator.has_constant
 
     @property
     def r_squared(self) -> float:
         """R², the explained fraction of the squares of y: about its mean if `centred`, or 0."""
-        total = self._solution.explained + self.rss
-        return self._solution.explained / total if total else math.nan
+        total = self._estimator.explained + self.rss
+        return self._estimator.explained / total if total else math.nan
 
     @property
     def r_squared_adjusted(self) -> float:
         """Adjusted R², 1 − (1 − R²)(n − 1) / (n − rank), with n for n − 1 if not `centred`."""
-        return 1 - (1 - self.r_squared) * (self.n - self.centred) / (self.df_resid or math.nan)
+        return 1 - (1 - self.r_squared) * (self.n - self.centred) / self._df_left
 
     @property
     def log_likelihood(self) -> float:
@@ -192,12 +260,12 @@ class LinearFit(Saveable):
     @property
     def aic(self) -> float:
         """Akaike's criterion, 2·rank − 2 ln L. As in statsmodels, σ² is not counted."""
-        return 2 * self.rank - 2 * self.log_likelihood
+        return 2 * self.effective_df - 2 * self.log_likelihood
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion, rank·ln n − 2 ln L."""
-        return self.rank * math.log(self.n) - 2 * self.log_likelihood
+        return self.effective_df * math.log(self.n) - 2 * self.log_likelihood
 
     def overall_f(self, level: float = 0.95) -> FTest:
         """Test all terms together, against a constant or, if not `centred`, against 0.
@@ -213,7 +281,67 @@ class LinearFit(Saveable):
             The explained variance against the residual variance.
         """
         df = self.rank - self.centred, self.df_resid
-        return nested_test(self._solution.explained, self.rss, df, fraction(level, "level"))
+        level = fraction(level, "level")
+        if self.ridge:
+            return FTest.of((0, 0), (0, 0), level, "the fit has a ridge")
+        if self._sandwich is None or not df[0]:
+            return nested_test(self._estimator.explained, self.rss, df, level)
+        return wald_test(beyond_the_constant(self._estimator), self._covariance, df[0], level)
+
+    def anova(self, type: int = 2) -> Table:
+        """Give the analysis of variance: the squares that each term explains, and its F test.
+
+        Parameters
+        ----------
+        type : {1, 2, 3}
+            What a term is adjusted for. 1 is the terms before it, as in R's ``anova``. 2 is all
+            that do not contain it, as in car's ``Anova``. 3 is all others, with the effects of each
+            factor summing to zero whatever its coding, and with numbers at 0.
+
+        Returns
+        -------
+        Table
+            `term`, `df`, `sum_sq`, `f` and `p`. The last row is "Residual". A term that adds
+            nothing has 0 df. With robust errors, `f` is Wald's.
+
+        Raises
+        ------
+        InputError
+            For type 3, if a cell is empty or terms are confounded.
+        """
+        self._require_no_ridge("analysis of variance")
+        return anova_table(self._estimator, self._covariance, self._effects, type, self._averaged)
+
+    @property
+    def _effects(self) -> list[Effect]:
+        return effects_of(self._statistic.design)
+
+    def _averaged(self, effect: Effect) -> Any:
+        return unit_rows(effect.places, len(self.terms))
+
+    def contrast(self, weights: Contrast | Sequence[Contrast], level: float = 0.95) -> Table:
+        """Estimate and test a weighted sum of coefficients.
+
+        Parameters
+        ----------
+        weights : mapping from term to float, or a list of them
+            Such as ``{"a": 1, "b": -1}``. Terms may be aliased, if the sum is estimable.
+        level : float
+            The coverage of the interval.
+
+        Returns
+        -------
+        Table
+            A row for each: the `contrast`, its `estimate`, `stderr`, `t` and two-sided `p`, and
+            `ci_low` and `ci_high`. Neither these nor p allow for the other rows.
+
+        Raises
+        ------
+        InputError
+            If the data cannot identify one of them.
+        """
+        contrasts: list[Any] = list(weights) if isinstance(weights, list | tuple) else [weights]
+        return contrast_table(self._estimator, self._covariance, contrasts, level)
 
     def compare(self, other: "LinearFit", level: float = 0.95) -> FTest:
         """Test a model against one that is nested in it.
@@ -236,6 +364,8 @@ class LinearFit(Saveable):
             If the rows differ, or the models can be seen not to be nested. Columns without names
             cannot show that.
         """
+        self._require_no_ridge("F test")
+        other._require_no_ridge("F test")
         small, large = sorted([self, other], key=lambda fit: fit.rank)
         if not small._gram.same_response(large._gram):
             raise InputError("The two fits are not of the same rows, y and weights.")
@@ -248,7 +378,23 @@ class LinearFit(Saveable):
                 "Compare their aic or bic instead."
             )
         df = large.rank - small.rank, large.df_resid
-        return nested_test(max(gain, 0), large.rss, df, fraction(level, "level"))
+        if large._sandwich is None:
+            return nested_test(max(gain, 0), large.rss, df, fraction(level, "level"))
+        has_names = large._has_named_terms and small._has_named_terms
+        further = np.flatnonzero(large._kept & ~np.isin(large.terms, small.terms))
+        if len(further) != df[0] or not has_names:
+            raise InputError(
+                "With robust errors, the larger model must have the smaller one's terms by name. "
+                "Use anova or contrast."
+            )
+        estimates = large._estimator.of_coefficients(unit_rows(further, len(large.terms)))
+        return wald_test(estimates, large._covariance, df[0], fraction(level, "level"))
+
+    @property
+    def _has_named_terms(self) -> bool:
+        """Whether a term's name says what it is, unlike x1 and x2."""
+        design = self._statistic.design
+        return design.named or len(design.inputs or ()) == 1
 
     def _lacks(self, smaller: "LinearFit") -> list[str]:
         """The terms or inputs of another fit that this model evidently cannot express."""
@@ -292,6 +438,9 @@ class LinearFit(Saveable):
         level = fraction(level, "level")
         if self._statistic.replicates is None:
             return None
+        if self.ridge or self.clusters:
+            reason = "the fit has a ridge" if self.ridge else "the rows of a cluster are dependent"
+            return LackOfFit.of((0, 0), (0, 0), level, reason)
         return lack_of_fit_test(self._statistic.replicates, self.rss, self.n, self.rank, level)
 
     def predict(self, X: Any, level: float = 0.95, weights: Any = 1) -> Table:
@@ -322,13 +471,151 @@ class LinearFit(Saveable):
         require_same_rows(X=X, weights=weights)
         _, rows = self._statistic.design.read(X)
         weights = prediction_weights(weights, rows.shape[0])
-        mean, leverage = predict(self._statistic.design, self._solution, self._gram.weight, rows)
-        stderr = self.sigma * np.sqrt(leverage)
-        confidence = self._quantile(level) * stderr
+        mean, stderr = np.empty((2, rows.shape[0]))
+        for part in self._estimator.parts(rows):
+            values, whitened, is_known = self._estimator.at_rows(rows, part)
+            mean[part] = np.where(is_known, values, np.nan)
+            stderr[part] = np.where(is_known, self._covariance.stderr(whitened), np.nan)
+        quantile = self._covariance.quantile(level)
+        confidence = quantile * stderr
         with np.errstate(divide="ignore", invalid="ignore"):
-            wider = self._quantile(level) * self.sigma * np.sqrt(leverage + 1 / weights)
+            wider = quantile * np.hypot(stderr, self.sigma / np.sqrt(weights))
+        wider[np.isnan(stderr)] = np.nan
         columns = mean, stderr, mean - confidence, mean + confidence, mean - wider, mean + wider
         return Table(**dict(zip(self._PREDICTED, columns, strict=True)))
+
+    def inverse(
+        self, y: Any, replicates: Any = 1, level: float = 0.95, *, weights: Any = None
+    ) -> Table:
+        """Read unknowns off a calibration curve: the x at which the fit has each y.
+
+        Parameters
+        ----------
+        y : float or array of shape (readings,)
+            Each is the mean of `replicates` readings of one unknown.
+        replicates : int or array of shape (readings,)
+            How many readings that is.
+        level : float
+            The coverage of the intervals, between 0 and 1.
+        weights : float or array of shape (readings,), optional
+            The weight of a single reading. A weighted fit has no intervals without it.
+
+        Returns
+        -------
+        Table
+            `x`, its `stderr`, its interval from `low` to `high`, and a `flag`, which is empty for a
+            sound result. Otherwise it is "below range" or "above range" of the standards; "no
+            slope", if that may be 0 at this level, when the interval has no ends; or, with no `x`,
+            "no solution", "ambiguous" for a curve that turns, or "missing".
+
+        Examples
+        --------
+        >>> from seqdice import least_squares
+        >>> fit = least_squares([0, 1, 2, 3, 4], [0.1, 1.9, 4.1, 5.9, 8.0])
+        >>> fit.inverse(5)
+              x     stderr     low  high  flag
+        2.50505  0.0617088  2.30867  2.70144
+        """
+        require_same_rows(y=y, replicates=replicates, weights=weights)
+        readings = as_readings(y)
+        counts = as_replicates(replicates, len(readings))
+        return inverse_table(self._curve(weights, len(readings)), readings, counts, level)
+
+    def detection_limits(
+        self,
+        alpha: float = 0.05,
+        beta: float | None = None,
+        k: float = 3,
+        replicates: int = 1,
+        *,
+        weights: float | None = None,
+    ) -> DetectionLimits:
+        """Give a calibration's limits of decision, detection and quantification, as DIN 32645 does.
+
+        Parameters
+        ----------
+        alpha : float
+            The chance that a blank is taken for more. DIN 32645's examples have 0.01.
+        beta : float, optional
+            The chance that an amount at the limit of detection is missed; by default `alpha`.
+        k : float
+            At the limit of quantification, an interval reaches 1/k of the amount to each side.
+        replicates : int
+            How many readings of an unknown are averaged.
+        weights : float, optional
+            The weight of a single reading near 0, for a weighted fit.
+
+        Returns
+        -------
+        DetectionLimits
+
+        Raises
+        ------
+        InputError
+            If the curve has no value at 0, or its slope may be 0.
+        """
+        chances = fraction(alpha, "alpha"), fraction(alpha if beta is None else beta, "beta")
+        if max(chances) >= 0.5 or not finite(k, "k") > 0:
+            raise InputError("alpha and beta are chances of error, below 0.5, and k is above 0.")
+        replicates = whole_number(replicates, "replicates", 1)
+        return limits_of(self._curve(weights, 1), *chances, k=k, replicates=replicates)
+
+    def _curve(self, weights: Any, readings: int) -> Curve:
+        self._require_no_ridge("inverse")
+        if (inputs := len(self._statistic.design.inputs or ())) != 1:
+            raise InputError(f"A calibration curve has one input, and this fit has {inputs:,}.")
+        if extent := self._statistic.extent:
+            standards = Standards(*extent)
+        elif self._statistic.design.functions:
+            raise InputError("This fit was saved without the range of its input. Fit it again.")
+        else:
+            standards = Standards.guessed(*self._moments(0))
+        is_weighted = self._gram.log_weights != 0 or self._gram.weight != self.n
+        if weights is None and is_weighted:
+            note("The fit is weighted, so a reading has no error until it is given its weights.")
+            given = np.full(readings, np.nan)
+        else:
+            given = prediction_weights(1 if weights is None else weights, readings)
+
+        def at(x: Floats, _: Places) -> Estimates:
+            design = self._statistic.design
+            is_defined: Any = np.ones(len(x), bool)
+            if design.functions and len(x):
+                is_defined = np.isfinite(design.functions(x[:, None])).all(axis=1)
+            rows = Rows(np.where(is_defined, x, standards.high), "x")
+            found = self._estimator.at_rows(rows, slice(0, len(x)))
+            return found._replace(is_known=found.is_known & is_defined)
+
+        return Curve(at, lambda _, numbers: given[numbers], standards, self._covariance)
+
+    def _moments(self, place: int) -> tuple[float, float]:
+        """The weighted mean and standard deviation of an input, by the sums."""
+        column = 1 + place
+        return self._gram.means[column], self._gram.spreads[column] / math.sqrt(self._gram.weight)
+
+    def diagnostics(self, X: Any, y: Any, weights: Any = None) -> Table:
+        """Go through the fitted rows again, for their residuals and their influence.
+
+        Parameters
+        ----------
+        X, y, weights : array-like
+            All the rows, as they were given to the fit.
+
+        Returns
+        -------
+        Table
+            For each row of positive weight: its number `row`, the `fitted` value, the `residual`,
+            its `leverage` h, the residual `studentized` by the σ of the other rows, and `cooks`
+            distance. The last two are NaN for a row that has a term to itself.
+
+        Raises
+        ------
+        InputError
+            If these are not the rows that were fitted.
+        """
+        self._require_no_ridge("diagnostics")
+        batches = observed_rows(self._statistic.design, X, y, weights)
+        return Table.joined(checked_diagnostics(self._estimator, batches))
 
     def _points(self, X: Any, y: Any, weights: Any) -> tuple[dict[str, Any], Floats, Floats]:
         """A sample of the rows, to plot: the inputs by name, y and the weights."""
@@ -369,14 +656,38 @@ class LinearFit(Saveable):
         LinearFit
             A new fit, which can predict.
         """
-        return LinearFit(replace(self._statistic, design=self._statistic.design.with_basis(basis)))
+        statistic = replace(self._statistic, design=self._statistic.design.with_basis(basis))
+        fit = LinearFit(statistic, ridge=self.ridge)
+        fit._sandwich = self._sandwich
+        fit._influential = self._influential
+        return fit
 
     def _to_archive(self) -> Contents:
-        return self._statistic.packed()
+        meta, arrays = self._statistic.packed()
+        meta["ridge"] = self.ridge
+        if self._sandwich is not None:
+            more_meta, more_arrays = self._sandwich.packed()
+            meta |= more_meta
+            arrays |= more_arrays
+        if self._influential is not None:
+            arrays["influential"] = np.array(list(self._influential.to_dict().values()))
+        return meta, arrays
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        return cls(cls._saved_statistic(archive))
+        return cls(cls._saved_statistic(archive), ridge=saved_ridge(archive))._restored(archive)
+
+    def _restored(self, archive: Archive) -> Self:
+        """With what the second pass found, if there was one."""
+        if "errors" in archive.meta:
+            self._sandwich = Sandwich.unpacked(archive, like=self._estimator.whitened_coef)
+        if "influential" in archive.arrays:
+            rows, *columns = archive.arrays["influential"].astype(float)
+            named = dict(zip(DIAGNOSTICS, columns, strict=False))
+            for tables in columns[len(DIAGNOSTICS) :]:
+                named["table"] = tables.astype(np.int64)
+            self._influential = Table(row=rows.astype(np.int64), **named)
+        return self
 
     @staticmethod
     def _saved_statistic(archive: Archive) -> Statistic:

@@ -263,7 +263,9 @@ class TableFit(LinearFit):
         inputs = {name: column[rows] for name, column in self._points(None, None, None)[0].items()}
         batches = every_row(Frame(inputs), self._encoding.needs, Options())
         matrix = np.vstack([csr_array(self._encoding.matrix(data)).toarray() for data in batches])
-        terms = self._gram.monomials.evaluate(matrix)[:, self._in_model]
+        terms = self._statistic.design.monomials.evaluate(matrix)[
+            :, not self._statistic.design.intercept :
+        ]
         return terms / np.linalg.norm(terms, axis=0).clip(1e-300)
 
     def _to_archive(self) -> Contents:
