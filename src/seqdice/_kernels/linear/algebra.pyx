@@ -27,6 +27,25 @@ def add_lower(double[:, :, ::1] total, const double[:, :, ::1] more):
                 total[0, i, j], total[1, i, j] = value.hi, value.lo
 
 
+def add_at(double[:, :, ::1] total, const int64_t[::1] places, const double[:, :, ::1] rows):
+    """Add each row to one of another array. Here the last axis is the high and low parts.
+
+    Parameters
+    ----------
+    total : input and output, (rows of the total, columns, 2)
+    places : input, (n,)
+        The row of the total for each. They may repeat.
+    rows : input, (n, columns, 2)
+    """
+    cdef Py_ssize_t row, j
+    cdef dd *sums
+    with nogil:
+        for row in range(rows.shape[0]):
+            sums = <dd *>&total[places[row], 0, 0]
+            for j in range(rows.shape[1]):
+                sums[j] = dd_add(sums[j], pair(rows[row, j, 0], rows[row, j, 1]))
+
+
 def shear(
     double[:, :, ::1] matrix, const int64_t[:, ::1] steps, const double[::1] old,
     const double[::1] new,

@@ -25,3 +25,21 @@ def add_sparse_rows(
     row: Floats,
     used: Int64s,
 ) -> None: ...
+def add_by_cell(
+    cells: Int64s,
+    root_weights: Floats | None,
+    values: Floats | None,
+    inputs: Floats,
+    y: Floats,
+    origin: Floats,
+    factors: Int64s,
+    sums: Floats,
+    row: Floats,
+) -> None: ...
+def add_pairs_by_cell(
+    cells: Int64s,
+    root_weights: Floats | None,
+    first: Floats | None,
+    second: Floats | None,
+    sums: Floats,
+) -> None: ...

@@ -169,3 +169,87 @@ def add_sparse_rows(
                             total = dd_multiply(weighted, terms[j])
                             total = dd_add(pair(sums[0, i, j], sums[1, i, j]), total)
                             sums[0, i, j], sums[1, i, j] = total.hi, total.lo
+
+
+cdef inline const double *first_of(const double[::1] numbers) noexcept:
+    if numbers is None:
+        return NULL
+    return &numbers[0]
+
+
+cdef inline dd weight_of(const double *roots, Py_ssize_t row) noexcept nogil:
+    """Exactly the weight that `add_rows` gives a row."""
+    return pair(1, 0) if roots == NULL else dd_multiply(pair(roots[row], 0), pair(roots[row], 0))
+
+
+def add_by_cell(
+    const int64_t[::1] cells, const double[::1] root_weights, const double[:] values,
+    const double[:, :] inputs, const double[:] y, const double[::1] origin,
+    const int64_t[:, ::1] factors, double[:, :, ::1] sums, double[:, ::1] row,
+):
+    """Add to each row's cell its weighted value times each column, and times itself.
+
+    Parameters
+    ----------
+    cells : input, (n,)
+    root_weights, values : input, (n,), or None for ones
+    inputs, y, origin, factors
+        As for `add_rows`. There are `size` columns from the constant to y, with no padding.
+    sums : input and output, (cells, size + 1, 2)
+        The last axis is the high and low parts.
+    row : scratch, (size, 2)
+    """
+    cdef Py_ssize_t r, j, last = row.shape[0] - 1, first_product = 1 + inputs.shape[1]
+    cdef bint is_plain = root_weights is None and values is None
+    cdef dd *terms = <dd *>&row[0, 0]
+    cdef const double *roots = first_of(root_weights)
+    cdef dd *totals
+    cdef dd value = pair(1, 0), weighted = pair(1, 0)
+    with nogil:
+        for r in range(y.shape[0]):
+            totals = <dd *>&sums[cells[r], 0, 0]
+            for j in range(1, first_product):
+                terms[j] = dd_sum(inputs[r, j - 1], -origin[j])
+            for j in range(factors.shape[0]):
+                terms[first_product + j] = dd_multiply(terms[factors[j, 0]], terms[factors[j, 1]])
+            terms[last] = dd_sum(y[r], -origin[last])
+            if is_plain:  # counts are exact
+                totals[0].hi += 1
+                totals[last + 1].hi += 1
+                for j in range(1, last + 1):
+                    totals[j] = dd_add(totals[j], terms[j])
+                continue
+            if values is not None:
+                value = pair(values[r], 0)
+            weighted = dd_multiply(weight_of(roots, r), value)
+            totals[0] = dd_add(totals[0], weighted)
+            totals[last + 1] = dd_add(totals[last + 1], dd_multiply(weighted, value))
+            for j in range(1, last + 1):
+                totals[j] = dd_add(totals[j], dd_multiply(weighted, terms[j]))
+
+
+def add_pairs_by_cell(
+    const int64_t[::1] cells, const double[::1] root_weights, const double[:] first,
+    const double[:] second, double[:, :, ::1] sums,
+):
+    """Add to each row's cell the weighted product of two values.
+
+    Parameters
+    ----------
+    cells : input, (n,)
+    root_weights, first, second : input, (n,), or None for ones
+    sums : input and output, (cells, 1, 2)
+        The last axis is the high and low parts.
+    """
+    cdef Py_ssize_t r
+    cdef dd *totals = <dd *>&sums[0, 0, 0]
+    cdef const double *roots = first_of(root_weights)
+    cdef dd product
+    with nogil:
+        for r in range(cells.shape[0]):
+            product = weight_of(roots, r)
+            if first is not None:
+                product = dd_multiply(product, pair(first[r], 0))
+            if second is not None:
+                product = dd_multiply(product, pair(second[r], 0))
+            totals[cells[r]] = dd_add(totals[cells[r]], product)

@@ -1,0 +1,141 @@
+"""Cross-products that involve factors, kept by cell, so that no level need be known beforehand.
+
+A *cell* is a combination of labels. Each row is in one cell of a categorical product such as x:g,
+where that has the value v: here x. The *numeric columns* are the constant, the other products,
+their powers and y. The cross-products then have three kinds of block:
+
+                     numeric columns c    g           x:h
+    numeric columns  a `Gram`
+    g                Σ w v c, by g        Σ w v², by g
+    x:h              Σ w v c, by h        Σ w v v′, by g and h    Σ w v², by h
+
+So a row costs the same however many levels there are.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice import _kernels
+from seqdice.arrays import Floats
+from seqdice.linear.formula.factors import Factor
+from seqdice.linear.gram import Gram
+from seqdice.linear.monomials import Monomials
+
+Numbers = NDArray[np.int64]
+
+Block = tuple[int, int]
+"""The places of two categorical products. One with itself has its numeric columns too."""
+
+
+class Categorical(NamedTuple):
+    """A product that has factors of labels, in some rows."""
+
+    labels: Mapping[Factor, Numbers]  # each row's label, by its number
+    values: Floats | None  # None if they are all 1
+
+
+class ByCell(NamedTuple):
+    labels: Mapping[Factor, Numbers]  # of each cell
+    sums: Floats  # (cell, column, high and low)
+
+
+@dataclass(frozen=True, eq=False)
+class CellSums:
+    """Each block is a sum of terms, which are merged when they are of like size."""
+
+    blocks: Mapping[Block, Sequence[ByCell]]
+    monomials: Monomials  # the numeric columns
+    origin: Floats
+
+    @classmethod
+    def of(
+        cls,
+        products: Mapping[int, Categorical],
+        inputs: Floats,
+        y: Floats,
+        weights: Floats | None,
+        gram: Gram,
+    ) -> Self:
+        """`gram` is that of the numeric columns in these rows."""
+        kernels, monomials = _kernels.gram, gram.monomials
+        # `gram` weighs by the square of a rounded root. Exact relations need the same weight here.
+        roots = None if weights is None else np.sqrt(weights)
+        blocks = {}
+        for place, (labels, values) in products.items():
+            cells, by_cell = _empty(labels, monomials.size + 1)
+            kernels.add_by_cell(
+                cells,
+                roots,
+                values,
+                inputs=inputs,
+                y=y,
+                origin=gram.origin,
+                factors=monomials.factors,
+                sums=by_cell.sums,
+                row=np.empty((monomials.size, 2)),
+            )
+            blocks[place, place] = [by_cell]
+        for (first, ours), (second, theirs) in combinations(products.items(), 2):
+            cells, by_cell = _empty({**ours.labels, **theirs.labels}, 1)
+            kernels.add_pairs_by_cell(cells, roots, ours.values, theirs.values, by_cell.sums)
+            blocks[first, second] = [by_cell]
+        return cls(blocks, monomials, gram.origin)
+
+    def __add__(self, other: Self) -> Self:
+        blocks = {}
+        for block, moved in other.about(self.origin).blocks.items():
+            terms = [*self.blocks[block], *moved]
+            while len(terms) > 1 and len(terms[-2].sums) <= 2 * len(terms[-1].sums):
+                terms[-2:] = [_merged(terms[-2:])]
+            blocks[block] = terms
+        return type(self)(blocks, self.monomials, self.origin)
+
+    def about(self, origin: Floats) -> Self:
+        """The same rows, with the numeric columns measured from another origin."""
+        if np.array_equal(origin, self.origin):
+            return self
+
+        def moved(term: ByCell) -> ByCell:
+            by_column = term.sums.T.copy()
+            _kernels.algebra.shear(by_column, self.monomials.shears, self.origin, origin)
+            return term._replace(sums=by_column.T.copy())
+
+        blocks = {
+            (first, second): list(map(moved, terms)) if first == second else terms
+            for (first, second), terms in self.blocks.items()
+        }
+        return type(self)(blocks, self.monomials, origin)
+
+    def terms(self) -> Iterator[tuple[Block, ByCell]]:
+        return ((block, term) for block, terms in self.blocks.items() for term in terms)
+
+
+def _empty(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByCell]:
+    """The cell of each row, from 0 up; and zeros for each cell that has a row."""
+    length = len(next(iter(labels.values())))
+    counts = [int(numbers.max()) + 1 for numbers in labels.values()]
+    if math.prod(counts) <= 4 * length:
+        cells = np.ravel_multi_index(tuple(labels.values()), counts)
+        examples = np.full(math.prod(counts), -1)
+        examples[cells] = np.arange(length)
+        if not (is_filled := examples >= 0).all():
+            cells, examples = (is_filled.cumsum() - 1)[cells], examples[is_filled]
+    else:  # most cells are empty, so sort
+        cells = np.zeros(length, np.int64)
+        for numbers, count in zip(labels.values(), counts, strict=True):
+            _, examples, cells = np.unique(cells * count + numbers, True, True)
+    of_cells = {factor: numbers[examples] for factor, numbers in labels.items()}
+    return cells, ByCell(of_cells, np.zeros((len(examples), columns, 2)))
+
+
+def _merged(terms: Sequence[ByCell]) -> ByCell:
+    labels = {f: np.concatenate([term.labels[f] for term in terms]) for f in terms[0].labels}
+    cells, total = _empty(labels, terms[0].sums.shape[1])
+    _kernels.algebra.add_at(total.sums, cells, np.concatenate([term.sums for term in terms]))
+    return total
