@@ -1,0 +1,42 @@
+"""How a fit came from its table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from seqdice.io.tables.reader import Options
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The fields are saved in the fit's archive by name. Version 1 has only the first four."""
+
+    formula: str
+    response: str
+    dropped_rows: int
+    max_distinct: int
+    weights: str = ""  # an expression
+    missing: Sequence[str] = ()  # the user's words for a missing value
+    notes: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns; "" for plain numbers
+    # The least, the unweighted mean and the greatest of each predictor of numbers.
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    cluster: str = ""  # a column
+    decimal: str = ""  # the mark, if the user gave one
+    sheet: str = ""
+    keeps_na: bool = False  # whether `missing` was given, though it has no words
+
+    def check(self) -> None:
+        """Refuse what a damaged archive may hold."""
+        if not all(
+            isinstance(text, str) for text in (*self.missing, *self.notes, *self.units.values())
+        ):
+            raise ValueError("its notes are not text")
+        if not all(
+            low <= high and isinstance(mean, float) for low, mean, high in self.ranges.values()
+        ):
+            raise ValueError("its ranges are not numbers in order")
+
+    def options(self, decimal: str | None = None, sheet: str | None = None) -> Options:
+        """For reading another table with the same words for missing values."""
+        has_words = self.missing or self.keeps_na
+        return Options(decimal, sheet, tuple(self.missing) if has_words else None)
