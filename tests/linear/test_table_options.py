@@ -75,7 +75,7 @@ def test_progress_moves_within_a_file(saved, kind):
 
 
 @pytest.mark.parametrize(
-    ("formula", "count"), [("y ~ x", 1), ("y ~ g", 2), ("y ~ scale(exp(center(x)))", 3)]
+    ("formula", "count"), [("y ~ x", 1), ("y ~ g", 1), ("y ~ scale(exp(center(x)))", 3)]
 )
 def test_each_pass_goes_through_all_the_files(saved, formula, count):
     paths = [saved("csv.gz"), saved("parquet"), saved("folder")]
@@ -87,7 +87,7 @@ def test_each_pass_goes_through_all_the_files(saved, formula, count):
 def test_progress_with_an_executor_comes_after_each_file(saved):
     paths = [saved("csv"), saved("parquet")]
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
-        passes, total = progress_of(paths, "y ~ g", executor=executor)
+        passes, total = progress_of(paths, "y ~ g + center(x)", executor=executor)
     ends = list(accumulate(map(stored_size, paths)))
     assert (passes, total) == ([[0, *ends]] * 2, ends[-1])
 
@@ -96,7 +96,7 @@ def test_a_pipe_has_no_total(saved, tmp_path):
     path = saved("csv")
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=[path.read_bytes()], daemon=True).start()
-    passes, total = progress_of([pipe, path], "y ~ g")
+    passes, total = progress_of([pipe, path], "y ~ g + center(x)")
     assert total is None
     assert [steps[-1] for steps in passes] == [2 * stored_size(path)] * 2
 
@@ -126,7 +126,7 @@ def test_many_levels_are_refused_before_the_table_ends():
     steps = []
     with pytest.raises(sd.InputError, match="at least 999 terms needs 96\\.2 MB of memory"):
         sd.fit_table(
-            DATA, "y ~ C(x)", max_memory=10**7, threads=1, progress=lambda *at: steps.append(at)
+            DATA, "y ~ C(x, Sum)", max_memory=10**7, threads=1, progress=lambda *at: steps.append(at)
         )
     assert len(steps) == 2
 

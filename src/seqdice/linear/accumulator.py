@@ -17,12 +17,11 @@ from seqdice.linear.residuals import ResidualSums, observed_rows
 from seqdice.linear.ridge import Ridge, checked_ridge
 from seqdice.linear.rows import vector
 from seqdice.linear.statistic import Design, Statistic, joint_extent
-from seqdice.linear.summation import Chunk, add_sparse, sum_dense
+from seqdice.linear.summation import Chunk, add_sparse, affordable_threads, sum_dense
 from seqdice.machine import memory_limit, require_memory
 from seqdice.parallel import Progress, Workers, thread_count
 
 _DENSE_UP_TO = 32  # columns; so few are quicker filled in
-_BUFFERS_OF_A_THREAD = 1 << 25  # bytes, for the parts that it converts and groups
 
 
 class LeastSquares(Saveable):
@@ -145,10 +144,7 @@ class LeastSquares(Saveable):
             if progress is not None:
                 progress(chunk.nbytes * rows_done // (passes * length), chunk.nbytes)
 
-        # Each thread may have three parts' sums on hand.
-        bytes_of_a_thread = 200 * monomials.size**2 + _BUFFERS_OF_A_THREAD
-        affordable = max(1, memory_limit(self._max_memory) // bytes_of_a_thread)
-        with Workers(min(thread_count(self._threads), affordable)) as workers:
+        with Workers(affordable_threads(monomials, self._threads, self._max_memory)) as workers:
             if replicates is not None:
                 parts = chunk.parts(8 if inputs.sparse else 8 + inputs.shape[1])
                 for part, groups in zip(parts, workers.map(chunk.replicates, parts), strict=True):

@@ -130,7 +130,7 @@ class LinearFit(Saveable):
 
     @property
     def influential(self) -> Table | None:
-        """The `diagnostics` of the three rows with the largest Cook's distance, if it was sought."""
+        """The `diagnostics` of the rows that the summary names, or None if none were sought."""
         return self._influential
 
     @property
@@ -570,12 +570,7 @@ class LinearFit(Saveable):
             raise InputError("This fit was saved without the range of its input. Fit it again.")
         else:
             standards = Standards.guessed(*self._moments(0))
-        is_weighted = self._gram.log_weights != 0 or self._gram.weight != self.n
-        if weights is None and is_weighted:
-            note("The fit is weighted, so a reading has no error until it is given its weights.")
-            given = np.full(readings, np.nan)
-        else:
-            given = prediction_weights(1 if weights is None else weights, readings)
+        given = self._reading_weights(weights, readings)
 
         def at(x: Floats, _: Places) -> Estimates:
             design = self._statistic.design
@@ -587,6 +582,13 @@ class LinearFit(Saveable):
             return found._replace(is_known=found.is_known & is_defined)
 
         return Curve(at, lambda _, numbers: given[numbers], standards, self._covariance)
+
+    def _reading_weights(self, weights: Any, readings: int) -> Floats:
+        """Those that were given, or else 1, which would mean nothing if the fit is weighted."""
+        if weights is None and (self._gram.log_weights != 0 or self._gram.weight != self.n):
+            note("The fit is weighted, so a reading has no error until it is given its weights.")
+            return np.full(readings, np.nan)
+        return prediction_weights(1 if weights is None else weights, readings)
 
     def _moments(self, place: int) -> tuple[float, float]:
         """The weighted mean and standard deviation of an input, by the sums."""

@@ -1,12 +1,13 @@
 """Pure error: the scatter of y among rows that have the same inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.linear.fingerprints import find_firsts, fingerprint, fingerprint_sparse
+from seqdice._kernels.linear.fingerprints import fingerprint, fingerprint_sparse, pool_groups
 from seqdice.arrays import Floats
 from seqdice.linear.rows import Rows
 
@@ -46,7 +47,30 @@ class Replicates:
             fingerprint(inputs[part], prints)
         used = weights > 0
         singles = Groups(prints[used], weights[used], anchors=y[used], offsets=np.zeros(used.sum()))
-        return cls((singles,)).merged()
+        return cls._pooled(singles)
+
+    @classmethod
+    def of_labelled(cls, inputs: Floats, labels: int, y: Floats, weights: Floats) -> "Replicates":
+        """For rows of positive weight, whose first inputs are the numbers of so many labels.
+
+        The groups carry those numbers after their fingerprints, until they are `relabelled`.
+        """
+        prints = np.zeros((len(y), 2 + labels), np.uint64)
+        fingerprint(inputs, prints)
+        prints[:, 2:] = inputs[:, :labels]
+        return cls._pooled(Groups(prints, weights.copy(), y.copy(), np.zeros(len(y))))
+
+    def relabelled(self, places: Sequence[NDArray[np.intp]]) -> "Replicates":
+        """With these new numbers for the labels of each column. A fingerprint is a sum."""
+        merged = self.merged()
+        (groups,) = merged.tiers
+        old = groups.fingerprints[:, 2:].astype(np.intp)
+        new = np.array([numbers[column] for numbers, column in zip(places, old.T, strict=True)])
+        before, after = np.zeros((2, len(old), 2), np.uint64)
+        fingerprint(old.astype(float), before)
+        fingerprint(new.T.reshape(old.shape).astype(float), after)
+        prints = groups.fingerprints[:, :2] - before + after
+        return self._pooled(groups._replace(fingerprints=prints), merged.squares)
 
     def __add__(self, other: "Replicates") -> "Replicates":
         # Merging tiers of like size keeps them few, and the whole cost near linear.
@@ -63,21 +87,18 @@ class Replicates:
         if not self.tiers:
             nothing = np.empty(0)
             return Replicates((Groups(np.empty((0, 2), np.uint64), nothing, nothing, nothing),))
-        prints, weights, anchors, offsets = map(np.concatenate, zip(*self.tiers, strict=True))
-        firsts = np.empty(len(prints), np.int64)  # for each group, the first with its fingerprint
-        # The second argument is an empty hash table, which will be at most half full.
-        find_firsts(prints, np.full(2 << len(prints).bit_length(), -1, np.int64), firsts)
-        is_first = firsts == np.arange(len(prints))
-        joint = (np.cumsum(is_first) - 1)[firsts]  # the number of the group that each joins
+        return Replicates._pooled(
+            Groups._make(map(np.concatenate, zip(*self.tiers, strict=True))), self.squares
+        )
 
-        # A joint group keeps the anchor of its first, whose mean moves by the mean gap.
-        offsets += anchors - anchors[firsts]
-        totals = np.bincount(joint, weights).astype(float)
-        gaps = offsets - offsets[firsts]  # exactly 0 in a group that is joined to nothing
-        moves = np.bincount(joint, weights * gaps) / totals
-        squares = float((weights * (gaps - moves[joint]) ** 2).sum())
-        groups = Groups(prints[is_first], totals, anchors[is_first], offsets[is_first] + moves)
-        return Replicates((groups,), self.squares + squares)
+    @classmethod
+    def _pooled(cls, groups: Groups, squares: float = 0) -> "Replicates":
+        """From groups that may repeat, whose arrays it overwrites."""
+        slots = np.full(2 << len(groups.weights).bit_length(), -1, np.int32)  # at most half full
+        count, between = pool_groups(
+            groups.fingerprints, groups.weights, groups.anchors, groups.offsets, slots
+        )
+        return cls((Groups._make(array[:count].copy() for array in groups),), squares + between)
 
     @property
     def bytes_to_merge(self) -> int:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, issparse, vstack
+from scipy.special import stdtr
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
@@ -24,6 +25,7 @@ MOST_INFLUENTIAL = 3
 DIAGNOSTICS = "fitted", "residual", "leverage", "studentized", "cooks"
 
 _ALONE = 1e-9  # 1 − leverage, below which a row is fitted by a term of its own
+_OUTLIER = 0.01  # a p-value
 _FEW_CLUSTERS = 10
 
 
@@ -35,6 +37,8 @@ class Observed(NamedTuple):
     y: Floats
     weights: Floats
     clusters: NDArray[np.intp] | None = None  # a number for each label, from 0
+    offsets: Floats | None = None  # that have been taken off y
+    table: int = 0  # from 1, if there are several
 
 
 def observed_rows(
@@ -84,7 +88,11 @@ def checked_diagnostics(estimator: Estimator, batches: Iterable[Observed]) -> It
         for part, table, _ in diagnosed(estimator, rows):
             count += len(table)
             rss += float(rows.weights[part] @ table["residual"] ** 2)
-            yield table
+            yield (
+                Table(table=np.full(len(table), rows.table), **table.to_dict())
+                if rows.table
+                else table
+            )
     require_fitted_rows(estimator, count, rss)
 
 
@@ -104,7 +112,7 @@ def diagnosed(estimator: Estimator, rows: Observed) -> Iterator[tuple[slice, Tab
             variance_without = np.maximum(rss - own, 0) / (df - 1 if df > 1 else np.nan)
             table = Table(
                 row=rows.numbers[part],
-                fitted=fitted,
+                fitted=fitted if rows.offsets is None else fitted + rows.offsets[part],
                 residual=residuals,
                 leverage=leverage,
                 studentized=np.copysign(np.sqrt(own / variance_without), residuals),
@@ -159,11 +167,17 @@ class ResidualSums:
             scores=scores,
         )
 
+    def with_outliers_only(self, df_resid: int) -> Self:
+        """With those of the influential rows that are outliers, allowing for the number of rows."""
+        assert self.influential is not None
+        p = 2 * stdtr(df_resid - 1, -np.abs(self.influential["studentized"]))
+        return replace(self, influential=self.influential[p * self.rows < _OUTLIER])
+
     def renumbered(self, clusters: NDArray[np.intp]) -> Self:
         """With these new numbers for the clusters."""
         moves = csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
         scores = tuple(moves[:, : each.shape[0]] @ each for each in self.scores)
-        return type(self)(self.rows, self.rss, self.influential, self.products, scores)
+        return replace(self, scores=scores)
 
     def sandwich(self, estimator: Estimator, kind: str) -> Sandwich | None:
         """With the corrections for small samples of R's sandwich, Stata and statsmodels."""

@@ -1,6 +1,7 @@
 """A bounded sample of a stream of rows, to plot."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,32 +16,39 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows spread evenly through the stream, and those with the extremes of the first input and y.
+    """Rows spread evenly through the stream, and those with the extremes of the first number and y.
 
-    Each row of `kept` is a priority, the inputs, y and the weight. A row is kept while its
-    priority is below SAMPLE_SIZE / `seen`. The priorities are the fractional parts of multiples of
-    the golden ratio, which spread evenly however many there are.
+    Each row of `kept` is a priority, the `labels`, the other inputs, y and the weight. A row is
+    kept while its priority is below SAMPLE_SIZE / `seen`. The priorities are the fractional parts
+    of multiples of the golden ratio, which spread evenly however many there are.
     """
 
     kept: Floats | None = None
     seen: int = 0
+    labels: int = 0  # how many of the inputs are the numbers of labels
+
+    @classmethod
+    def of(cls, inputs: Floats, y: Floats, weights: Floats, before: int, labels: int) -> "Sample":
+        """From rows that have so many others `before` them."""
+        priorities: Any = np.arange(before, before + len(y)) * _GOLDEN
+        priorities -= np.floor(priorities)  # the same as % 1, and several times as quick
+        chosen = np.flatnonzero(_chosen(priorities, inputs[:, labels:], y, before + len(y)))
+        rows = np.column_stack([priorities[chosen], inputs[chosen], y[chosen], weights[chosen]])
+        return cls(rows, len(y), labels)
 
     def __add__(self, other: "Sample") -> "Sample":
-        kept = [rows for rows in (self.kept, other.kept) if rows is not None]
-        if not kept:
-            return self
-        rows = np.vstack(kept)
+        rows = np.vstack([rows for rows in (self.kept, other.kept) if rows is not None])
         seen = self.seen + other.seen
-        chosen = _chosen(priorities=rows[:, 0], inputs=rows[:, 1:-2], y=rows[:, -2], seen=seen)
-        return Sample(rows[chosen], seen)
+        chosen = _chosen(rows[:, 0], rows[:, 1 + other.labels : -2], y=rows[:, -2], seen=seen)
+        return Sample(rows[chosen], seen, other.labels)
 
-    def with_rows(self, inputs: Floats, y: Floats, weights: Floats) -> "Sample":
-        """The sample after these further rows."""
-        priorities: Any = np.arange(self.seen, self.seen + len(y)) * _GOLDEN
-        priorities -= np.floor(priorities)  # the same as % 1, and several times as quick
-        chosen = _chosen(priorities, inputs, y, self.seen + len(y))
-        rows = np.column_stack([priorities[chosen], inputs[chosen], y[chosen], weights[chosen]])
-        return self + Sample(rows, len(y))
+    def relabelled(self, places: Sequence[NDArray[np.intp]]) -> "Sample":
+        """With these new numbers for the labels of each column."""
+        assert self.kept is not None
+        rows = self.kept.copy()
+        for column, numbers in enumerate(places, 1):
+            rows[:, column] = numbers[rows[:, column].astype(np.intp)]
+        return replace(self, kept=rows)
 
 
 def _chosen(priorities: Floats, inputs: Floats, y: Floats, seen: int) -> NDArray[np.bool_]:

@@ -16,10 +16,12 @@ from seqdice.linear.monomials import Monomials
 from seqdice.linear.precision import SAMPLE_ROWS, spread_rows
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows, checked_weights
-from seqdice.parallel import Workers, slices
+from seqdice.machine import memory_limit
+from seqdice.parallel import Workers, slices, thread_count
 
 _NUMBERS_PER_PART = 1 << 20
 _PRODUCTS_PER_PART = 1 << 24
+_BUFFERS_OF_A_THREAD = 1 << 25  # bytes, for the parts that it converts and groups
 _PANEL_ROWS = 64  # more would be a little faster, and lose digits
 
 
@@ -89,6 +91,12 @@ def _weigh(chunk: Chunk) -> _Weighing:
         log_weights += float(np.log(weights[weights > 0]).sum())
         heaviest = max(heaviest, (weights.max(), part.start + int(weights.argmax())))
     return _Weighing(rows, total, log_weights, heaviest[1])
+
+
+def affordable_threads(monomials: Monomials, threads: int | None, max_memory: float | None) -> int:
+    """As many as have room for their buffers, and for three parts' sums each."""
+    bytes_of_a_thread = 200 * monomials.size**2 + _BUFFERS_OF_A_THREAD
+    return max(1, min(thread_count(threads), memory_limit(max_memory) // bytes_of_a_thread))
 
 
 def sum_dense(

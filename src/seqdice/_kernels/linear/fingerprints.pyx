@@ -1,8 +1,9 @@
 """Finding equal rows, by 128-bit fingerprints. Archives store these, so they must never change."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
+from simd cimport prefetch
 from splitmix cimport mix
 
 
@@ -26,7 +27,7 @@ def fingerprint(const double[:, :] rows, uint64_t[:, ::1] prints):
     ----------
     rows : input, (n, columns)
         The matrix, with any strides.
-    prints : input and output, (n, 2)
+    prints : input and output, (n, 2) or wider
         Zeros at the start. It gets the two halves of each row's fingerprint.
     """
     cdef Py_ssize_t row, column
@@ -58,28 +59,47 @@ def fingerprint_sparse(
                 add_entry(&prints[row, 0], columns[entry], values[entry])
 
 
-def find_firsts(const uint64_t[:, ::1] prints, int64_t[::1] buckets, int64_t[::1] firsts):
-    """For each row, find the first that has the same fingerprint.
+def pool_groups(
+    uint64_t[:, ::1] prints, double[::1] weights, double[::1] anchors, double[::1] offsets,
+    int32_t[::1] slots,
+):
+    """Join the groups that have one fingerprint. Return how many are left, and Σ w (mean − joint)².
 
     Parameters
     ----------
-    prints : input, (n, 2)
-        The fingerprints.
-    buckets : scratch, (a power of two above n,)
-        All −1 at the start. It is a hash table of rows, with linear probing.
-    firsts : output, (n,)
-        The first such row, which may be the row itself.
+    prints : input and output, (n, 2) or wider
+        Each group's fingerprint, and whatever goes along with it.
+    weights, anchors, offsets : input and output, (n,)
+        Its mean is anchor + offset, and a joint group keeps the anchor of its first. The groups
+        that are left come first in all four arrays, in their order.
+    slots : scratch, (a power of two above n,)
+        All −1 at the start. It is a hash table of the joint groups, with linear probing.
     """
-    cdef uint64_t mask = buckets.shape[0] - 1, bucket
-    cdef Py_ssize_t row, other
+    cdef uint64_t mask = slots.shape[0] - 1, slot
+    cdef Py_ssize_t group, joint, column, count = 0, n = prints.shape[0]
+    cdef double gap, share, squares = 0
     with nogil:
-        for row in range(prints.shape[0]):
-            bucket = prints[row, 0] & mask
-            while True:
-                if buckets[bucket] < 0:
-                    buckets[bucket] = row
-                other = buckets[bucket]
-                if prints[other, 0] == prints[row, 0] and prints[other, 1] == prints[row, 1]:
-                    break
-                bucket = (bucket + 1) & mask  # the next one, wrapping round
-            firsts[row] = other
+        for group in range(n):
+            prefetch(&slots[prints[min(group + 8, n - 1), 0] & mask])
+            slot = prints[group, 0] & mask
+            joint = slots[slot]
+            while joint >= 0 and (
+                prints[joint, 0] != prints[group, 0] or prints[joint, 1] != prints[group, 1]
+            ):
+                slot = (slot + 1) & mask  # the next one, wrapping round
+                joint = slots[slot]
+            if joint < 0:
+                slots[slot] = count
+                for column in range(prints.shape[1]):
+                    prints[count, column] = prints[group, column]
+                weights[count] = weights[group]
+                anchors[count] = anchors[group]
+                offsets[count] = offsets[group]
+                count += 1
+            else:
+                gap = (anchors[group] - anchors[joint]) + (offsets[group] - offsets[joint])
+                share = weights[group] / (weights[joint] + weights[group])
+                squares += gap * gap * share * weights[joint]
+                offsets[joint] += share * gap
+                weights[joint] += weights[group]
+    return count, squares

@@ -30,6 +30,10 @@ class Options:
     threads: int | None = None
     max_memory: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal must be "." or ","; got {self.decimal!r}.')
+
     @property
     def unquoted_missing(self) -> tuple[str, ...]:
         """The words that are no label in a text file, unless quotation marks make them one."""

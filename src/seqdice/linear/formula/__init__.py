@@ -1,6 +1,6 @@
 """Model formulas, from their text to a fit.
 
-    text ─parsing─▶ Formula ─survey─▶ Plan ─accumulation─▶ Statistic ─▶ TableFit
+    text ─parsing─▶ Formula ─survey─▶ Layout ─accumulation─▶ CellSums ─assembly─▶ Statistic
 
 formulaic supplies the algebra of terms, and says which levels a term drops. The values are computed
 here, for two reasons. A table is read a batch at a time, and formulaic would take the levels and

@@ -1,68 +1,215 @@
-"""The last pass over the tables, which adds up all that a fit needs."""
+"""The pass over the tables that adds up all that a fit needs, and finds the levels on its way."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from seqdice.arrays import Floats
+from seqdice.io.tables.cells import Labels
 from seqdice.io.tables.reader import Options
-from seqdice.linear.accumulator import LeastSquares
-from seqdice.linear.formula.memory import require_room
+from seqdice.linear.formula.assembly import assembled
+from seqdice.linear.formula.cell_sums import Categorical, CellSums, Numbers
+from seqdice.linear.formula.levels import (
+    CONDITION_LEVELS,
+    LabelNumbers,
+    distinct_labels,
+    level_places,
+)
+from seqdice.linear.formula.observations import Observations
 from seqdice.linear.formula.passes import FittedRows, Passes
-from seqdice.linear.formula.survey import Plan
+from seqdice.linear.formula.survey import Layout, Plan
+from seqdice.linear.gram import Gram
+from seqdice.linear.precision import spread_rows
 from seqdice.linear.replicates import Replicates
 from seqdice.linear.rows import Rows
 from seqdice.linear.sample import Sample
 from seqdice.linear.statistic import Statistic
+from seqdice.linear.summation import Chunk, affordable_threads, sum_dense
+from seqdice.parallel import Workers
+
+MOST_ROWS_KEPT = 100_000
+
+Batches = list[tuple[Observations, Floats | None]]
 
 
-def accumulate(passes: Passes, plan: Plan, max_distinct: int) -> tuple[Statistic, Floats]:
-    """The statistic of all the tables, and a sample of their rows to plot.
-
-    The statistic has replicates only if at most `max_distinct` rows differ in their inputs.
-    """
-    options = passes.options
-    terms = plan.design.monomials.size - 2  # less the constant and y
-    require_room(terms, options.max_memory)
-    task = partial(_add_up, plan, max_distinct, options)
-    by_table = passes.run(task, plan.needs, last_pass=True)
-    sums, replicates, sample = next(by_table)
-    for more_sums, more_replicates, more_sample in by_table:
-        sums += more_sums
-        replicates = _joined(replicates, more_replicates, max_distinct)
-        sample += more_sample
-    if replicates is not None and replicates.merged().at_least > max_distinct:
-        replicates = None
-    assert sample.kept is not None
-    return replace(sums._statistic, replicates=replicates), sample.kept
+class Accumulated(NamedTuple):
+    plan: Plan
+    statistic: Statistic
+    sample: Floats  # as `Sample` keeps it, with labels by their places in `plan.input_levels`
+    ranges: dict[str, list[float]]  # the least, mean and greatest of each predictor of numbers
+    kept: list[Batches] | None  # each table's rows, if they are few enough for a second pass
 
 
-def _add_up(
-    plan: Plan, max_distinct: int, options: Options, rows: FittedRows
-) -> tuple[LeastSquares, Replicates | None, Sample]:
-    """One table's cross-products, its replicates unless there are too many, and a sample."""
-    encoding = plan.encoding
-    predictors = encoding.needs.numbers
-    sums = LeastSquares._holding(
-        Statistic(plan.design, None, None), options.threads, options.max_memory
-    )
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """Of some rows of one table. The *inputs* are the predictors as read, with the labels first."""
+
+    numeric: Gram
+    by_cell: CellSums
+    replicates: Replicates | None  # None if there are too many
+    sample: Sample
+    extremes: Floats  # the least, the sum and the greatest of each input
+
+    def plus(self, other: Self, max_distinct: int) -> Self:
+        low, total, high = np.stack([self.extremes, other.extremes], axis=1)
+        return type(self)(
+            self.numeric + other.numeric,
+            self.by_cell + other.by_cell,
+            _joined(self.replicates, other.replicates, max_distinct),
+            self.sample + other.sample,
+            np.array([low.min(axis=0), total.sum(axis=0), high.max(axis=0)]),
+        )
+
+
+@dataclass
+class _TableSums:
+    labels: dict[str, LabelNumbers]
+    sums: _Sums | None = None  # None if no row counts
+    kept: Batches | None = field(default_factory=list)
+
+
+def accumulate(passes: Passes, layout: Layout, max_distinct: int, last_pass: bool) -> Accumulated:
+    """The statistic has replicates only if at most `max_distinct` rows differ in their inputs."""
+    layout.check_size({column: [] for column in layout.label_columns})
+    task = partial(_add_up, layout, max_distinct, passes.options)
+    tables = []
+    for table in passes.run(task, layout.needs, last_pass):
+        if sum(report.used_rows for report in passes.reports) > MOST_ROWS_KEPT:
+            table.kept = None
+        tables.append(table)
+    kept = [table.kept for table in tables if table.kept is not None]
+    filled = [(table.sums, table.labels) for table in tables if table.sums is not None]
+    spellings = {
+        name: [labels[name].names for _, labels in filled] for name in layout.label_columns
+    }
+    plan = layout.plan({name: distinct_labels(found) for name, found in spellings.items()})
+
+    by_table = []
     replicates: Replicates | None = Replicates()
     sample = Sample()
-    for data, weights in rows:
-        y = data.evaluate(plan.response, encoding.moments)
-        unexplained = y - encoding.offset(data) if encoding.offsets else y
-        sums.update(encoding.matrix(data), unexplained, weights)
-        # The inputs are the columns as read: x = 1 and x = −1 differ, even in y ~ I(x**2).
-        numbers = [data.numbers[name] for name in predictors]
-        places = [data.label_places(name, levels) for name, levels in plan.input_levels.items()]
-        inputs = np.array([*numbers, *places], float).reshape(-1, len(y)).T
-        weights = np.ones(len(y)) if weights is None else weights
-        sample = sample.with_rows(inputs, y, weights)
-        if replicates is not None:
-            more = Replicates.of(Rows(inputs, ""), unexplained, weights, slice(None))
-            replicates = _joined(replicates, more, max_distinct)
-    return sums, replicates, sample
+    for sums, labels in filled:
+        places = [
+            level_places(labels[name].names, plan.input_levels[name]) for name in plan.input_levels
+        ]
+        sample += sums.sample.relabelled(places)
+        relabelled = sums.replicates and sums.replicates.relabelled(places)
+        replicates = _joined(replicates, relabelled, max_distinct)
+        of_factors = {
+            factor: level_places(
+                CONDITION_LEVELS if factor.column is None else labels[factor.column].names, levels
+            )
+            for factor, levels in plan.encoding.levels.items()
+        }
+        by_table.append((sums.by_cell, of_factors))
+    if replicates is not None and replicates.merged().at_least > max_distinct:
+        replicates = None
+
+    assert sample.kept is not None
+    numeric = reduce(add, (sums.numeric for sums, _ in filled))
+    statistic = Statistic(plan.design, numeric, None)
+    if plan.encoding.levels:
+        some = sampled_rows(
+            sample.kept[spread_rows(len(sample.kept))],
+            plan.input_levels,
+            plan.encoding.needs.numbers,
+        )
+        statistic = assembled(plan, numeric, by_table, plan.encoding.matrix(some))
+    low, total, high = np.stack([sums.extremes for sums, _ in filled], axis=1)
+    by_column = np.c_[low.min(axis=0), total.sum(axis=0) / numeric.rows, high.max(axis=0)]
+    of_numbers = by_column[len(plan.input_levels) :].tolist()
+    return Accumulated(
+        plan,
+        replace(statistic, replicates=replicates),
+        sample.kept,
+        ranges=dict(zip(plan.encoding.needs.numbers, of_numbers, strict=True)),
+        kept=kept if len(kept) == len(tables) else None,
+    )
+
+
+def sampled_rows(
+    rows: Floats, levels: Mapping[str, Sequence[str]], numbers: Sequence[str]
+) -> Observations:
+    """From rows of a sample, given its columns of labels and of numbers."""
+    columns = iter(rows.T[1:])  # past the priority
+    labels = {name: Labels(next(columns).astype(np.int32), list(levels[name])) for name in levels}
+    values = {name: next(columns) for name in numbers}
+    return Observations("the sample", np.arange(len(rows)), values, labels, {})
+
+
+class _Task(NamedTuple):
+    data: Observations
+    weights: Floats | None
+    labels: Mapping[str, Numbers]  # by their numbers in this table
+    rows_before: int
+    needs_replicates: bool
+
+
+def _add_up(layout: Layout, max_distinct: int, options: Options, rows: FittedRows) -> _TableSums:
+    table = _TableSums({name: LabelNumbers() for name in layout.label_columns})
+
+    def tasks() -> Iterator[_Task]:
+        """Labels are numbered here, in the order of the rows, so that threads change nothing."""
+        done = 0
+        for data, weights in rows:
+            labels = {name: known.of(data.labels[name]) for name, known in table.labels.items()}
+            layout.check_size({name: known.names for name, known in table.labels.items()})
+            needs_replicates = table.sums is None or table.sums.replicates is not None
+            yield _Task(data, weights, labels, done, needs_replicates and max_distinct > 0)
+            done += len(data.rows)
+            if table.kept is not None:
+                table.kept = [*table.kept, (data, weights)] if done <= MOST_ROWS_KEPT else None
+
+    threads = affordable_threads(layout.numeric_monomials, options.threads, options.max_memory)
+    with Workers(threads) as workers:
+        for sums in workers.map(partial(_sums_of, layout), tasks()):
+            table.sums = sums if table.sums is None else table.sums.plus(sums, max_distinct)
+    return table
+
+
+def _sums_of(layout: Layout, task: _Task) -> _Sums:
+    data, encoding = task.data, layout.encoding
+    y = data.evaluate(layout.formula.response.expression, encoding.moments)
+    unexplained = y - encoding.offset(data) if encoding.offsets else y
+    numbers, labels = {}, {}
+    for factor in encoding.factors:
+        if factor not in encoding.levels:
+            numbers[factor] = data.evaluate(factor.expression, encoding.moments)
+        elif factor.column is None:  # a condition, whose labels are CONDITION_LEVELS
+            labels[factor] = data.evaluate(factor.expression, encoding.moments).astype(np.int64)
+        else:
+            labels[factor] = task.labels[factor.column]
+
+    columns: list[Any] = []
+    categorical = {}
+    for place, product in enumerate(encoding.products):
+        factors = [numbers[factor] for factor, _ in product if factor in numbers]
+        with np.errstate(over="ignore"):  # which the sums show
+            values = reduce(np.multiply, factors) if factors else None
+        if its_labels := {factor: labels[factor] for factor, _ in product if factor in labels}:
+            categorical[place] = Categorical(its_labels, values)
+        else:
+            columns.append(values)
+    terms = np.array(columns, float).reshape(-1, len(y)).T
+    weights = None if task.weights is None else Rows(task.weights, "weights")
+    chunk = Chunk(Rows(terms, "X"), Rows(unexplained, "y"), weights)
+    numeric = sum_dense(chunk, Gram.empty(layout.numeric_monomials), None, Workers(1), bool)
+    by_cell = CellSums.of(categorical, terms, unexplained, task.weights, numeric)
+
+    # The inputs are the columns as read: x = 1 and x = −1 differ, even in y ~ I(x**2).
+    needs = encoding.needs
+    columns = [*map(task.labels.get, needs.labels), *map(data.numbers.get, needs.numbers)]
+    inputs = np.array(columns, float).reshape(-1, len(y)).T
+    each_weight = np.ones(len(y)) if task.weights is None else task.weights
+    replicates = None
+    if task.needs_replicates:
+        replicates = Replicates.of_labelled(inputs, len(needs.labels), unexplained, each_weight)
+    sample = Sample.of(inputs, y, each_weight, task.rows_before, len(needs.labels))
+    extremes = np.array([inputs.min(axis=0), inputs.sum(axis=0), inputs.max(axis=0)])
+    return _Sums(numeric, by_cell, replicates, sample, extremes)
 
 
 def _joined(ours: Replicates | None, theirs: Replicates | None, limit: int) -> Replicates | None:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import chain, product, starmap
+from functools import cached_property
+from itertools import accumulate, chain, product, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -30,17 +30,21 @@ class Encoding:
     moments: Moments
     offsets: Sequence[str] = ()  # expressions whose coefficient is 1
 
-    @property
+    @cached_property
     def factors(self) -> list[Factor]:
         """The distinct factors of the products."""
         return list(dict.fromkeys(factor for term in self.products for factor, _ in term))
 
     @property
+    def expressions(self) -> list[str]:
+        """Those of the offsets, and of the factors that are computed and not read as labels."""
+        computed = [f.expression for f in self.factors if f not in self.levels or f.column is None]
+        return [*computed, *self.offsets]
+
+    @cached_property
     def needs(self) -> Needs:
         """The table's columns that the predictors and offsets use."""
-        labels = [f.column for f in self.levels if f.column is not None]
-        computed = [f.expression for f in self.factors if f not in self.levels or f.column is None]
-        return Needs.of([*computed, *self.offsets], labels)
+        return Needs.of(self.expressions, [f.column for f in self.levels if f.column is not None])
 
     def _names(self, factor: Factor, reduced: bool) -> list[str]:
         """The names of a factor's columns, as formulaic and statsmodels have them."""
@@ -52,7 +56,7 @@ class Encoding:
             return [f"{factor.label}[S.{level}]" for level in self.levels[factor][:-1]]
         return [f"{factor.label}[T.{level}]" for level in self.levels[factor][1:]]
 
-    @property
+    @cached_property
     def widths(self) -> list[int]:
         """How many columns each product has."""
         return [math.prod(map(len, starmap(self._names, term))) for term in self.products]
@@ -64,10 +68,21 @@ class Encoding:
         return [":".join(reversed(names)) for names in chain.from_iterable(combinations)]
 
     @property
-    def plain_numbers(self) -> list[int]:
-        """The places of the columns that are a single numeric factor."""
-        is_plain = [len(term) == 1 and term[0][0] not in self.levels for term in self.products]
-        return np.flatnonzero(np.repeat(is_plain, np.array(self.widths, int))).tolist()
+    def numeric_products(self) -> list[int]:
+        """The places of the products that have no categorical factor."""
+        terms = enumerate(self.products)
+        return [place for place, term in terms if not any(f in self.levels for f, _ in term)]
+
+    @property
+    def plain_factors(self) -> dict[int, Factor]:
+        """The numeric factors that are a column by themselves, by its place."""
+        starts = accumulate(self.widths, initial=0)
+        alone = (
+            (at, term[0][0])
+            for at, term in zip(starts, self.products, strict=False)
+            if len(term) == 1
+        )
+        return {at: factor for at, factor in alone if factor not in self.levels}
 
     def level_places(self, data: Observations) -> dict[Factor, NDArray[np.intp]]:
         """Each row's level of each categorical factor; −1 for one that is missing or unknown."""
@@ -84,52 +99,64 @@ class Encoding:
         """The part of the response that is known beforehand."""
         return sum(data.evaluate(text, self.moments) for text in self.offsets)
 
+    def has_known_levels(self, data: Observations) -> NDArray[np.bool_]:
+        """Which rows have a level of each categorical factor."""
+        are_known = [places >= 0 for places in self.level_places(data).values()]
+        return np.all([np.ones(len(data.rows), bool), *are_known], axis=0)
+
+    def coding(self, factor: Factor, reduced: bool) -> csr_array:
+        """What each level of a categorical factor has in each of its columns."""
+        levels = len(self.levels[factor])
+        if reduced and factor.sums_to_zero:
+            rows: list[Any] = [eye_array(levels - 1), -np.ones((1, levels - 1))]
+            return csr_array(vstack(rows))
+        return csr_array(eye_array(levels))[:, int(reduced) :]
+
+    @cached_property
+    def codings(self) -> list[csr_array]:
+        """For each product, what each of its `cells` has in each of its columns."""
+        codings = []
+        for term in self.products:
+            coding: Any = np.ones((1, 1))
+            for factor, reduced in term:
+                if factor in self.levels:
+                    coding = kron(self.coding(factor, reduced), coding, "csr")
+            codings.append(csr_array(coding))
+        return codings
+
+    def cells(self, term: Product, places: Mapping[Factor, Any]) -> Any:
+        """A number whose digits are the levels: in g:h, it is g + h × (the levels of g)."""
+        cells, step = 0, 1
+        for factor, _ in term:
+            if factor in self.levels:
+                cells = cells + step * places[factor]
+                step *= len(self.levels[factor])
+        return cells
+
     def matrix(self, data: Observations) -> Floats | csr_array:
         """The design matrix of complete rows with known levels; sparse if there are levels."""
-        places = self.level_places(data)
-        numeric = [factor for factor in self.factors if factor not in places]
+        numeric = [factor for factor in self.factors if factor not in self.levels]
         numbers = {factor: data.evaluate(factor.expression, self.moments) for factor in numeric}
-        # In any row, at most one of a product's columns is not zero, so each product gives the row
-        # one value and one column. So that this holds, a factor that sums to zero keeps all its
-        # levels until the end. The column is a number whose digits are the row's levels: in g:h,
-        # it is start + g + h × (the columns of g). A dropped level has the value 0.
-        shape = len(data.rows), len(self.products)
-        values, columns = np.ones(shape), np.zeros(shape, np.intp)
-        start = 0
-        for term, value, column in zip(self.products, values.T, columns.T, strict=True):
-            step = 1
-            for factor, reduced in term:
-                if factor in places:
-                    dropped = int(reduced and not factor.sums_to_zero)  # levels, at the front
-                    value *= places[factor] >= dropped
-                    column += (places[factor] - dropped) * step
-                    step *= len(self.levels[factor]) - dropped
-                else:
-                    value *= numbers[factor]
-            column += start
-            start += step
-        if not places:
+        values = np.ones((len(data.rows), len(self.products)))
+        for term, value in zip(self.products, values.T, strict=True):
+            for factor, _ in term:
+                value *= numbers.get(factor, 1)
+        if not self.levels:
             return values
-        filled = values != 0
-        ends = np.r_[0, filled.sum(axis=1).cumsum()]
-        matrix = csr_array((values[filled], columns[filled], ends), shape=(len(values), start))
-        if any(factor.sums_to_zero for factor in places):
-            return csr_array(matrix @ self._sum_contrasts())
-        return matrix
+        # Each product gives a row one value, in one of its cells.
+        places = self.level_places(data)
+        cells = np.empty(values.shape, np.intp)
+        start = 0
+        for term, coding, column in zip(self.products, self.codings, cells.T, strict=True):
+            column[:] = start + self.cells(term, places)
+            start += coding.shape[0]
+        ends = np.arange(0, values.size + 1, len(self.products))
+        by_cell = csr_array((values.ravel(), cells.ravel(), ends), shape=(len(values), start))
+        return by_cell @ self._all_codings
 
-    def _sum_contrasts(self) -> Any:
-        """The matrix that applies the contrasts of the factors that sum to zero.
-
-        It takes a column for each level to a column for each but the last, less the last.
-        """
-
-        def contrasts(factor: Factor, reduced: bool) -> Any:
-            same: Any = eye_array(width := len(self._names(factor, reduced)))
-            last = csr_array(-np.ones((1, width)))
-            return vstack([same, last]) if reduced and factor.sums_to_zero else same
-
-        by_product = [reduce(kron, starmap(contrasts, reversed(term))) for term in self.products]
-        return block_diag(by_product)
+    @cached_property
+    def _all_codings(self) -> csr_array:
+        return csr_array(block_diag(self.codings))
 
     def to_json(self) -> dict[str, Any]:
         """The encoding as an archive holds it."""

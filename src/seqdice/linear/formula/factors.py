@@ -1,6 +1,7 @@
 """What one name or call in a formula stands for: numbers, labels, powers or an offset."""
 
 import ast
+from functools import lru_cache
 from typing import NamedTuple
 
 from seqdice.errors import InputError
@@ -38,7 +39,14 @@ class Factor(NamedTuple):
     @property
     def column(self) -> str | None:
         """The column, if the factor is no more than that."""
-        return column_of(syntax_tree(self.expression))
+        return _column_named(self.expression)
+
+    @property
+    def multiplied(self) -> list[str]:
+        """Its label; or for a power that `degree` made, that of its base so many times."""
+        base, _, power = self.label.rpartition("^")
+        is_raised = power.isdigit() and self.expression.endswith(f")**{power}")
+        return [base] * int(power) if is_raised else [self.label]
 
     @property
     def is_name(self) -> bool:
@@ -48,6 +56,11 @@ class Factor(NamedTuple):
     def raised(self, power: int, label: str) -> "Factor":
         """A power of this numeric factor, under a name of its own."""
         return Factor(label, self.expression if power == 1 else f"({self.expression})**{power}")
+
+
+@lru_cache(1 << 14)  # since it is asked for each batch
+def _column_named(expression: str) -> str | None:
+    return column_of(syntax_tree(expression))
 
 
 def column_factor(name: str) -> Factor:

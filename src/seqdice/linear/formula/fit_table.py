@@ -1,32 +1,36 @@
 """Least squares from a table and a formula."""
 
-import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Literal
 
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
 from seqdice.io.spellings import folded
-from seqdice.io.streams import shared_path
-from seqdice.io.tables.opening import open_table
 from seqdice.io.tables.reader import Options, Reader
 from seqdice.io.tables.report import add_units
-from seqdice.io.tables.workbook import Workbook
 from seqdice.linear.basis import Polynomial
+from seqdice.linear.covariance import ErrorKind, error_kind
 from seqdice.linear.formula.accumulation import accumulate
 from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.observations import Needs
+from seqdice.linear.formula.origin import Origin
 from seqdice.linear.formula.parsing import parse
 from seqdice.linear.formula.passes import Passes
+from seqdice.linear.formula.second_pass import of_all_tables
+from seqdice.linear.formula.sources import opened
 from seqdice.linear.formula.survey import survey
 from seqdice.linear.formula.syntax import quoted, with_pi_as_number
-from seqdice.linear.formula.table_fit import Origin, PlottedRows, TableFit, as_frame
+from seqdice.linear.formula.table_fit import PlottedRows, TableFit
+from seqdice.linear.ridge import Ridge, checked_ridge
 from seqdice.machine import memory_limit
 from seqdice.parallel import Progress
 
 MAX_DISTINCT = 100_000
+
+_CHEAP_PASS = 10_000_000  # rows times columns
 
 
 def fit_table(
@@ -35,6 +39,10 @@ def fit_table(
     *,
     weights: str | None = None,
     degree: int = 1,
+    errors: ErrorKind = "classical",
+    cluster: str | None = None,
+    ridge: Ridge = 0,
+    influence: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     missing: str | Iterable[str] | None = None,
     sheet: str | None = None,
@@ -57,6 +65,14 @@ def fit_table(
         The inverse variances: a column, or an expression such as ``"1 / sd^2"``.
     degree : int
         Makes the numeric terms a polynomial, for each group that has its own slope.
+    errors, ridge
+        As for `least_squares`.
+    cluster : str, optional
+        A column of labels. The errors then allow for any dependence among rows that share one.
+    influence : bool, optional
+        Whether to name the three most influential rows in the summary, which takes a second pass.
+        By default, they are named if they are outliers, and if no pass is needed for that alone:
+        with robust errors, or up to 100,000 rows.
     decimal : "." or ",", optional
         The decimal mark. With it, numbers may have separators of thousands.
     missing : str or list of str, optional
@@ -74,8 +90,8 @@ def fit_table(
     progress : callable, optional
         Called in the calling thread as ``progress(done, total)``, with the stored bytes that the
         present pass has gone through in all the tables, and their total. That is None if one is a
-        pipe or is in memory. Levels and centring take a pass of their own, and each pass starts
-        from 0. With an executor, it is called after each file.
+        pipe or is in memory. Centring and robust errors take a pass of their own, and each
+        starts from 0. With an executor, it is called after each file.
     max_memory : int, optional
         In bytes, for each process. A fit whose cross-products need more is refused, and so is a
         workbook that would, since it is held whole. The buffers for reading are not counted.
@@ -99,50 +115,73 @@ def fit_table(
     """
     Polynomial(degree)  # checks it
     whole_number(max_distinct, "max_distinct", 0)
-    if decimal not in (None, ".", ","):
-        raise InputError(f'decimal must be "." or ","; got {decimal!r}.')
     reading_threads = threads or (1 if executor else None)  # an executor's tasks run side by side
     max_memory = None if max_memory is None else memory_limit(max_memory)
     options = Options(decimal, sheet, _words(missing), reading_threads, max_memory)
     # The formula's columns show where the header is. Only then can a dot or pi be understood.
     draft = parse(formula)
     wanted = Needs.of(f.expression for f in (draft.response, *draft.factors, *draft.offsets))
-    sources = list(table) if isinstance(table, list | tuple) and table else [table]
-    if executor is not None:
-        sources = [_absolute(source) for source in sources]
+    kind = error_kind(errors, cluster is not None, has_ridge=bool(checked_ridge(ridge)))
+    if cluster is not None and not (isinstance(cluster, str) and cluster):
+        raise InputError("cluster must be a column's name.")
+    if ridge and influence:
+        raise InputError("A ridge fit has no diagnostics. Leave out one of the two.")
+    needs_second_pass = kind != "classical" or bool(influence)
 
     with ExitStack() as stack:
-        readers = [_opened(source, wanted.columns, options, stack) for source in sources]
+        readers = opened(table, wanted.columns, options, stack, is_shared=executor is not None)
         first = readers[0]
-        if sheet is not None and not any(isinstance(reader, Workbook) for reader in readers):
-            raise InputError(f"{first.name} is not a workbook, so it has no sheet to choose.")
         weighting = "" if weights is None else _weighting(weights, first.header)
-        others = _other_columns(first, [draft.response.expression, weighting])
+        taken = [draft.response.expression, weighting, quoted(cluster) if cluster else ""]
+        others = _other_columns(first, taken)
         for name in draft.mentioned:
             first.find_column(name)
         parsed = parse(formula, others, pi_is_column="pi" in first.header)
         passes = Passes(readers, weighting, options, executor, progress)
-        plan = survey(passes, parsed, degree)
-        statistic, sample = accumulate(passes, plan, max_distinct)
+        layout = survey(passes, parsed, degree, cluster or "", may_absorb=not ridge)
+        found = accumulate(passes, layout, max_distinct, last_pass=not needs_second_pass)
+        notes, units = _reported(passes)
+        origin = Origin(
+            formula=formula,
+            response=parsed.response.label,
+            dropped_rows=passes.dropped_rows,
+            max_distinct=max_distinct,
+            weights=weighting,
+            missing=options.missing or (),
+            notes=notes + found.plan.notes,
+            units=units,
+            ranges=found.ranges,
+            cluster=cluster or "",
+            decimal=decimal or "",
+            sheet=sheet or "",
+            keeps_na=missing is not None,
+        )
+        plotted = PlottedRows(found.sample, found.plan.input_levels)
+        fit = TableFit(found.statistic, found.plan.encoding, origin, plotted, threads, ridge)
 
+        is_cheap = found.kept is not None and fit.n * fit._gram.monomials.size <= _CHEAP_PASS
+        if not needs_second_pass and (influence is False or ridge or not is_cheap):
+            return fit
+        task = replace(fit._second_pass, kind=kind, threads=reading_threads).of_table
+        if found.kept is None:
+            by_table: Iterable[Any] = passes.run(task, layout.needs, last_pass=True)
+        else:
+            by_table = map(task, found.kept)
+        sums = of_all_tables(by_table)
+        return fit._with_residuals(
+            sums if influence else sums.with_outliers_only(fit.df_resid), kind
+        )
+
+
+def _reported(passes: Passes) -> tuple[list[str], dict[str, str]]:
+    """The notes on the tables, and the units of their columns."""
     notes: list[str] = []
     units: dict[str, str] = {}
-    for reader, report in zip(readers, passes.reports, strict=True):
-        prefix = f"{reader.name}: " if len(readers) > 1 else ""
+    for reader, report in zip(passes.readers, passes.reports, strict=True):
+        prefix = f"{reader.name}: " if len(passes.readers) > 1 else ""
         notes += [prefix + note for note in (*reader.notes, *report.notes)]
         add_units(units, report.units, reader.name)
-    origin = Origin(
-        formula=formula,
-        response=parsed.response.label,
-        dropped_rows=passes.dropped_rows,
-        max_distinct=max_distinct,
-        weights=weighting,
-        missing=options.missing or (),
-        notes=notes + plan.notes,
-        units=units,
-    )
-    plotted = PlottedRows(sample, plan.input_levels)
-    return TableFit(statistic, plan.encoding, origin, plotted, threads)
+    return notes, units
 
 
 def _words(missing: Any) -> tuple[str, ...] | None:
@@ -151,13 +190,6 @@ def _words(missing: Any) -> tuple[str, ...] | None:
         return None
     is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
     return tuple(str(word).strip() for word in (missing if is_several else [missing]))
-
-
-def _absolute(source: Any) -> str:
-    """The path by which an executor's workers will open a file or a folder."""
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
-        return os.path.abspath(source)
-    return shared_path(source)
 
 
 def _weighting(text: str, header: Sequence[str]) -> str:
@@ -177,12 +209,3 @@ def _other_columns(reader: Reader, expressions: Sequence[str]) -> list[str]:
     texts = (text if "pi" in reader.header else with_pi_as_number(text) for text in expressions)
     taken = set(map(reader.find_column, Needs.of(filter(None, texts)).columns))
     return [name for at, name in enumerate(reader.header) if name and at not in taken]
-
-
-def _opened(source: Any, wanted: Sequence[str], options: Options, stack: ExitStack) -> Reader:
-    """A reader of a table in a file or in memory."""
-    if isinstance(source, str | os.PathLike):
-        return open_table(source, wanted, options, stack)
-    if frame := as_frame(source):
-        return frame
-    raise InputError("A table is a file name, a data frame or a mapping of columns.")

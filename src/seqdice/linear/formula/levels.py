@@ -9,10 +9,30 @@ from numpy.typing import NDArray
 
 from seqdice.errors import InputError
 from seqdice.io.spellings import folded, label_key, sorted_labels, value_key
+from seqdice.io.tables.cells import Labels
 from seqdice.linear.formula.factors import Factor
 from seqdice.notes import abridged
 
 CONDITION_LEVELS = ("False", "True")
+
+
+class LabelNumbers:
+    """Numbers for the labels of one column of one table, from 0 in the order of the batches."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._numbers)
+
+    def of(self, labels: Labels) -> NDArray[np.int64]:
+        """For each row of a batch in which none is missing."""
+        known = self._numbers
+        occurring = np.flatnonzero(np.bincount(labels.places)).tolist()
+        numbers = np.zeros(len(labels.names), np.int64)
+        numbers[occurring] = [known.setdefault(labels.names[at], len(known)) for at in occurring]
+        return numbers[labels.places]
 
 
 def _grouped(labels: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:

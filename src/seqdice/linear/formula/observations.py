@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.tables.cells import Cells, Labels
-from seqdice.io.tables.reader import Batch, Options, Reader, RowNumbers
+from seqdice.io.tables.reader import Batch, Reader, RowNumbers
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.levels import level_places
 
@@ -23,7 +23,7 @@ class Needs(NamedTuple):
     could_be_labels: Collection[str] = ()  # those of the numbers that the formula only names bare
 
     @classmethod
-    def of(cls, texts: Iterable[str], labels: Collection[str] = ()) -> "Needs":
+    def of(cls, texts: Iterable[str], labels: Iterable[str] = ()) -> "Needs":
         """The columns of these expressions, and these further columns of labels."""
         expressions = list(map(Expression, texts))
         numbers = [column for expression in expressions for column in expression.columns]
@@ -34,6 +34,17 @@ class Needs(NamedTuple):
     def columns(self) -> list[str]:
         """Each column once, even if it is read both as numbers and as labels."""
         return list(dict.fromkeys([*self.numbers, *self.labels]))
+
+    def joined(self, other: "Needs") -> "Needs":
+        """The columns of both."""
+        numbers = list(dict.fromkeys(self.numbers + other.numbers))
+        return self._replace(
+            numbers=numbers, labels=list(dict.fromkeys(self.labels + other.labels))
+        )
+
+    def without(self, column: str) -> "Needs":
+        """Less a column of numbers."""
+        return self._replace(numbers=[name for name in self.numbers if name != column])
 
     def batches(self, reader: Reader, last_pass: bool) -> Iterator[Batch]:
         """A table's batches, with the columns of numbers and then those of labels."""
@@ -62,19 +73,47 @@ class Observations:
         labels = {name: cells.labels(next(columns), batch.numbers, name) for name in needs.labels}
         return cls(cells.reader.name, batch.numbers, numbers, labels, units)
 
+    @classmethod
+    def joined(cls, batches: Sequence["Observations"]) -> "Observations":
+        """The rows of one table's batches."""
+        if not batches:
+            raise InputError("The table has no rows.")
+        first = batches[0]
+        numbers = {
+            name: np.concatenate([each.numbers[name] for each in batches]) for name in first.numbers
+        }
+        labels = {}
+        for column in first.labels:
+            places, names = [], list[str]()
+            for its_places, its_names in (each.labels[column] for each in batches):
+                places.append(np.where(its_places < 0, -1, its_places + len(names)))
+                names += its_names
+            labels[column] = Labels(np.concatenate(places), names)
+        rows = np.concatenate([each.rows for each in batches])
+        return replace(first, rows=rows, numbers=numbers, labels=labels)
+
     def where(self, chosen: NDArray[np.bool_]) -> "Observations":
         """The chosen rows."""
-        if chosen.all():
-            return self
+        return self if chosen.all() else self.taken(chosen)
+
+    def taken(self, chosen: NDArray[Any]) -> "Observations":
+        """The rows of a mask, or of some places."""
         numbers = {name: column[chosen] for name, column in self.numbers.items()}
         labels = {name: Labels(at[chosen], names) for name, (at, names) in self.labels.items()}
         return replace(self, rows=self.rows[chosen], numbers=numbers, labels=labels)
 
     def complete(self) -> "Observations":
         """The rows with no missing value."""
-        present = [~np.isnan(column) for column in self.numbers.values()]
-        present += [column.places >= 0 for column in self.labels.values()]
-        return self.where(np.all(present, axis=0))
+        return self.where(self.are_complete(Needs(list(self.numbers), list(self.labels))))
+
+    def are_complete(self, needs: Needs) -> NDArray[np.bool_]:
+        """Which rows have a value in each of these columns."""
+        is_complete = np.ones(len(self.rows), bool)
+        for name in needs.numbers:
+            is_complete &= ~np.isnan(self.numbers[name])
+        for name in needs.labels:
+            is_complete &= self.labels[name].places >= 0
+        return is_complete
 
     def label_places(self, column: str, levels: Sequence[str]) -> NDArray[np.intp]:
         """Each row's place among the levels; −1 for a label that is missing or unknown."""
@@ -96,11 +135,3 @@ class Observations:
             cells = ", ".join(f"{name} = {self.numbers[name][at]:g}" for name in names)
             result = "" if text.startswith("Q(") else f"{text} = {values[at]:g} with "
             raise InputError(f"{self.table}, row {self.rows[at]}: {result}{cells} {fault}.")
-
-
-def every_row(reader: Reader, needs: Needs, options: Options) -> list[Observations]:
-    """All the rows in their order, as they are needed to predict each one."""
-    cells = Cells(reader, options)
-    read = [Observations.of(batch, needs, cells) for batch in needs.batches(reader, last_pass=True)]
-    cells.check_marks()
-    return read

@@ -56,6 +56,11 @@ class Passes:
             raise InputError(f"{self.readers[0].name}: there are no rows to fit{cause}.")
 
 
+def fitted_rows(reader: Reader, needs: Needs, weights: str, options: Options) -> FittedRows:
+    """The rows of one table that a pass gives its task, for a caller that yields as it goes."""
+    return _Pass(needs, weights, options, last_pass=True, meter=None).rows(reader)
+
+
 class _Meter:
     """Tells `progress` how many stored bytes one pass has gone through, over all the tables."""
 
@@ -94,6 +99,12 @@ class _Pass:
         report = Report()
         with closing(self._data_rows(reader, report)) as rows:
             return task(self._fitted_rows(rows, report)), report
+
+    def rows(self, reader: Reader) -> Generator[tuple[Observations, Floats | None], None, None]:
+        """What a task would be given."""
+        report = Report()
+        with closing(self._data_rows(reader, report)) as rows:
+            yield from self._fitted_rows(rows, report)
 
     def _fitted_rows(self, rows: Iterator[Observations], report: Report) -> FittedRows:
         """The rows that are complete and have a positive weight."""

@@ -1,12 +1,14 @@
-"""What must be known of the whole table before any row becomes terms.
+"""What must be known of a table before its rows are added up, and what is settled afterwards.
 
-That is the levels of each categorical factor, and the moments that `center` and `scale` need. They
-are found in a pass of their own, so that no result depends on where batches fall.
+The first rows show which columns hold labels. The moments that `center` and `scale` need take a
+pass of their own, so that no result depends on where batches fall. The levels come with the sums.
 """
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import NamedTuple
 
@@ -29,28 +31,127 @@ from seqdice.linear.formula.levels import (
     notes_on_labels,
     ordered_levels,
 )
-from seqdice.linear.formula.memory import require_room_for_labels
 from seqdice.linear.formula.observations import Needs
 from seqdice.linear.formula.parsing import Formula
 from seqdice.linear.formula.passes import FittedRows, Passes
 from seqdice.linear.formula.products import products_of
-from seqdice.linear.monomials import MOST_TERMS, check_term_count
+from seqdice.linear.gram import bytes_to_fit
+from seqdice.linear.monomials import MOST_TERMS, Monomials, check_term_count
 from seqdice.linear.statistic import Design
+from seqdice.machine import require_memory
+
+_LEAST_ABSORBED = 200  # levels
+_BYTES_OF_A_LEVEL = 96  # for each other term: its sums, and the copies that solving makes
 
 
 class Plan(NamedTuple):
-    """What the survey settles."""
+    """What the labels settle."""
 
-    response: str  # an expression
     encoding: Encoding  # from a table's columns to the inputs of the design
     design: Design
-    needs: Needs  # of the response and the weights too
+    absorbed: int | None  # the place of a product that stays out of the cross-products
     input_levels: dict[str, list[str]]  # the labels in each column of labels that is a predictor
     notes: list[str]
 
 
-def survey(passes: Passes, formula: Formula, degree: int) -> Plan:
-    """Plan a fit. That takes no pass over the tables if nothing is categorical or centred."""
+@dataclass(frozen=True)
+class Layout:
+    """What the survey settles."""
+
+    formula: Formula
+    degree: int
+    encoding: Encoding  # whose factors have no levels yet
+    needs: Needs  # of the response, the weights and the clusters too
+    kinds: Mapping[Factor, Kind]
+    label_tests: Sequence[tuple[str, str]]  # as an `Expression` has them
+    may_absorb: bool
+    max_memory: int | None
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns whose labels must be known."""
+        tested = [column for column, _ in self.label_tests]
+        return list(dict.fromkeys([*self.encoding.needs.labels, *tested]))
+
+    @cached_property
+    def numeric_monomials(self) -> Monomials:
+        """The columns that involve no categorical factor."""
+        numeric = [self.encoding.products[place] for place in self.encoding.numeric_products]
+        powered = tuple(at for at, term in enumerate(numeric) if len(term) == 1)
+        if self.degree == 1 or not powered:
+            return Monomials(len(numeric))
+        return Monomials(len(numeric), self.degree, powered)
+
+    def check_size(self, labels: Mapping[str, list[str]]) -> None:
+        """Refuse a model that the labels so far already make too large."""
+        try:
+            self._absorbed(labels, "at least ")
+        except InputError:  # only now is it worth finding the twin spellings
+            self._absorbed({name: distinct_labels([labels[name]]) for name in labels}, "at least ")
+
+    def _absorbed(self, labels: Mapping[str, list[str]], qualifier: str = "") -> int | None:
+        """The place of the product to absorb, if any, provided that the model can be solved."""
+        counts = {}
+        for factor in self.encoding.levels:
+            found = CONDITION_LEVELS if (column := factor.column) is None else labels[column]
+            counts[factor] = len(found)
+            if column is not None and len(found) > MOST_TERMS:
+                self._check_labels(factor, labels[column])
+                raise InputError(f"The column {column!r} has more than {MOST_TERMS:,} labels.")
+        products = self.encoding.products
+        widths = [
+            math.prod(max(0, counts[f] - reduced) for f, reduced in term if f in counts)
+            for term in products
+        ]
+        check_term_count(sum(widths))
+
+        uses = Counter(factor for term in products for factor, _ in term)
+        alone = [
+            place
+            for place, ((factor, reduced), *others) in enumerate(products)
+            if counts.get(factor, 0) >= _LEAST_ABSORBED and not others and uses[factor] == 1
+            if reduced == self.formula.intercept and not factor.sums_to_zero and self.may_absorb
+        ]
+        absorbed = max(alone, key=widths.__getitem__, default=None)
+        powers = self.numeric_monomials.size - 2 - self.numeric_monomials.inputs
+        terms = sum(widths) + powers
+        levels = 0 if absorbed is None else widths[absorbed]
+        needed = bytes_to_fit(terms - levels) + _BYTES_OF_A_LEVEL * levels * (terms - levels + 2)
+        has_labels = any(labels.values())
+        what = f"A fit of {qualifier * has_labels}{terms:,} terms"
+        require_memory(needed, what, self.max_memory)
+        return absorbed
+
+    def _check_labels(self, factor: Factor, labels: list[str]) -> None:
+        """Refuse quantities that were taken for labels by their first cells."""
+        first_word = None if factor.declared_labels else self.kinds[factor].first_word
+        if first_word and are_quantities(labels):
+            place, word = first_word
+            raise not_a_number(f"{place}: {word!r}", word, factor.column)
+
+    def plan(self, labels: Mapping[str, list[str]]) -> Plan:
+        """Given the distinct labels of each of `label_columns`."""
+        for factor in self.encoding.levels:
+            if factor.column is not None:
+                self._check_labels(factor, labels[factor.column])
+        absorbed = self._absorbed(labels)
+        for column, label in self.label_tests:
+            if label_key(label) not in map(label_key, labels[column]):
+                raise no_such_level(column, label, sorted_labels(labels[column]))
+        levels = {}
+        for factor in self.encoding.levels:
+            found = CONDITION_LEVELS if factor.column is None else labels[factor.column]
+            levels[factor] = ordered_levels(factor, found, self.kinds[factor].declared_levels)
+        encoding = replace(self.encoding, levels=levels)
+        powered = list(encoding.plain_factors)
+        basis = Polynomial(self.degree if powered else 1, powered)
+        design = Design(self.formula.intercept, basis, tuple(encoding.names))
+        input_levels = {column: sorted_labels(labels[column]) for column in encoding.needs.labels}
+        return Plan(encoding, design, absorbed, input_levels, list(_notes(self.formula, labels)))
+
+
+def survey(passes: Passes, formula: Formula, degree: int, cluster: str, may_absorb: bool) -> Layout:
+    """That takes no pass over the tables if nothing is centred. `cluster` is a column, or empty."""
     kinds = _kinds(passes, formula.factors)
     categorical = [f for f in formula.factors if f.declared_labels or kinds[f].is_labels]
     # A condition such as I(x > 3) is categorical too, but is computed and not read.
@@ -60,28 +161,19 @@ def survey(passes: Passes, formula: Formula, degree: int) -> Plan:
     expressions = [Expression(text) for text in (*texts, passes.weights) if text]
     uses = Counter(column for expression in expressions for column in expression.columns)
     only_bare = {f.label for f in computed if f.is_name and uses[f.label] == 1}
-    needs = Needs.of([expression.text for expression in expressions], label_columns.values())
+    labels = [*label_columns.values(), *filter(None, [cluster])]
+    needs = Needs.of([expression.text for expression in expressions], labels)
     needs = needs._replace(could_be_labels=only_bare)
 
-    labels, moments = _measure(passes, needs, expressions, list(label_columns.values()))
-    for factor, column in label_columns.items():
-        _check_labels(column, labels[column], None if factor.declared_labels else kinds[factor])
-    for column, label in (test for expression in expressions for test in expression.label_tests):
-        if label_key(label) not in map(label_key, labels[column]):
-            raise no_such_level(column, label, sorted_labels(labels[column]))
-
-    levels = {}
-    for factor in categorical:
-        found = CONDITION_LEVELS if factor.column is None else labels[factor.column]
-        levels[factor] = ordered_levels(factor, found, kinds[factor].declared_levels)
-    offsets = [factor.expression for factor in formula.offsets]
-    encoding = Encoding(products_of(formula, levels, degree), levels, moments, offsets)
-    check_term_count(sum(encoding.widths))
-    basis = Polynomial(degree if encoding.plain_numbers else 1, encoding.plain_numbers)
-    design = Design(formula.intercept, basis, tuple(encoding.names))
-    input_levels = {column: sorted_labels(labels[column]) for column in encoding.needs.labels}
-    notes = list(_notes(formula, labels))
-    return Plan(formula.response.expression, encoding, design, needs, input_levels, notes)
+    encoding = Encoding(
+        products_of(formula, categorical, degree),
+        levels=dict.fromkeys(categorical, ()),
+        moments=_moments(passes, needs, expressions),
+        offsets=[factor.expression for factor in formula.offsets],
+    )
+    tests = [test for expression in expressions for test in expression.label_tests]
+    max_memory = passes.options.max_memory
+    return Layout(formula, degree, encoding, needs, kinds, tests, may_absorb, max_memory)
 
 
 def _kinds(passes: Passes, factors: Sequence[Factor]) -> Mapping[Factor, Kind]:
@@ -94,64 +186,27 @@ def _kinds(passes: Passes, factors: Sequence[Factor]) -> Mapping[Factor, Kind]:
     return {factor: found.get(columns.get(factor), Kind(is_labels=False)) for factor in factors}
 
 
-def _measure(
-    passes: Passes, needs: Needs, expressions: Sequence[Expression], factor_columns: list[str]
-) -> tuple[dict[str, list[str]], Moments]:
-    """The labels of each column, and the moments of whatever the expressions centre or scale.
+def _moments(passes: Passes, needs: Needs, expressions: Sequence[Expression]) -> Moments:
+    """Those of whatever the expressions centre or scale.
 
     That takes several passes only if centring is nested, as in scale(exp(center(x))).
     """
-    labels: dict[str, list[str]] = {}
     moments: dict[str, tuple[float, float]] = {}
-    max_memory = passes.options.max_memory
-    while True:
-        unknown = {text: None for whole in expressions for text in whole.unknown_moments(moments)}
-        if not unknown and len(labels) == len(needs.labels):
-            return labels, moments
-        task = partial(_survey_table, factor_columns, list(unknown), moments, max_memory)
-        spellings, means = zip(*passes.run(task, needs, last_pass=False), strict=True)
-        labels = {name: distinct_labels([one[name] for one in spellings]) for name in needs.labels}
+    while unknown := {text: None for each in expressions for text in each.unknown_moments(moments)}:
+        means = list(passes.run(partial(_means, list(unknown), moments), needs, last_pass=False))
         for text in unknown:
             fit = reduce(add, (one[text] for one in means)).solve()
             moments[text] = float(fit.coef[0]), fit.sigma
+    return moments
 
 
-def _survey_table(
-    factor_columns: list[str],
-    unknown: list[str],
-    moments: Moments,
-    max_memory: int | None,
-    rows: FittedRows,
-) -> tuple[dict[str, set[str]], dict[str, LeastSquares]]:
-    """The labels that occur in one table, and a fit of a constant to each `unknown` expression.
-
-    In the `factor_columns`, each label will be a term.
-    """
-    labels: dict[str, set[str]] = defaultdict(set)
+def _means(unknown: list[str], moments: Moments, rows: FittedRows) -> dict[str, LeastSquares]:
+    """A fit of a constant to each `unknown` expression, in one table."""
     means = {text: LeastSquares(threads=1) for text in unknown}
     for data, _ in rows:
-        for column, (places, names) in data.labels.items():
-            labels[column].update(np.array(names, object)[np.unique(places)])
-        if any(len(labels[column]) > MOST_TERMS for column in factor_columns):
-            break  # `_check_labels` refuses so many
-        if max_memory is not None:  # so that the refusal need not wait for the table's end
-            for column in factor_columns:
-                require_room_for_labels(labels[column], max_memory)
         for text, mean in means.items():
             mean.update(np.empty((len(data.rows), 0)), data.evaluate(text, moments))
-    return labels, means
-
-
-def _check_labels(column: str, labels: list[str], guessed: Kind | None) -> None:
-    """Refuse too many labels, or quantities that were taken for labels by their first cells.
-
-    `guessed` is the column's kind, unless the formula itself says that it holds labels.
-    """
-    if guessed and guessed.first_word and are_quantities(labels):
-        place, word = guessed.first_word
-        raise not_a_number(f"{place}: {word!r}", word, column)
-    if len(labels) > MOST_TERMS:
-        raise InputError(f"The column {column!r} has more than {MOST_TERMS:,} labels.")
+    return means
 
 
 def _notes(formula: Formula, labels: Mapping[str, list[str]]) -> Iterator[str]:
