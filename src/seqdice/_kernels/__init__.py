@@ -38,6 +38,7 @@ _FOLDERS = {
     "identity": "motifs",
     "lookup": "counts",
     "pairwise": "gibbs",
+    "plain_rows": "io",
     "scoring": "markov",
     "sharing": "counts",
     "sieve": "motifs",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.counts import super_kmers as super_kmers
     from seqdice._kernels.gibbs import pairwise as pairwise
     from seqdice._kernels.io import decode as decode
+    from seqdice._kernels.io import plain_rows as plain_rows
     from seqdice._kernels.linear import algebra as algebra
     from seqdice._kernels.linear import gram as gram
     from seqdice._kernels.markov import scoring as scoring

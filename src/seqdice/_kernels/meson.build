@@ -33,6 +33,7 @@ vector_kernels = [
   'counts/super_kmers',
   'gibbs/pairwise',
   'io/decode',
+  'io/plain_rows',
   'linear/algebra',
   'linear/gram',
   'markov/scoring',

@@ -1,6 +1,7 @@
 /* Numbers held as an unevaluated sum hi + lo, which gives about 32 digits.
  *
  * Nothing here survives reordering or contraction by the compiler; meson.build forbids both. */
+#pragma once
 #include <stddef.h>
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
