@@ -30,11 +30,12 @@ def fingerprint(const double[:, :] rows, uint64_t[:, ::1] prints):
     prints : input and output, (n, 2) or wider
         Zeros at the start. It gets the two halves of each row's fingerprint.
     """
-    cdef Py_ssize_t row, column
+    cdef Py_ssize_t start, row, column
     with nogil:
-        for row in range(rows.shape[0]):
+        for start in range(0, rows.shape[0], 256):  # so that a column's own hashes are reused
             for column in range(rows.shape[1]):
-                add_entry(&prints[row, 0], column, rows[row, column])
+                for row in range(start, min(start + 256, rows.shape[0])):
+                    add_entry(&prints[row, 0], column, rows[row, column])
 
 
 def fingerprint_sparse(

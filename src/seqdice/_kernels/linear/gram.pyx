@@ -177,6 +177,11 @@ cdef inline const double *first_of(const double[::1] numbers) noexcept:
     return &numbers[0]
 
 
+cdef inline dd less(double value, double origin) noexcept nogil:
+    """Exactly. Most origins are 0."""
+    return dd_sum(value, -origin) if origin else pair(value, 0)
+
+
 cdef inline dd weight_of(const double *roots, Py_ssize_t row) noexcept nogil:
     """Exactly the weight that `add_rows` gives a row."""
     return pair(1, 0) if roots == NULL else dd_multiply(pair(roots[row], 0), pair(roots[row], 0))
@@ -209,10 +214,10 @@ def add_by_cell(
         for r in range(y.shape[0]):
             totals = <dd *>&sums[cells[r], 0, 0]
             for j in range(1, first_product):
-                terms[j] = dd_sum(inputs[r, j - 1], -origin[j])
+                terms[j] = less(inputs[r, j - 1], origin[j])
             for j in range(factors.shape[0]):
                 terms[first_product + j] = dd_multiply(terms[factors[j, 0]], terms[factors[j, 1]])
-            terms[last] = dd_sum(y[r], -origin[last])
+            terms[last] = less(y[r], origin[last])
             if is_plain:  # counts are exact
                 totals[0].hi += 1
                 totals[last + 1].hi += 1

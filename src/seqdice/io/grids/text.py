@@ -18,8 +18,12 @@ def lines_of(text: TextIO, name: str) -> Iterator[str]:
     """The lines of a file. One that is too long to be a row is refused before it is held whole."""
     while line := text.readline(LONGEST_ROW):
         if len(line) == LONGEST_ROW:
-            raise InputError(f"{name}: a line is longer than {LONGEST_ROW:,} characters.")
+            raise too_long(name)
         yield line
+
+
+def too_long(name: str) -> InputError:
+    return InputError(f"{name}: a line is longer than {LONGEST_ROW:,} characters.")
 
 
 def single_spaced(text: str) -> str:

@@ -97,28 +97,35 @@ class Cells:
 
     def labels(self, column: Any, rows: RowNumbers, name: str) -> Labels:
         """A column as labels. `rows` are the numbers of its rows, for an error."""
-        column = plain(column)
-        text = self.text(column, name)
-        if pa.types.is_floating(column.type):
-            text = _without(text, pc.is_nan(column))
-        encoded = pc.dictionary_encode(text)
-        places = np.asarray(encoded.indices.fill_null(-1))
+        encoded = column  # as a text file's plain rows have it
+        if self.reader.has_types or not pa.types.is_dictionary(column.type):
+            column = plain(column)
+            text = self.text(column, name)
+            if pa.types.is_floating(column.type):
+                text = _without(text, pc.is_nan(column))
+            encoded = pc.dictionary_encode(text)
+        indices = encoded.indices
+        places = np.asarray(indices.fill_null(-1) if indices.null_count else indices)
         names = pc.utf8_trim_whitespace(encoded.dictionary)
         is_missing = pc.is_in(names, self._no_label)
-        if not self.reader.has_types:  # the parser knew these words only without spaces around
+        # The parser knew these words only without spaces around.
+        if not self.reader.has_types and names != encoded.dictionary:
             words = pa.array(self._options.unquoted_missing, pa.string())
             is_padded = pc.not_equal(names, encoded.dictionary)
             is_missing = pc.or_(is_missing, pc.and_(is_padded, pc.is_in(names, words)))
-        if (damaged := np.flatnonzero(matches(names, "\ufffd"))).size:
+        content = bytes_of(names)  # in which a search is quicker than compiling a pattern
+        if "\ufffd".encode() in content:
+            damaged = np.flatnonzero(matches(names, "\ufffd"))
             raise InputError(
                 f"{self.place(rows[(places == damaged[0]).argmax()], name)}: "
                 f"{names[damaged[0]].as_py()!r} cannot be read, since the file changes its "
                 "encoding. Save the whole file as UTF-8."
             )
-        # A null's place is −1, which picks the True at the end.
-        places = np.where(np.append(as_mask(is_missing), True)[places], -1, places)
-        # Arrow leaves the quotation marks on a cell that has a space before them.
-        return Labels(places, pc.replace_substring_regex(names, '^"(.*)"$', r"\1").to_pylist())
+        if is_missing.true_count:  # a null's place is −1, which picks the True at the end
+            places = np.where(np.append(as_mask(is_missing), True)[places], -1, places)
+        if b'"' in content:  # Arrow leaves the marks on a cell that has a space before them
+            names = pc.replace_substring_regex(names, '^"(.*)"$', r"\1")
+        return Labels(places, names.to_pylist())
 
     def numbers(self, column: Any, rows: RowNumbers, name: str) -> tuple[Floats, str]:
         """The values, with NaN where the cell is missing; and their unit, if they are not plain."""
@@ -218,6 +225,12 @@ class Cells:
                 thousands = f"^{thousands_pattern(mark)}$"
                 if mark == self.reader.usual_mark or (marked & ~matches(text, thousands)).any():
                     self._proven.add(mark)
+
+    def note_usual_mark(self) -> None:
+        """Remember that numbers had the reader's usual mark, which no error needs to show."""
+        if not self._options.decimal:
+            self._marked.setdefault(self.reader.usual_mark, "")
+            self._proven.add(self.reader.usual_mark)
 
     def check_marks(self) -> None:
         """Refuse a table with both marks, or whose unusual mark might separate thousands."""

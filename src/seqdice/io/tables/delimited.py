@@ -1,29 +1,39 @@
 """CSV and its relatives, a chunk at a time."""
 
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqdice.errors import InputError, import_extra
-from seqdice.io.grids.text import LONGEST_ROW, lines_of, single_spaced
+from seqdice.io.grids.text import LONGEST_ROW, single_spaced
 from seqdice.io.replay import Replayable
 from seqdice.io.tables.arrow import matches, pa, plain
 from seqdice.io.tables.blank_rows import COMMENTS, data_rows
 from seqdice.io.tables.header import Header
+from seqdice.io.tables.line_chunks import line_chunks, tidied
+from seqdice.io.tables.plain_chunks import PlainSplitter
 from seqdice.io.tables.ragged import evened
 from seqdice.io.tables.reader import MOST_NAME_COLUMNS, Batch, Options, Reader, RowNumbers
 from seqdice.io.text import decoded
+from seqdice.parallel import Workers
 
-CHUNK_SIZE = 1 << 22  # characters
+# In bytes or characters. One above the size of the file's buffer is read without a copy.
+CHUNK_SIZE = 6 << 20
 
+_FEW_ROWS = 1 << 16  # bytes, at most
 _END = "\x04"  # starts the row that marks the end of a chunk
 _SHORT = "Read the missing last cells as empty"
 _WIDE_ADVICE = "Name every column, and put quotation marks around a cell that holds the separator."
 _QUOTE_ADVICE = "Delete the mark, or put its cell in quotation marks and write the mark twice."
+
+
+class _Chunk(NamedTuple):
+    data: memoryview  # as `line_chunks` gives them
+    position: int  # as in a `Batch`, and so is the next
+    may_be_last: bool
 
 
 class _Parsed(NamedTuple):
@@ -35,7 +45,7 @@ class _Parsed(NamedTuple):
 
 
 class Delimited(Reader):
-    """A table in a text file. Arrow splits each chunk into cells, which stay text."""
+    """A table in a text file. Arrow splits each chunk that is not plain into cells of text."""
 
     has_types = False
 
@@ -43,6 +53,7 @@ class Delimited(Reader):
         self.name, self.header, self.notes = source.name, header.names, header.notes
         self.size = source.size
         self._source = source
+        self._options = options
         self._separator = header.grid.separator
         self._last_header_row = header.last_row
         self._comment = header.comment
@@ -52,31 +63,79 @@ class Delimited(Reader):
         self.usual_mark = "," if self._separator == ";" else "."
 
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
-        with self._source.open(last_pass) as stream, decoded(stream) as text:
-            lines = lines_of(text, self.name)
-            deque(islice(lines, self._last_header_row.end), maxlen=0)  # skips them
-            first_row = self._last_header_row.number + 1
-            chunk = ""  # whole lines; it doubles until it ends outside quotation marks
-            while more := text.read(max(CHUNK_SIZE, len(chunk))):
-                chunk += more + next(lines, "")
-                batch, row_count = self._batch(chunk, first_row, columns)
-                if batch:
+        return self._batches(columns, last_pass, None)
+
+    def typed_batches(
+        self, numbers: Sequence[int], labels: Sequence[int], last_pass: bool
+    ) -> Iterator[Batch]:
+        mark = self._options.decimal or self.usual_mark
+        splitter = None
+        if mark != self._separator:
+            splitter = PlainSplitter(
+                len(self.header),
+                self._separator,
+                mark,
+                self._missing,
+                numbers=numbers,
+                labels=labels,
+                names=self._name_columns[:MOST_NAME_COLUMNS],
+            )
+        return self._batches([*numbers, *labels], last_pass, splitter)
+
+    def _batches(
+        self, columns: Sequence[int], last_pass: bool, splitter: PlainSplitter | None
+    ) -> Iterator[Batch]:
+        """Threads try each chunk as plain rows. Only here does it show whether it starts a row."""
+
+        def split(chunk: _Chunk) -> tuple[_Chunk, Batch | None]:
+            data = tidied(chunk.data)
+            if self._separator == " ":
+                data = memoryview(single_spaced(str(data, "utf-8")).encode())
+            chunk = chunk._replace(data=data)
+            return chunk, None if splitter is None else splitter.split(data)
+
+        first_row = self._last_header_row.number + 1
+        waiting = ""  # whole lines that end inside quotation marks
+        tried = row_count = 0  # the length that they had when they were last parsed
+        with (
+            Workers(self._options.threads if splitter else 1) as workers,
+            closing(self._chunks(last_pass)) as chunks,
+        ):
+            for chunk, batch in workers.map(split, chunks):
+                if batch is not None and not waiting:
+                    row_count = len(batch.numbers)
+                    batch = batch._replace(numbers=first_row + batch.numbers)
+                else:
+                    waiting += str(chunk.data, "utf-8")
+                    if len(waiting) < 2 * tried and not chunk.may_be_last:  # or time is quadratic
+                        continue
+                    batch, row_count = self._batch(waiting, first_row, columns)
+                if batch is not None:
                     first_row += row_count
-                    chunk = ""
-                    yield batch._replace(position=stream.stored_bytes_read)
-                elif len(chunk) > LONGEST_ROW + CHUNK_SIZE:
+                    waiting, tried = "", 0
+                    yield batch._replace(position=chunk.position, may_be_last=chunk.may_be_last)
+                elif (tried := len(waiting)) > LONGEST_ROW + CHUNK_SIZE:
                     break
-            if chunk:
-                raise InputError(
-                    f"{self.name}, row {first_row + row_count - 1}: a quotation mark is never "
-                    f"closed. {_QUOTE_ADVICE}"
-                )
+        if waiting:
+            raise InputError(
+                f"{self.name}, row {first_row + row_count - 1}: a quotation mark is never "
+                f"closed. {_QUOTE_ADVICE}"
+            )
+
+    def _chunks(self, last_pass: bool) -> Generator[_Chunk, None, None]:
+        """The lines after the header."""
+        with self._source.open(last_pass) as stream, decoded(stream) as text:
+            chunks = line_chunks(text, self.name, self._last_header_row.end, CHUNK_SIZE)
+            data = next(chunks, None)
+            while data is not None:
+                position = stream.stored_bytes_read
+                following = next(chunks, None)
+                yield _Chunk(data, position, following is None or len(following) < _FEW_ROWS)
+                data = following
 
     def _batch(self, chunk: str, first_row: int, chosen: Sequence[int]) -> tuple[Batch | None, int]:
         """The chunk's batch, or None if it ends inside quotation marks; and its number of rows."""
-        if self._separator == " ":
-            chunk = single_spaced(chunk)
-        chunk, comments = self._without_comments(chunk if chunk.endswith("\n") else chunk + "\n")
+        chunk, comments = self._without_comments(chunk)
         data = chunk.encode()
         short = np.empty(0, np.intp)
         try:  # between spaces, nothing shows which of its cells a short row lacks

@@ -48,6 +48,8 @@ class Batch(NamedTuple):
     names: Sequence[Any] = ()  # other columns of text, in which a row may be called a total
     remarks: Mapping[str, RowNumbers] = MappingProxyType({})  # each with its rows, for a `Report`
     position: int = 0  # the table's stored bytes that have been gone through, with these rows
+    has_usual_mark: bool = False  # in numbers that the reader has converted itself
+    may_be_last: bool = True  # or else many rows are known to follow
 
 
 class Reader:
@@ -65,6 +67,12 @@ class Reader:
     def batches(self, columns: Sequence[int], last_pass: bool) -> Iterator[Batch]:
         """The rows from the start, less those that are blank. A pipe is kept until `last_pass`."""
         raise NotImplementedError
+
+    def typed_batches(
+        self, numbers: Sequence[int], labels: Sequence[int], last_pass: bool
+    ) -> Iterator[Batch]:
+        """`batches` of both kinds of column, in which the first may have been made numbers."""
+        return self.batches([*numbers, *labels], last_pass)
 
     def find_column(self, name: str) -> int:
         """A column's place in the header, by its exact name, or else ignoring case and spacing."""

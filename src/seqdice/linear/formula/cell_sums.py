@@ -117,21 +117,21 @@ class CellSums:
 
 
 def _empty(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByCell]:
-    """The cell of each row, from 0 up; and zeros for each cell that has a row."""
+    """The cell of each row, from 0 up; and zeros for the cells, which are no more than the rows."""
     length = len(next(iter(labels.values())))
     counts = [int(numbers.max()) + 1 for numbers in labels.values()]
-    if math.prod(counts) <= 4 * length:
-        cells = np.ravel_multi_index(tuple(labels.values()), counts)
-        examples = np.full(math.prod(counts), -1)
-        examples[cells] = np.arange(length)
-        if not (is_filled := examples >= 0).all():
-            cells, examples = (is_filled.cumsum() - 1)[cells], examples[is_filled]
-    else:  # most cells are empty, so sort
+    if math.prod(counts) <= length:
+        cells, *others = labels.values()
+        for numbers, count in zip(others, counts[1:], strict=True):
+            cells = cells * count + numbers
+        of_cells = list(np.indices(counts).reshape(len(counts), -1))
+    else:  # only the cells that have a row, which takes a sort
         cells = np.zeros(length, np.int64)
         for numbers, count in zip(labels.values(), counts, strict=True):
             _, examples, cells = np.unique(cells * count + numbers, True, True)
-    of_cells = {factor: numbers[examples] for factor, numbers in labels.items()}
-    return cells, ByCell(of_cells, np.zeros((len(examples), columns, 2)))
+        of_cells = [numbers[examples] for numbers in labels.values()]
+    sums = np.zeros((len(of_cells[0]), columns, 2))
+    return cells, ByCell(dict(zip(labels, of_cells, strict=True)), sums)
 
 
 def _merged(terms: Sequence[ByCell]) -> ByCell:

@@ -29,10 +29,11 @@ class LabelNumbers:
     def of(self, labels: Labels) -> NDArray[np.int64]:
         """For each row of a batch in which none is missing."""
         known = self._numbers
-        occurring = np.flatnonzero(np.bincount(labels.places)).tolist()
+        places = labels.places.astype(np.intp)
+        occurring = np.flatnonzero(np.bincount(places)).tolist()
         numbers = np.zeros(len(labels.names), np.int64)
         numbers[occurring] = [known.setdefault(labels.names[at], len(known)) for at in occurring]
-        return numbers[labels.places]
+        return numbers.take(places)
 
 
 def _grouped(labels: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:

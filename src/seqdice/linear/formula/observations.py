@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from seqdice.io.tables.cells import Cells, Labels
 from seqdice.io.tables.reader import Batch, Reader, RowNumbers
 from seqdice.linear.formula.expression import Expression, Moments
 from seqdice.linear.formula.levels import level_places
+
+_compiled = lru_cache(1 << 14)(Expression)  # since each batch needs them
 
 
 class Needs(NamedTuple):
@@ -48,7 +51,8 @@ class Needs(NamedTuple):
 
     def batches(self, reader: Reader, last_pass: bool) -> Iterator[Batch]:
         """A table's batches, with the columns of numbers and then those of labels."""
-        return reader.batches(list(map(reader.find_column, self.numbers + self.labels)), last_pass)
+        numbers, labels = (list(map(reader.find_column, names)) for names in self[:2])
+        return reader.typed_batches(numbers, labels, last_pass)
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Observations:
     @classmethod
     def of(cls, batch: Batch, needs: Needs, cells: Cells) -> "Observations":
         """Read one of `needs.batches`."""
+        if batch.has_usual_mark:
+            cells.note_usual_mark()
         columns = iter(batch.columns)
         numbers, units = {}, {}
         for name in needs.numbers:
@@ -122,7 +128,7 @@ class Observations:
 
     def evaluate(self, text: str, moments: Moments) -> Floats:
         """An expression's value in each row, which must be finite."""
-        values = Expression(text).evaluate(self.numbers, moments, self.labels)
+        values = _compiled(text).evaluate(self.numbers, moments, self.labels)
         values = np.broadcast_to(values, len(self.rows))
         self.require(np.isfinite(values), text, values, "is not finite")
         return values

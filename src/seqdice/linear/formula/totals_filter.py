@@ -70,9 +70,12 @@ class TotalsFilter:
         length = len(batch.numbers)
         start = self._rows_seen
         self._rows_seen += length
+        if start >= _FIRST_ROWS and not self._named_count and not batch.may_be_last:
+            return {}
         texts = [column for column in (*batch.names, *batch.columns) if is_text(column)]
         top = slice(0, min(max(_FIRST_ROWS - start, 0), length))
-        found = _search(texts, slice(max(length - _LAST_ROWS, 0), length), _EITHER_NAME)
+        last_rows = _LAST_ROWS if batch.may_be_last else 0
+        found = _search(texts, slice(max(length - last_rows, 0), length), _EITHER_NAME)
         has_totals = self._named_count > 0 or any(map(is_total_name, found.values()))
         if self._named_count < _MOST_HELD and (has_totals or _search(texts, top, TOTAL_NAME)):
             # A row of totals may also have a cell such as N, which must not hide its name.
