@@ -126,7 +126,11 @@ def test_many_levels_are_refused_before_the_table_ends():
     steps = []
     with pytest.raises(sd.InputError, match="at least 999 terms needs 96\\.2 MB of memory"):
         sd.fit_table(
-            DATA, "y ~ C(x, Sum)", max_memory=10**7, threads=1, progress=lambda *at: steps.append(at)
+            DATA,
+            "y ~ C(x, Sum)",
+            max_memory=10**7,
+            threads=1,
+            progress=lambda *at: steps.append(at),
         )
     assert len(steps) == 2
 
