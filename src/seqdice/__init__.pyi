@@ -62,6 +62,7 @@ from seqdice.linear.f_tests import FTest as FTest
 from seqdice.linear.f_tests import LackOfFit as LackOfFit
 from seqdice.linear.fit import LinearFit as LinearFit
 from seqdice.linear.formula.fit_table import fit_table as fit_table
+from seqdice.linear.formula.predictions import prediction_batches as prediction_batches
 from seqdice.linear.formula.table_fit import TableFit as TableFit
 from seqdice.markov.background import read_background as read_background
 from seqdice.markov.background import write_background as write_background

@@ -41,6 +41,7 @@ COMMANDS = {
     "cluster": "cluster records with a mixture of Markov chains",
     "segment": "segment sequences with a hidden Markov model",
     "fit": "fit a formula to a table by least squares",
+    "predict": "apply a saved fit to new rows, or read unknowns off its curve",
 }
 
 

@@ -285,6 +285,30 @@ def em_settings(args: Namespace) -> dict[str, Any]:
     return given | {"rng": args.seed}
 
 
+def add_table_reading(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--decimal", choices=".,", metavar="MARK", help=". or , where the table leaves it open"
+    )
+    parser.add_argument(
+        "--sheet", help="of a workbook (default: the first visible one with the columns)"
+    )
+
+
+def add_level(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--level", type=probability, default=0.95, help="of intervals (default: 0.95)"
+    )
+
+
+def add_replicates(parser: Any) -> None:
+    parser.add_argument(
+        "--replicates",
+        type=at_least(1),
+        metavar="N",
+        help="each reading is the mean of so many (default: 1)",
+    )
+
+
 def add_penalty(parser: ArgumentParser, fit: Callable[..., Any], shown: str) -> None:
     """With the defaults of the function `fit`. `shown` stands for that of the penalty."""
     parser.add_argument(

@@ -24,7 +24,8 @@ from seqdice.notes import note
 from seqdice.parallel import slices
 from seqdice.table import Table
 
-_READINGS_AT_ONCE = 4096
+_READINGS_AT_ONCE = 1 << 14
+_CURVES_AT_ONCE = 256
 _ON_THE_EDGE = 1e-9  # of the range, so that rounding puts no standard outside it
 
 
@@ -103,9 +104,12 @@ def inverse_table(curve: Curve, y: Floats, replicates: Floats, level: float) -> 
     if not curve.standards.low < curve.standards.high:
         raise InputError("The standards all have one x, so there is no curve to read.")
     quantile = curve.covariance.quantile(level)
-    parts = slices(len(y), _READINGS_AT_ONCE) or [slice(0, 0)]
+    at_once = _READINGS_AT_ONCE if curve.is_shared else _CURVES_AT_ONCE
+    parts = slices(len(y), at_once) or [slice(0, 0)]
     numbers = np.arange(len(y))
-    table = Table.joined(_read(curve, y, replicates, numbers[part], quantile) for part in parts)
+    table = Table.joined(
+        _read(curve, y[part], replicates[part], numbers[part], quantile) for part in parts
+    )
     flags, counts = np.unique(table["flag"][table["flag"] != ""], return_counts=True)
     if len(flags):
         shown = ", ".join(map("{} ({:,})".format, flags, counts))
@@ -120,7 +124,6 @@ def inverse_table(curve: Curve, y: Floats, replicates: Floats, level: float) -> 
 
 def _read(curve: Curve, y: Floats, replicates: Floats, readings: Places, quantile: float) -> Table:
     low, high, _ = curve.standards
-    y = y[readings]
     grid = curve.standards.grid()
     curves = readings[:1] if curve.is_shared else readings
     heights = curve.values(np.tile(grid, len(curves)), np.repeat(curves, len(grid)))
@@ -136,7 +139,7 @@ def _read(curve: Curve, y: Floats, replicates: Floats, readings: Places, quantil
     step = (right - left) / 1000
     slope, slope_error = curve.slopes(x[solved] - step, x[solved] + step, theirs)
     is_flat[solved] = np.abs(slope) <= quantile * slope_error
-    weights = replicates[theirs] * curve.weight_at(x[solved], theirs)
+    weights = replicates[solved] * curve.weight_at(x[solved], theirs)
     with np.errstate(divide="ignore"):
         stderr[solved] = curve.spread(x[solved], theirs, weights) / np.abs(slope)
 
@@ -158,15 +161,16 @@ def _read(curve: Curve, y: Floats, replicates: Floats, readings: Places, quantil
 def _crossed_cells(heights: Floats, y: Floats, is_inside: NDArray[np.bool_]) -> tuple[Any, Any]:
     """The first cell of the grid in which the curve reaches each y, and how many there are.
 
-    Beyond the standards, a curve counts only for as long as it keeps its direction; and there only
-    if no cell within them has the reading.
+    Beyond the standards, a curve counts only for as long as it keeps the direction that it has
+    across them; and there only if no cell within them has the reading.
     """
     first, last = np.flatnonzero(is_inside)[[0, -1]]
     directions = np.sign(np.diff(heights))
     is_usable = np.abs(directions) == 1
-    for end, outwards in (first, slice(first, None, -1)), (last, slice(last, None)):
-        keeps_on = directions[:, outwards] == directions[:, [end]]
-        is_usable[:, outwards] &= np.logical_and.accumulate(keeps_on, axis=1)
+    overall = np.sign(heights[:, [last + 1]] - heights[:, [first]])
+    for outwards in slice(first, None, -1), slice(last, None):
+        keeps_on = np.logical_and.accumulate(directions[:, outwards] == overall, axis=1)
+        is_usable[:, outwards] &= keeps_on | is_inside[outwards]
     # A cell has its lower end, so that a reading on the grid is in only one.
     is_above = heights > y[:, None]
     crosses = (is_above[:, 1:] != is_above[:, :-1]) & is_usable
@@ -226,7 +230,7 @@ def limits_of(
         raise InputError("The limits of a weighted fit need the weight of a blank. Pass weights.")
     noise = math.copysign(curve.spread(zero, first, weights_at(zero))[0], slope)
     signals = blank + noise * np.array([t_alpha, t_alpha + t_beta])
-    decision, detection = _read(curve, signals, np.ones(2), np.arange(2), t_both)["x"].tolist()
+    decision, detection = _read(curve, signals, np.ones(2), first.repeat(2), t_both)["x"].tolist()
 
     def surplus(x: Floats) -> Floats:
         """Of x over k times the reach of its interval."""

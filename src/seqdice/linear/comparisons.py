@@ -1,5 +1,6 @@
 """Tables of linear functions of a fit: contrasts, means, and the pairs of those means."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,14 +17,17 @@ from seqdice.table import Table
 
 MOST_COMPARED = 500  # levels
 
-Contrast = Mapping[str, float]
+Contrast = Mapping[str, float] | str
+
+_WEIGHT = r"\s*([-+]?)\s*(?:(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*\*\s*)?"
 
 
 def contrast_table(
-    estimator: Estimator, covariance: Covariance, contrasts: Sequence[Contrast], level: float
+    estimator: Estimator, covariance: Covariance, given: Sequence[Contrast], level: float
 ) -> Table:
     """Refuses a contrast that the data cannot identify."""
     terms = estimator.design.terms
+    contrasts = [_parsed(each, terms) if isinstance(each, str) else each for each in given]
     places = {term: place for place, term in enumerate(terms)}
     weights = np.zeros((len(contrasts), len(terms)))
     for row, contrast in zip(weights, contrasts, strict=True):
@@ -47,7 +51,25 @@ def contrast_table(
     return Table(contrast=names, estimate=values, stderr=stderr, t=t, p=covariance.p(t), **interval)
 
 
-def _spelled(contrast: Contrast) -> str:
+def _parsed(text: str, terms: Sequence[str]) -> dict[str, float]:
+    """The inverse of `_spelled`. A term may hold signs, so the longest that fits wins."""
+    named = sorted((term for term in terms if term in text), key=len, reverse=True)
+    pattern = re.compile(rf"{_WEIGHT}({'|'.join(map(re.escape, named))})\s*(?=[-+]|$)")
+    weights: dict[str, float] = {}
+    at = 0
+    while at < len(text):
+        if not named or not (found := pattern.match(text, at)):
+            raise InputError(
+                f"Cannot read the contrast {text!r} from {text[at:]!r} on. Write a sum such as "
+                f'"a - 0.5*b" of these terms: {abridged(terms, 12)}.'
+            )
+        sign, size, term = found.groups()
+        weights[term] = weights.get(term, 0) + float(f"{sign}{size or 1}")
+        at = found.end()
+    return weights
+
+
+def _spelled(contrast: Mapping[str, float]) -> str:
     """Such as "a - 0.5*b"."""
     text = ""
     for term, weight in contrast.items():

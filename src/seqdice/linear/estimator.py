@@ -91,7 +91,10 @@ class Estimator:
     def of_coefficients(self, weights: csr_array) -> Estimates:
         """Σ weight · coefficient, for each row of weights."""
         padded = np.pad(weights.toarray(), [(0, 0), (self._first, 0)])
-        return self.of_centred(self.shifted(padded))
+        columns = self.shifted(padded)
+        typical = self.gram.norms[:-1] / np.sqrt(self.gram.weight)
+        sizes = np.abs(columns) / np.where(typical > 0, typical, 1)
+        return self.of_centred(columns, np.minimum(sizes.max(axis=1), 1))
 
     @np.errstate(over="ignore", invalid="ignore")
     def centred(self, inputs: Floats) -> Floats:
@@ -117,8 +120,8 @@ class Estimator:
         return np.ascontiguousarray((residuals[kept] / lengths[kept, None]).T)
 
     @np.errstate(over="ignore", invalid="ignore")  # a row that overflows is not known
-    def of_centred(self, columns: Any) -> Estimates:
-        """For rows as `centred` or `shifted` gives them."""
+    def of_centred(self, columns: Any, sizes: Any = 1) -> Estimates:
+        """For rows as `centred` or `shifted` gives them, of these `sizes` beside a row of data."""
         solution = self.solution
         constants = columns @ np.eye(1, columns.shape[1])[0]
         values = constants * solution.origin[-1] + columns @ solution.centred_coef
@@ -129,7 +132,9 @@ class Estimator:
         # rounding of both lets one tell. A constant that is not kept is merely not in the model.
         null = solution.residuals[1:][~solution.kept[1:]]
         slack = (SUM_NOISE + DATA_NOISE) * abs(columns) @ np.abs(null).T
-        slack += np.outer(lengths + 1 / np.sqrt(self.gram.weight), np.abs(null) @ solution.noise)
+        slack += np.outer(
+            lengths + sizes / np.sqrt(self.gram.weight), np.abs(null) @ solution.noise
+        )
         breaks_a_relation = (np.abs(columns @ null.T) > 8 * slack).any(axis=1)
         return Estimates(values, whitened, np.isfinite(lengths) & ~breaks_a_relation)
 

@@ -1,12 +1,19 @@
 """Fit a formula to a table by least squares, with intervals and the lack-of-fit test.
 
-Example:
+Examples:
+  seqdice fit standards.csv "signal ~ dose" --inverse 15 90 --limits -o curve.npz
+  seqdice fit trial.csv "yield ~ variety * soil" --anova --pairs variety --errors HC3
   seqdice fit calibration.csv "signal ~ dose + C(batch)" --degree 2 --plot fit.png
 """
 
 import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import seqdice as sd
 from seqdice.cli import options, output
@@ -27,11 +34,25 @@ def configure(parser: ArgumentParser) -> None:
         "--weights", metavar="COLUMN", help='inverse variances: a column, or such as "1/sd**2"'
     )
     parser.add_argument(
-        "--level", type=options.probability, default=0.95, help="of intervals (default: 0.95)"
+        "--errors",
+        type=lambda text: text.replace("hc", "HC"),
+        choices=["classical", "HC0", "HC1", "HC2", "HC3"],
+        default="classical",
+        help="HC3 stays true if the rows differ in variance (default: classical)",
     )
     parser.add_argument(
-        "--decimal", choices=".,", metavar="MARK", help=". or , where the table leaves it open"
+        "--cluster", metavar="COLUMN", help="errors for rows that are dependent within its labels"
     )
+    parser.add_argument(
+        "--ridge",
+        type=lambda text: text if text.isalpha() else options.amount(text),
+        default=0,
+        metavar="PENALTY",
+        help="a number, or auto or gcv to choose one; there are then no tests",
+    )
+    options.add_level(parser)
+    _add_analyses(parser.add_argument_group("analyses"))
+    options.add_table_reading(parser)
     parser.add_argument(
         "--missing",
         action="extend",
@@ -39,9 +60,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar="WORDS",
         help="that mark a missing value, with commas between, such as Undetermined,-999; "
         "'' keeps NA as a label",
-    )
-    parser.add_argument(
-        "--sheet", help="of a workbook (default: the first visible one with the columns)"
     )
     options.add_whole_number(
         parser,
@@ -57,21 +75,110 @@ def configure(parser: ArgumentParser) -> None:
     options.add_plot(parser, "the data, the curve, its bands and the residuals")
 
 
+def _add_analyses(group: Any) -> None:
+    group.add_argument(
+        "--anova",
+        nargs="?",
+        type=int,
+        choices=[1, 2, 3],
+        const=2,
+        metavar="TYPE",
+        help="the analysis of variance of type 1, 2 or 3 (default: 2)",
+    )
+    group.add_argument(
+        "--means", action="append", metavar="FACTOR", help="the marginal mean of each level"
+    )
+    group.add_argument(
+        "--pairs", action="append", metavar="FACTOR", help="Tukey's comparisons of those means"
+    )
+    group.add_argument(
+        "--contrast", action="append", metavar="SUM", help='of terms, such as "g[T.b] - g[T.c]"'
+    )
+    group.add_argument(
+        "--inverse",
+        action="extend",
+        nargs="+",
+        type=float,
+        metavar="Y",
+        help="read off the unknowns that have these values of the formula's left side",
+    )
+    group.add_argument(
+        "--limits", action="store_true", help="of decision, detection and quantification"
+    )
+    options.add_replicates(group)
+    group.add_argument(
+        "--diagnostics", metavar="FILE", help="write each row's residual, leverage and influence"
+    )
+
+
 def _words(text: str) -> list[str]:
     """A comma between digits may be a decimal mark, and a word may have a comma of its own."""
     return list(dict.fromkeys([text, *re.split(r"(?<!\d),|,(?!\d)", text)]))
 
 
 def run(args: Namespace) -> None:
-    output.check(args, args.files)
-    names = ("weights", "degree", "decimal", "missing", "sheet", "max_distinct", "threads")
-    settings = options.picked(args, *names, "max_memory")
+    output.check(args, args.files, diagnostics=None)
+    if not (args.inverse or args.limits):
+        options.refuse(args, "a fit without --inverse or --limits", "replicates")
+    is_stream = [path == "-" or Path(path).is_fifo() for path in args.files]
+    if args.diagnostics and any(is_stream):
+        args.parser.error("--diagnostics reads the table again, so save the pipe to a file first")
+    reading = options.picked(args, "decimal", "missing", "sheet", "threads", "max_memory")
+    model = options.picked(args, "weights", "degree", "errors", "cluster", "ridge", "max_distinct")
     with options.executor(args) as executor, options.progress_bar() as progress:
         fit = sd.fit_table(
-            args.files, args.formula, executor=executor, progress=progress, **settings
+            args.files,
+            args.formula,
+            influence=True if args.diagnostics else None,
+            executor=executor,
+            progress=progress,
+            **model,
+            **reading,
         )
+    if output.names_archive(args.output):  # first, so that an analysis that fails loses no fit
+        fit.save(args.output)
+    analyses = list(_analyses(fit, args))
+    if args.diagnostics:
+        with output.destination(args.diagnostics) as file:
+            sd.write_table(fit.diagnostic_batches(args.files), file)
     output.write_plot(args.plot, "least_squares", fit, level=args.level)
-    output.report(args, fit, _facts(fit, args.level) if args.json else fit.summary(args.level))
+    if args.json:
+        facts = _facts(fit, args.level) | {key: table for key, _, table in analyses}
+        if fit.influential:
+            facts["influential"] = fit.influential
+        output.write_json(facts, args.output)
+    else:
+        texts = (f"{heading}\n{_as_text(table)}" for _, heading, table in analyses)
+        output.write_text("\n\n".join([fit.summary(args.level), *texts]), args.output)
+
+
+def _analyses(fit: sd.TableFit, args: Namespace) -> Iterator[tuple[str, str, sd.Table]]:
+    """Each one's key in JSON, its heading, and its table."""
+    level, replicates = args.level, args.replicates or 1
+    if args.anova:
+        yield "anova", f"Analysis of variance, type {args.anova}", fit.anova(args.anova)
+    for key, heading, method in (
+        ("means", "Marginal means", fit.means),
+        ("pairs", "Tukey's comparisons", fit.pairs),
+    ):
+        if factors := getattr(args, key):
+            tables = [method(factor, level) for factor in factors]
+            names = np.repeat(np.array(factors, object), list(map(len, tables)))
+            yield key, heading, sd.Table(factor=names, **sd.Table.joined(tables).to_dict())
+    if args.contrast:
+        yield "contrasts", "Contrasts", fit.contrast(args.contrast, level)
+    if args.inverse:
+        found = fit.inverse(args.inverse, replicates, level)
+        heading = f"Unknowns, from readings y of {output.one_line(fit.response)}"
+        yield "inverse", heading, sd.Table(y=args.inverse, **found.to_dict())
+    if args.limits:
+        limits = asdict(fit.detection_limits(1 - level, replicates=replicates))
+        heading = f"Limits, with {100 * (1 - level):g}% of errors of each kind"
+        yield "limits", heading, sd.Table(**{name: [x] for name, x in limits.items()})
+
+
+def _as_text(table: sd.Table) -> str:
+    return table.to_text(t=".4g", f=".5g", p=".3g")
 
 
 def _facts(fit: sd.TableFit, level: float) -> dict[str, Any]:
@@ -87,6 +194,7 @@ def _facts(fit: sd.TableFit, level: float) -> dict[str, Any]:
         "conf_int": fit.conf_int(level),
         "level": level,
         **options.picked(fit, *scalars, "log_likelihood", "aic", "bic"),
+        **options.picked(fit, "errors", "clusters", "ridge", "effective_df"),
         "notes": fit.notes,
         "units": fit.units,
         "lack_of_fit": None if test.reason else options.picked(test, *tested),

@@ -21,6 +21,7 @@ from seqdice.io.spellings import folded
 from seqdice.linear.anova import Effect
 from seqdice.linear.estimator import Places
 from seqdice.linear.formula.encoding import Encoding
+from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.factors import Factor
 from seqdice.linear.statistic import Design
 from seqdice.notes import abridged
@@ -75,18 +76,31 @@ class Effects:
             blocks.append(self._weights(weightings, scales))
         return csr_array(vstack(blocks))
 
-    def means(self, name: str, values: Mapping[str, float]) -> tuple[list[str], csr_array]:
-        """The cells of one factor or of a:b, and their means' weights on the coefficients.
+    def means(self, name: str, columns: Mapping[str, float]) -> tuple[list[str], csr_array, float]:
+        """The cells of one factor or of a:b, their means as weights, and the mean offset.
 
-        `values` are those of the numeric factors, by name.
+        `columns` has the mean of each predictor of numbers.
         """
+        encoding = self._encoding
+
+        def at_means(text: str) -> float:
+            expression = Expression(text)
+            if expression.label_tests or not set(expression.columns) <= set(columns):
+                raise InputError(
+                    f"{text} has no value at the means of the numbers that were saved."
+                )
+            return float(expression.evaluate(columns, encoding.moments))
+
+        numeric = (f for f in encoding.factors if f not in encoding.levels)
+        values = {f.label: at_means(f.expression) for f in numeric if f.multiplied == [f.label]}
         factors = self._factors_named(name)
         levels = [self._encoding.levels[factor] for factor in factors]
         weightings = {f: eye_array(len(each)) for f, each in zip(factors, levels, strict=True)}
         scales = [
             math.prod(map(values.__getitem__, each.numbers.elements())) for each in self._pieces
         ]
-        return list(map(":".join, product(*levels))), self._weights(weightings, scales)
+        cells = list(map(":".join, product(*levels)))
+        return cells, self._weights(weightings, scales), sum(map(at_means, encoding.offsets))
 
     def _factors_named(self, name: str) -> list[Factor]:
         known = {folded(f.column or f.label): f for f in self._encoding.levels}

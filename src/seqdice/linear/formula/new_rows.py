@@ -1,7 +1,8 @@
-"""Applying a formula's fit to rows that it was not fitted to, forwards and backwards."""
+"""Reading rows that a formula's fit is applied to."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,12 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.spellings import folded
 from seqdice.io.tables.cells import TRUTH, Cells
+from seqdice.io.tables.in_memory import Frame
 from seqdice.io.tables.reader import Options, Reader
-from seqdice.linear.calibration import Curve, Standards
-from seqdice.linear.covariance import Covariance
-from seqdice.linear.estimator import Estimates, Estimator, Places
-from seqdice.linear.formula.encoding import Encoding
 from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.observations import Needs, Observations
-from seqdice.linear.rows import Rows
+from seqdice.linear.formula.sources import as_frame, opened
+from seqdice.notes import note
 
 
 def every_row(
@@ -64,57 +63,27 @@ def weights_of(data: Observations, expression: str) -> Floats:
         return np.where(weights >= 0, np.minimum(weights, np.finfo(float).max), np.nan)
 
 
-@dataclass(frozen=True)
-class CurveOfColumn:
-    """A fit as a function of one column, with the others as each reading has them."""
-
-    estimator: Estimator
-    encoding: Encoding
-    column: str
-    readings: Observations
-
-    def curve(self, standards: Standards, covariance: Covariance, weights: Floats | str) -> Curve:
-        """`weights` are those of the readings, or the expression for them."""
-
-        def weight_at(x: Floats, numbers: Places) -> Floats:
-            if isinstance(weights, str):
-                return weights_of(self._with(x, numbers), weights)
-            return weights[numbers]
-
-        is_shared = self.encoding.needs.columns == [self.column]
-        return Curve(self._at, weight_at, standards, covariance, is_shared)
-
-    def _with(self, x: Floats, numbers: Places) -> Observations:
-        data = self.readings.taken(numbers)
-        return replace(data, numbers={**data.numbers, self.column: x})
-
-    def _at(self, x: Floats, numbers: Places) -> Estimates:
-        data, encoding = self._with(x, numbers), self.encoding
-        is_defined = np.ones(len(x), bool)
-        for text in encoding.expressions:
-            is_defined &= np.isfinite(
-                Expression(text).evaluate(data.numbers, encoding.moments, data.labels)
-            )
-        is_defined[is_defined] = encoding.has_known_levels(data.where(is_defined))
-        if not is_defined.any():
-            nothing = np.zeros((len(x), self.estimator.whitened_coef.shape[1]))
-            return Estimates(np.full(len(x), np.nan), nothing, is_defined)
-        # A row that is not defined takes another's place, and is marked.
-        data = data.taken(np.where(is_defined, np.arange(len(x)), is_defined.argmax()))
-        found = self.estimator.at_rows(Rows(encoding.matrix(data), "X"), slice(0, len(x)))
-        return Estimates(
-            found.values + encoding.offset(data), found.whitened, found.is_known & is_defined
-        )
+def with_weights(needs: Needs, weights: str, header: Sequence[str], solved_for: str = "") -> Needs:
+    """With the columns of an expression for weights, if the header has all but one `solved_for`."""
+    if not weights:
+        return needs
+    more = Needs.of([weights])
+    if has_columns([*header, solved_for], weights):
+        return needs.joined(more).without(solved_for)
+    note(
+        f"{'Errors' if solved_for else 'Prediction intervals'} are NaN: the weights need "
+        f"{', '.join(more.columns)}. Add that to the new rows, or pass weights=."
+    )
+    return needs
 
 
-def before_function(
-    guess: Standards, expression: str, column: str, encoding: Encoding
-) -> Standards:
-    """The positive values of a column for which an expression such as log(x) is in this range."""
-    x = np.geomspace(1e-30, 1e30, 60_000)
-    values = Expression(expression).evaluate({column: x}, encoding.moments)
-    with np.errstate(invalid="ignore"):
-        inside = x[(values >= guess.low) & (values <= guess.high)]
-    if len(inside) < 2:
-        raise InputError(f"This fit was saved without the range of {column!r}. Fit it again.")
-    return guess._replace(low=inside[0], high=inside[-1])
+def reader_of(X: Any, columns: Sequence[str], options: Options, stack: ExitStack) -> Reader:
+    """Of new rows with these columns. If there is only one, it may be given bare."""
+    is_name = isinstance(X, str) and (X == "-" or os.path.exists(X))  # and not a single label
+    if table := X if is_name or isinstance(X, os.PathLike) else as_frame(X):
+        return opened(table, columns, options, stack)[0]
+    if len(columns) > 1:
+        raise InputError(f"Pass a data frame or a mapping with the columns {', '.join(columns)}.")
+    if np.shape(X)[1:] not in ((), (1,)):
+        raise InputError(f"X must be one column; got shape {np.shape(X)}.")
+    return Frame({columns[0] if columns else "": np.ravel(X)})

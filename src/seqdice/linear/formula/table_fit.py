@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
 from itertools import repeat
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,11 +15,10 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents
 from seqdice.io.spellings import folded
-from seqdice.io.tables.in_memory import Frame, indexes_differ
-from seqdice.io.tables.reader import Options, Reader
+from seqdice.io.tables.in_memory import indexes_differ
 from seqdice.labels import require_same_rows
 from seqdice.linear.anova import Effect
-from seqdice.linear.calibration import Curve, Standards, as_readings, as_replicates, inverse_table
+from seqdice.linear.calibration import Curve, as_readings, as_replicates, inverse_table
 from seqdice.linear.comparisons import means_table, pairs_table
 from seqdice.linear.covariance import dense
 from seqdice.linear.f_tests import LackOfFit
@@ -27,14 +26,14 @@ from seqdice.linear.fit import LinearFit
 from seqdice.linear.formula.accumulation import sampled_rows
 from seqdice.linear.formula.effects import Effects
 from seqdice.linear.formula.encoding import Encoding
-from seqdice.linear.formula.expression import Expression
+from seqdice.linear.formula.inversion import Inversion, calibrated_column
 from seqdice.linear.formula.new_rows import (
-    CurveOfColumn,
-    before_function,
     check_units,
     every_row,
     has_columns,
+    reader_of,
     weights_of,
+    with_weights,
 )
 from seqdice.linear.formula.observations import Needs, Observations
 from seqdice.linear.formula.origin import Origin
@@ -47,7 +46,7 @@ from seqdice.linear.ridge import Ridge, saved_ridge
 from seqdice.linear.rows import prediction_weights
 from seqdice.linear.sample import spaced_rows
 from seqdice.linear.statistic import Statistic
-from seqdice.notes import note, printable
+from seqdice.notes import printable
 from seqdice.table import Table
 
 _MOST_TERMS_TO_SPAN = 1000  # well below the rows of a sample
@@ -146,11 +145,11 @@ class TableFit(LinearFit):
         """
         needs = self._encoding.needs
         with ExitStack() as stack:
-            reader = self._reader(X, needs.columns, self._origin.options(), stack)
+            reader = reader_of(X, needs.columns, self._origin.options(), stack)
             if indexes_differ([getattr(reader, "series", None), weights]):
                 raise InputError("X and weights have different indexes. Pass weights.loc[X.index].")
             if weights is None:
-                needs = self._with_weights(needs, reader.header, "Prediction intervals are")
+                needs = with_weights(needs, self._origin.weights, reader.header)
             batches = [data for data, _ in every_row(reader, needs, self._origin.options())]
         if not batches:
             return Table(**dict.fromkeys(self._PREDICTED, np.empty(0)))
@@ -163,7 +162,7 @@ class TableFit(LinearFit):
     def _predicted(self, data: Observations, level: float, weights: Floats | None = None) -> Table:
         check_units(self._origin.units, data)
         if weights is None:
-            weights = weights_of(data, self._weighting)
+            weights = weights_of(data, self._origin.weights or "1")
         is_usable = data.are_complete(self._encoding.needs)
         is_usable[is_usable] = self._encoding.has_known_levels(data.where(is_usable))
         data = data.where(is_usable)
@@ -177,42 +176,9 @@ class TableFit(LinearFit):
         predicted["pi_low"][np.isnan(weights)] = predicted["pi_high"][np.isnan(weights)] = np.nan
         return Table(**predicted)
 
-    @property
-    def _weighting(self) -> str:
-        """The expression for the weights."""
-        return self._origin.weights or "1"
-
     def _has_weights_for(self, columns: Sequence[str]) -> bool:
         """Whether the fit is weighted, and new rows with these columns show their own weights."""
-        return bool(self._origin.weights) and has_columns(columns, self._weighting)
-
-    def _with_weights(
-        self, needs: Needs, header: Sequence[str], what: str, computed: str = ""
-    ) -> Needs:
-        """With the columns of the weights, if there are all but one that is `computed`."""
-        more = Needs.of([self._weighting])
-        if not has_columns([*header, computed], self._weighting):
-            note(
-                f"{what} NaN: the weights need {', '.join(more.columns)}. Add that to the new "
-                "rows, or pass weights=."
-            )
-            return needs
-        return needs.joined(more).without(computed)
-
-    def _reader(self, X: Any, columns: Sequence[str], options: Options, stack: ExitStack) -> Reader:
-        """Of new rows. If they need only one column, that may be given bare."""
-        is_file = isinstance(X, os.PathLike) or (
-            isinstance(X, str) and (X == "-" or os.path.exists(X))
-        )
-        if table := X if is_file else as_frame(X):
-            return opened(table, columns, options, stack)[0]
-        if len(columns) > 1:
-            raise InputError(
-                f"Pass a data frame or a mapping with the columns {', '.join(columns)}."
-            )
-        if np.shape(X)[1:] not in ((), (1,)):
-            raise InputError(f"X must be one column; got shape {np.shape(X)}.")
-        return Frame({columns[0] if columns else "": np.ravel(X)})
+        return bool(self._origin.weights) and has_columns(columns, self._origin.weights)
 
     def inverse(
         self,
@@ -252,166 +218,63 @@ class TableFit(LinearFit):
         (array([  351., 90112.]), array(['', 'above range'], dtype=object))
         """
         require_same_rows(y=y, replicates=replicates, weights=weights)
-        column = self._calibrated(x)
+        inversion = self._inversion(x)
+        weighting = self._origin.weights if weights is None else ""
         is_series = len(getattr(y, "shape", ())) == 1  # whose name makes it no table here
         if table := y if isinstance(y, str | os.PathLike) else not is_series and as_frame(y):
+            options = self._origin.options()
             with ExitStack() as stack:
-                batches = self._readings(
-                    table, column, weights is None, self._origin.options(), stack
+                (reader,) = opened(table, inversion.needs.columns, options, stack)
+                needs = with_weights(inversion.needs, weighting, reader.header, inversion.column)
+                readings = Observations.joined(
+                    [data for data, _ in every_row(reader, needs, options)]
                 )
-                data = Observations.joined([data for data, _ in batches])
-            readings = self._left_sides(data)
+            values = inversion.left_sides(readings)
         else:
-            readings = as_readings(y)
-            data = self._bare_readings(readings, column, weights is None)
-        return self._inverted(data, readings, column, replicates, level, weights)
+            values = as_readings(y)
+            readings = inversion.bare_readings(values)
+            with_weights(inversion.needs, weighting, list(readings.numbers), inversion.column)
+        return self._inverted(inversion, readings, values, replicates, level, weights)
 
-    def _calibrated(self, x: str | None) -> str:
-        """The column that is solved for."""
+    def _inversion(self, x: str | None) -> Inversion:
         self._require_no_ridge("inverse")
-        numbers = self._encoding.needs.numbers
-        chosen = [name for name in numbers if x is None or folded(name) == folded(x)]
-        if len(chosen) != 1:
-            known = ", ".join(numbers) or "none"
-            raise InputError(
-                f"Say which predictor of numbers to solve for, with --solve-for (x= in Python). "
-                f"The formula has {known}."
-            )
-        return chosen[0]
-
-    def _readings(
-        self,
-        table: Any,
-        column: str,
-        with_weights: bool,
-        options: Options,
-        stack: ExitStack,
-        with_text: bool = False,
-    ) -> Iterator[tuple[Observations, dict[str, Any]]]:
-        needs = (
-            Needs.of([self._parsed.response.expression])
-            .joined(self._encoding.needs)
-            .without(column)
+        return Inversion(
+            self._estimator,
+            self._covariance,
+            self._encoding,
+            self._origin,
+            response=self._parsed.response,
+            column=calibrated_column(self._encoding.needs.numbers, x),
+            moments=self._moments,
         )
-        (reader,) = opened(table, needs.columns, options, stack)
-        if with_weights:
-            needs = self._with_weights(needs, reader.header, "Errors are", computed=column)
-        return every_row(reader, needs, options, with_text)
-
-    def _left_sides(self, data: Observations) -> Floats:
-        """NaN where there is none, as for the logarithm of a blank's negative reading."""
-        check_units(self._origin.units, data)
-        response = Expression(self._parsed.response.expression)
-        values = response.evaluate(data.numbers, self._encoding.moments, data.labels)
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def _bare_readings(self, readings: Floats, column: str, with_weights: bool) -> Observations:
-        if others := self._encoding.needs.without(column).columns:
-            raise InputError(
-                f"The curve depends on {', '.join(others)} too. Pass a table with that and "
-                f"{self.response}."
-            )
-        name = self._parsed.response.column
-        numbers = {} if name is None else {name: readings}
-        if with_weights:
-            self._with_weights(Needs([], []), list(numbers), "Errors are", computed=column)
-        return Observations("y", np.arange(len(readings)), numbers, {}, {})
 
     def _inverted(
         self,
-        data: Observations,
+        inversion: Inversion,
+        readings: Observations,
         y: Floats,
-        column: str,
         replicates: Any,
         level: float,
-        weights: Any,
+        weights: Any = None,
     ) -> Table:
-        curve = self._curve_of(data, column, weights)
+        curve = inversion.curve(readings, self._given_weights(weights, len(y)))
         return inverse_table(curve, y, as_replicates(replicates, len(y)), level)
+
+    def _given_weights(self, weights: Any, readings: int) -> Floats | None:
+        """None if they are to come from the fit's expression."""
+        if weights is None and self._origin.weights:
+            return None
+        return self._reading_weights(weights, readings)
 
     def _curve(self, weights: Any, readings: int) -> Curve:
         """For the limits, which are of no reading in particular."""
-        column = self._calibrated(None)
-        if others := self._encoding.needs.without(column).columns:
+        inversion = self._inversion(None)
+        if others := inversion.others.columns:
             raise InputError(
                 f"The limits would depend on {', '.join(others)}. Fit each curve apart."
             )
-        return self._curve_of(Observations("y", np.arange(readings), {}, {}, {}), column, weights)
-
-    def _curve_of(self, data: Observations, column: str, weights: Any) -> Curve:
-        given: Floats | str = self._origin.weights
-        if weights is not None or not given:
-            given = self._reading_weights(weights, len(data.rows))
-        curve = CurveOfColumn(self._estimator, self._encoding, column, data)
-        return curve.curve(self._standards(column), self._covariance, given)
-
-    def _standards(self, column: str) -> Standards:
-        if column in self._origin.ranges:
-            low, _, high = self._origin.ranges[column]
-            return Standards(low, high)
-        # An archive of version 1 has only the sums, of some function of the column.
-        for place, factor in self._encoding.plain_factors.items():
-            if Needs.of([factor.expression]).columns == [column]:
-                guess = Standards.guessed(*self._moments(place))
-                return (
-                    guess
-                    if factor.column
-                    else before_function(guess, factor.expression, column, self._encoding)
-                )
-        raise InputError(f"This fit was saved without the range of {column!r}. Fit it again.")
-
-    def prediction_batches(
-        self,
-        table: Any,
-        level: float = 0.95,
-        *,
-        inverse: bool = False,
-        replicates: int = 1,
-        x: str | None = None,
-        decimal: Literal[".", ","] | None = None,
-        sheet: str | None = None,
-    ) -> Iterator[Table]:
-        """Apply the fit to a table of any size, as ``seqdice predict`` does.
-
-        Parameters
-        ----------
-        table : str, Path, data frame or mapping
-            As for `fit_table`.
-        level : float
-            The coverage of the intervals.
-        inverse : bool
-            Whether to give the results of `inverse`, and not of `predict`.
-        replicates, x
-            As for `inverse`.
-        decimal, sheet
-            As for `fit_table`.
-
-        Yields
-        ------
-        Table
-            Some rows: the table's own columns as text, and then the results. One of its own that
-            has a result's name gets "given_" before it.
-        """
-        options = self._origin.options(decimal, sheet)
-        with ExitStack() as stack:
-            if inverse:
-                column = self._calibrated(x)
-                batches = self._readings(table, column, True, options, stack, with_text=True)
-            else:
-                (reader,) = opened(table, self._encoding.needs.columns, options, stack)
-                needs = self._with_weights(
-                    self._encoding.needs, reader.header, "Prediction intervals are"
-                )
-                batches = every_row(reader, needs, options, with_text=True)
-            for data, texts in batches:
-                if inverse:
-                    found = self._inverted(
-                        data, self._left_sides(data), column, replicates, level, None
-                    )
-                else:
-                    found = self._predicted(data, level)
-                given = {"given_" * (name in found.columns) + name: texts[name] for name in texts}
-                yield Table(**given, **found.to_dict())
+        nothing = Observations("y", np.arange(readings), {}, {}, {})
+        return inversion.curve(nothing, self._given_weights(weights, readings))
 
     @cached_property
     def _parsed(self) -> Formula:
@@ -489,25 +352,11 @@ class TableFit(LinearFit):
 
     def _mean_weights(self, factor: str) -> tuple[list[str], csr_array, float]:
         """The levels, the weights of their means on the coefficients, and the mean offset."""
-        encoding = self._encoding
         means = {name: mean for name, (_, mean, _) in self._origin.ranges.items()}
         if not means:  # in an archive of version 1
-            plain = encoding.plain_factors.items()
+            plain = self._encoding.plain_factors.items()
             means = {f.column: self._moments(place)[0] for place, f in plain if f.column}
-
-        def at_means(text: str) -> float:
-            expression = Expression(text)
-            if expression.label_tests or not set(expression.columns) <= set(means):
-                raise InputError(
-                    f"{text} has no value at the means of the numbers that were saved."
-                )
-            return float(expression.evaluate(means, encoding.moments))
-
-        numeric = [f for f in encoding.factors if f not in encoding.levels]
-        values = {
-            f.multiplied[0]: at_means(f.expression) for f in numeric if len(f.multiplied) == 1
-        }
-        return *self._terms.means(factor, values), sum(map(at_means, encoding.offsets))
+        return self._terms.means(factor, means)
 
     def diagnostics(self, X: Any, y: Any = None, weights: Any = None) -> Table:
         """Read the fitted table again, for the residuals and the influence of its rows.
@@ -550,7 +399,7 @@ class TableFit(LinearFit):
         """
         self._require_no_ridge("diagnostics")
         origin, second = self._origin, self._second_pass
-        needs = Needs.of([second.response, self._weighting], filter(None, [origin.cluster]))
+        needs = Needs.of([second.response, origin.weights or "1"], filter(None, [origin.cluster]))
         wanted = Needs.of([second.response]).joined(self._encoding.needs).columns
         needs = needs.joined(self._encoding.needs)
         options = origin.options(origin.decimal or None, origin.sheet or None)
@@ -573,7 +422,7 @@ class TableFit(LinearFit):
         needs = self._encoding.needs
         if X is not None:
             with ExitStack() as stack:
-                reader = self._reader(X, needs.columns, self._origin.options(), stack)
+                reader = reader_of(X, needs.columns, self._origin.options(), stack)
                 batches = [data for data, _ in every_row(reader, needs, self._origin.options())]
             rows, y, weights = spaced_rows(len(y), y, weights)
             data = Observations.joined(batches).taken(rows)
