@@ -159,5 +159,6 @@ def test_predict_keeps_the_columns_of_the_table(cli, write, tmp_path):
 def test_predict_from_a_released_archive(cli, write, name):
     path = ROOT / f"tests/archives/version_1/{name}.npz"
     (row,) = json.loads(cli("predict", path, write("x,g,n\n3,b,2\n"), "--json").stdout)
-    assert row["pi_high"] == sd.load(path).predict({"x": [3], "g": ["b"], "n": [2]})["pi_high"][0]
+    given = [3] if name == "linear_fit" else {"x": [3], "g": ["b"], "n": [2]}
+    assert row["pi_high"] == sd.load(path).predict(given)["pi_high"][0]
     assert row["pi_high"] > row["mean"]
