@@ -101,6 +101,15 @@ SAVED = {
         lambda: sd.fit_table(ROWS, "y ~ scale(x) + g"),
         lambda own: (own.summary(), own.predict(ROWS)),
     ),
+    "robust": (
+        lambda: sd.fit_table(ROWS, "y ~ x + g", errors="HC3", influence=True),
+        lambda own: (own.summary(), own.anova(), own.pairs("g"), own.inverse(ROWS)),
+    ),
+    "ridge": (lambda: accumulated().solve(ridge=1), lambda own: (own.summary(), own.predict([1.0]))),
+    "absorbed": (
+        lambda: sd.fit_table({"g": [*range(200)] * 2, "y": np.sin(range(400))}, "y ~ C(g)"),
+        lambda own: (own.summary(), own.anova(), own.predict([3])),
+    ),
     "die": (lambda: sd.Die.fit(SITES), lambda own: (own.interval(), own.sample(3))),
     "prior": (
         lambda: sd.DirichletMixture.fit([[1, 2], [9, 0]], 2, starts=1),

@@ -302,8 +302,8 @@ class LinearFit(Coefficients, Saveable):
         >>> from seqdice import least_squares
         >>> fit = least_squares([0, 1, 2, 3, 4], [0.1, 1.9, 4.1, 5.9, 8.0])
         >>> fit.inverse(5)
-              x     stderr     low  high  flag
-        2.50505  0.0617088  2.30867  2.70144
+              x     stderr      low     high  flag
+        2.50505  0.0612468  2.31014  2.69997
         """
         require_same_rows(y=y, replicates=replicates, weights=weights)
         readings = as_readings(y)

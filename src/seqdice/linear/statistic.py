@@ -191,6 +191,8 @@ def _saved_gram(archive: Archive, monomials: Monomials) -> Gram:
     for name in _GRAM_VECTORS:
         getattr(gram, name)[:] = archive.arrays[name]
     gram.saved_rounding[:] = archive.arrays.get("rounding", np.inf)  # not in version 1
+    if not (np.isfinite(gram.sums).all() and np.isfinite([gram.origin, gram.peaks]).all()):
+        raise ValueError("its sums are not finite")
     rows = whole_number(archive.meta["rows"], "rows", 0)
     if np.sign(gram.weight) != np.sign(rows):
         raise ValueError("its rows and their weight disagree")

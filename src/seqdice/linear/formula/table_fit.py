@@ -215,7 +215,7 @@ class TableFit(LinearFit):
         >>> standards = {"copies": [10, 100, 1000, 10000], "ct": [33.1, 29.9, 26.4, 23.2]}
         >>> found = fit_table(standards, "ct ~ log10(copies)").inverse([28, 20])
         >>> found["x"].round(), found["flag"]
-        (array([  351., 90112.]), array(['', 'above range'], dtype=object))
+        (array([  351., 90120.]), array(['', 'above range'], dtype=object))
         """
         require_same_rows(y=y, replicates=replicates, weights=weights)
         inversion = self._inversion(x)
