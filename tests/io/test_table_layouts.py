@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import seqdice as sd
 from seqdice.io.tables import delimited
+from seqdice.linear.formula import totals_filter
 
 ROWS = [["a", 0, 1], ["b", 1, 3], ["c", 2, 2], ["d", 3, 5], ["e", 4, 4]]
 HEADER = ["id", "x", "y"]
@@ -322,3 +323,27 @@ def test_statistics_beside_the_table_name_no_row(grid):
     ]
     fit = sd.fit_table(grid([["g", "y", None, None, None], *rows]), "y ~ g")
     assert (fit.n, fit.notes) == (5, [])
+
+
+def rows_with_totals(subtotal_after=None):
+    lines = [f"s{n},{n % 13},{2 * (n % 13) + n % 2}" for n in range(12_000)]
+    sums = np.cumsum([[n % 13, 2 * (n % 13) + n % 2] for n in range(12_000)], axis=0)
+    if subtotal_after:
+        lines.append("Subtotal,{},{}".format(*sums[-1] - sums[subtotal_after - 1]))
+        lines.insert(subtotal_after, "Subtotal,{},{}".format(*sums[subtotal_after - 1]))
+    return "\n".join(["id,x,y", *lines, "Total,{},{}\n".format(*sums[-1])])
+
+
+def test_a_total_above_chunks_of_blank_rows(write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_SIZE", 4000)
+    monkeypatch.setattr(totals_filter, "_SMALL_TABLE", 0)
+    assert sd.fit_table(write(rows_with_totals() + ",,\n" * 9000), "y ~ x").n == 12_000
+
+
+def test_late_subtotals_are_found_or_refused(write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_SIZE", 4000)
+    path = write(rows_with_totals(subtotal_after=11_000))
+    assert sd.fit_table(path, "y ~ x").n == 12_000
+    monkeypatch.setattr(totals_filter, "_SMALL_TABLE", 0)
+    with pytest.raises(sd.InputError, match="subtotals in the middle"):
+        sd.fit_table(path, "y ~ x")

@@ -132,7 +132,7 @@ def test_many_levels_are_refused_before_the_table_ends():
             threads=1,
             progress=lambda *at: steps.append(at),
         )
-    assert len(steps) == 2
+    assert len(steps) == 3  # of seven
 
 
 def test_two_spellings_of_a_level_count_once():

@@ -23,7 +23,6 @@ from seqdice.parallel import Workers
 # In bytes or characters. One above the size of the file's buffer is read without a copy.
 CHUNK_SIZE = 6 << 20
 
-_FEW_ROWS = 1 << 16  # bytes, at most
 _END = "\x04"  # starts the row that marks the end of a chunk
 _SHORT = "Read the missing last cells as empty"
 _WIDE_ADVICE = "Name every column, and put quotation marks around a cell that holds the separator."
@@ -32,8 +31,7 @@ _QUOTE_ADVICE = "Delete the mark, or put its cell in quotation marks and write t
 
 class _Chunk(NamedTuple):
     data: memoryview  # as `line_chunks` gives them
-    position: int  # as in a `Batch`, and so is the next
-    may_be_last: bool
+    position: int  # as in a `Batch`
 
 
 class _Parsed(NamedTuple):
@@ -95,43 +93,48 @@ class Delimited(Reader):
             return chunk, None if splitter is None else splitter.split(data)
 
         first_row = self._last_header_row.number + 1
-        waiting = ""  # whole lines that end inside quotation marks
-        tried = row_count = 0  # the length that they had when they were last parsed
         with (
             Workers(self._options.threads if splitter else 1) as workers,
             closing(self._chunks(last_pass)) as chunks,
         ):
-            for chunk, batch in workers.map(split, chunks):
-                if batch is not None and not waiting:
-                    row_count = len(batch.numbers)
-                    batch = batch._replace(numbers=first_row + batch.numbers)
+            results = workers.map(split, chunks)
+            for chunk, plain_rows in results:
+                if plain_rows is None:
+                    later = (each for each, _ in results)
+                    batch, row_count = self._whole_rows(chunk, later, first_row, columns)
                 else:
-                    waiting += str(chunk.data, "utf-8")
-                    if len(waiting) < 2 * tried and not chunk.may_be_last:  # or time is quadratic
-                        continue
-                    batch, row_count = self._batch(waiting, first_row, columns)
-                if batch is not None:
-                    first_row += row_count
-                    waiting, tried = "", 0
-                    yield batch._replace(position=chunk.position, may_be_last=chunk.may_be_last)
-                elif (tried := len(waiting)) > LONGEST_ROW + CHUNK_SIZE:
+                    numbers = first_row + plain_rows.numbers
+                    batch = plain_rows._replace(numbers=numbers, position=chunk.position)
+                    row_count = len(numbers)
+                first_row += row_count
+                yield batch
+
+    def _whole_rows(
+        self, first: _Chunk, later: Iterator[_Chunk], first_row: int, columns: Sequence[int]
+    ) -> tuple[Batch, int]:
+        """By Arrow, with as many `later` chunks as it takes to end outside quotation marks."""
+        text, position = str(first.data, "utf-8"), first.position
+        while True:
+            batch, row_count = self._batch(text, first_row, columns)
+            if batch is not None:
+                return batch._replace(position=position), row_count
+            tried = len(text)
+            for chunk in later if tried <= LONGEST_ROW + CHUNK_SIZE else ():
+                text += str(chunk.data, "utf-8")
+                position = chunk.position
+                if len(text) >= 2 * tried:  # or the time would be quadratic
                     break
-        if waiting:
-            raise InputError(
-                f"{self.name}, row {first_row + row_count - 1}: a quotation mark is never "
-                f"closed. {_QUOTE_ADVICE}"
-            )
+            if len(text) == tried:
+                raise InputError(
+                    f"{self.name}, row {first_row + row_count - 1}: a quotation mark is never "
+                    f"closed. {_QUOTE_ADVICE}"
+                )
 
     def _chunks(self, last_pass: bool) -> Generator[_Chunk, None, None]:
         """The lines after the header."""
         with self._source.open(last_pass) as stream, decoded(stream) as text:
-            chunks = line_chunks(text, self.name, self._last_header_row.end, CHUNK_SIZE)
-            data = next(chunks, None)
-            while data is not None:
-                position = stream.stored_bytes_read
-                following = next(chunks, None)
-                yield _Chunk(data, position, following is None or len(following) < _FEW_ROWS)
-                data = following
+            for data in line_chunks(text, self.name, self._last_header_row.end, CHUNK_SIZE):
+                yield _Chunk(data, stream.stored_bytes_read)
 
     def _batch(self, chunk: str, first_row: int, chosen: Sequence[int]) -> tuple[Batch | None, int]:
         """The chunk's batch, or None if it ends inside quotation marks; and its number of rows."""

@@ -49,7 +49,6 @@ class Batch(NamedTuple):
     remarks: Mapping[str, RowNumbers] = MappingProxyType({})  # each with its rows, for a `Report`
     position: int = 0  # the table's stored bytes that have been gone through, with these rows
     has_usual_mark: bool = False  # in numbers that the reader has converted itself
-    may_be_last: bool = True  # or else many rows are known to follow
 
 
 class Reader:

@@ -122,13 +122,13 @@ class _Pass:
     def _data_rows(self, reader: Reader, report: Report) -> Generator[Observations, None, None]:
         """The rows that are not totals. Cells are converted in threads while the next are read."""
         cells = Cells(reader, self.options, self.needs.could_be_labels)
-        totals = TotalsFilter(reader.name, self.needs.numbers, report)
+        totals = TotalsFilter(reader, self.needs.numbers, report)
 
         def convert(named: tuple[Batch, Names]) -> tuple[Observations, Names]:
             batch, names = named
             return Observations.of(batch, self.needs, cells), names
 
-        batches = map(totals.named, self._batches(reader, report))
+        batches = totals.named(self._batches(reader, report))
         with Workers(self.options.threads) as workers:
             for data, names in workers.map(convert, batches):
                 add_units(report.units, data.units, reader.name)

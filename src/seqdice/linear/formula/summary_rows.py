@@ -39,6 +39,11 @@ class NamedRow(NamedTuple):
         """Whether its name is one such as Total, and not one such as Mean or All."""
         return re.search(SUM_NAME, self.name) is not None
 
+    @property
+    def is_phrase(self) -> bool:
+        """Whether its name has more words, as "total RNA" has."""
+        return " " in self.name.removeprefix("Grand ")
+
     def comes_after(self, rows: Floats) -> bool:
         """Whether the ordinary rows above this one are just those with these sums."""
         return np.array_equal(self.above[1], rows[1])

@@ -4,8 +4,10 @@ A row is a total if it has such a name and its numbers are the sums or means of 
 can depend on rows still to come, so rows with such names are held back until the table ends.
 """
 
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from seqdice.errors import InputError
 from seqdice.io.grids.totals import STATISTIC_NAME, TOTAL_NAME, agrees, is_total_name
 from seqdice.io.tables.arrow import is_text, matches, pa, plain
 from seqdice.io.tables.blank_rows import COMMENTS
-from seqdice.io.tables.reader import Batch
+from seqdice.io.tables.reader import Batch, Reader
 from seqdice.io.tables.report import Report
 from seqdice.linear.formula.observations import Observations
 from seqdice.linear.formula.summary_rows import NamedRow, summary_rows
@@ -23,6 +25,8 @@ from seqdice.linear.formula.summary_rows import NamedRow, summary_rows
 # Searching every cell would take as long as reading it. A total comes first or last, and where
 # there are subtotals, the first of them comes early.
 _FIRST_ROWS, _LAST_ROWS = 10_000, 100
+_SMALL_TABLE = 1 << 22  # stored bytes, of which every row is searched
+_FIRST_ROWS_OF_UNKNOWN_SIZE = 200_000
 _MOST_STATISTICS = 10  # rows such as Min and SD, at the end
 _MOST_HELD = 2000
 _KEPT = "Kept as data, though named like a total or a statistic"
@@ -40,8 +44,12 @@ class TotalsFilter:
     last batch, `remaining` gives back the rows that were held but are data.
     """
 
-    def __init__(self, table: str, columns: list[str], report: Report) -> None:
-        self._table, self._columns, self._report = table, columns, report
+    def __init__(self, reader: Reader, columns: list[str], report: Report) -> None:
+        self._table, self._columns, self._report = reader.name, columns, report
+        self._first_rows = _FIRST_ROWS_OF_UNKNOWN_SIZE
+        if reader.size is not None:
+            self._first_rows = sys.maxsize if reader.size <= _SMALL_TABLE else _FIRST_ROWS
+        self._has_skipped_rows = False
         self._rows_seen = self._named_count = 0
         self._last_named = -2  # the place in the table of the latest named row; none at first
         self._first_is_unnamed = self._last_is_unnamed = False
@@ -51,9 +59,15 @@ class TotalsFilter:
         self._last: tuple[int, Floats] | None = None  # the latest one's number and values
         self._has_negatives = np.zeros(len(columns), bool)
 
-    def named(self, batch: Batch) -> tuple[Batch, Names]:
-        """The batch without the names of totals that stand among its numbers; and all names."""
-        found = self._find_names(batch)
+    def named(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Names]]:
+        """Each batch without the names of totals that stand among its numbers; and all names."""
+        filled = (batch for batch in batches if len(batch.numbers))
+        for batch, following in pairwise(chain(filled, [None])):
+            assert batch is not None
+            yield self._named(batch, following is None or len(following.numbers) < _LAST_ROWS)
+
+    def _named(self, batch: Batch, may_be_last: bool) -> tuple[Batch, Names]:
+        found = self._find_names(batch, may_be_last)
         names: Names = {at: (name, None) for at, name in found.items()}
         columns = list(batch.columns)
         for place, column_name in enumerate(self._columns):
@@ -65,22 +79,25 @@ class TotalsFilter:
                 columns[place] = column.take(pa.array(every, mask=np.isin(every, with_name)))
         return batch._replace(columns=columns), names
 
-    def _find_names(self, batch: Batch) -> dict[int, str]:
+    def _find_names(self, batch: Batch, may_be_last: bool) -> dict[int, str]:
         """The names like those of totals, by the places of their rows in the batch."""
         length = len(batch.numbers)
         start = self._rows_seen
         self._rows_seen += length
-        if start >= _FIRST_ROWS and not self._named_count and not batch.may_be_last:
+        if start >= self._first_rows and not self._named_count and not may_be_last:
+            self._has_skipped_rows = True
             return {}
         texts = [column for column in (*batch.names, *batch.columns) if is_text(column)]
-        top = slice(0, min(max(_FIRST_ROWS - start, 0), length))
-        last_rows = _LAST_ROWS if batch.may_be_last else 0
+        top = slice(0, min(max(self._first_rows - start, 0), length))
+        last_rows = _LAST_ROWS if may_be_last else 0
         found = _search(texts, slice(max(length - last_rows, 0), length), _EITHER_NAME)
         has_totals = self._named_count > 0 or any(map(is_total_name, found.values()))
         if self._named_count < _MOST_HELD and (has_totals or _search(texts, top, TOTAL_NAME)):
             # A row of totals may also have a cell such as N, which must not hide its name.
             found = _search(texts, slice(0, length), STATISTIC_NAME)
             found |= _search(texts, slice(0, length), TOTAL_NAME)
+        elif top.stop < length:
+            self._has_skipped_rows = True
         named = {}
         for at, name in sorted(found.items()):
             from_end = length - at
@@ -136,9 +153,8 @@ class TotalsFilter:
         for held in kept:
             self._check_is_data(held, held.name in names)
             is_misplaced = held.is_statistic and not held.comes_after(self._sums)
-            is_phrase = " " in held.name.removeprefix("Grand ")  # such as "total RNA"
             is_fitted = not np.isnan(held.values).any()
-            if uses[held.name] == 1 and is_fitted and not is_misplaced and not is_phrase:
+            if uses[held.name] == 1 and is_fitted and not is_misplaced and not held.is_phrase:
                 self._report.add(_KEPT, [held.row])
         if not totals:
             self._check_last_row()
@@ -163,6 +179,17 @@ class TotalsFilter:
             doubt = "other rows of that name add up and this one does not"
         elif sums:
             doubt = f"its {sums[0]!r} is the sum of the rows above and another column is not"
+        elif (
+            self._has_skipped_rows
+            and is_last
+            and not held.is_phrase
+            and self._named_count < _MOST_HELD
+        ):
+            raise InputError(
+                f"{place}: {held.name!r} is not the total of the rows above, so there may be "
+                "subtotals in the middle of this large table, where none were looked for. Delete "
+                "all such rows; or if this is data, give it another name."
+            )
         elif self._report.has(COMMENTS) and is_last:
             doubt = "it may add up rows that are now comments"
         else:
