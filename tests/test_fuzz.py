@@ -105,7 +105,10 @@ SAVED = {
         lambda: sd.fit_table(ROWS, "y ~ x + g", errors="HC3", influence=True),
         lambda own: (own.summary(), own.anova(), own.pairs("g"), own.inverse(ROWS)),
     ),
-    "ridge": (lambda: accumulated().solve(ridge=1), lambda own: (own.summary(), own.predict([1.0]))),
+    "ridge": (
+        lambda: accumulated().solve(ridge=1),
+        lambda own: (own.summary(), own.predict([1.0])),
+    ),
     "absorbed": (
         lambda: sd.fit_table({"g": [*range(200)] * 2, "y": np.sin(range(400))}, "y ~ C(g)"),
         lambda own: (own.summary(), own.anova(), own.predict([3])),

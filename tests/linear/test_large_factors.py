@@ -78,3 +78,9 @@ def test_thousands_of_levels_need_little_memory():
     assert fit.anova()["df"][1] == len(set(g)) - 1
     with pytest.raises(sd.InputError, match="up to 500"):
         fit.pairs("g")
+
+
+def test_a_factor_that_is_not_yet_large_is_not_refused(write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_SIZE", 1000)
+    table = write("g,y\n" + "".join(f"g{n // 3},{n % 7}\n" for n in range(1200)))
+    assert sd.fit_table(table, "y ~ g", max_memory=1e6).rank == 400

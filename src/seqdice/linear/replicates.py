@@ -19,7 +19,7 @@ class Groups(NamedTuple):
     loses no digits, and equal replicates have a pure error of exactly 0.
     """
 
-    fingerprints: NDArray[np.uint64]  # of shape (groups, 2): a 128-bit hash of the inputs
+    fingerprints: NDArray[np.uint64]  # two for each: a hash of the inputs. See `of_labelled`
     weights: Floats
     anchors: Floats
     offsets: Floats
@@ -53,7 +53,7 @@ class Replicates:
     def of_labelled(cls, inputs: Floats, labels: int, y: Floats, weights: Floats) -> "Replicates":
         """For rows of positive weight, whose first inputs are the numbers of so many labels.
 
-        The groups carry those numbers after their fingerprints, until they are `relabelled`.
+        The groups carry those numbers after their fingerprints, so that they can be `relabelled`.
         """
         prints = np.zeros((len(y), 2 + labels), np.uint64)
         fingerprint(inputs, prints)
@@ -65,12 +65,17 @@ class Replicates:
         merged = self.merged()
         (groups,) = merged.tiers
         old = groups.fingerprints[:, 2:].astype(np.intp)
-        new = np.array([numbers[column] for numbers, column in zip(places, old.T, strict=True)])
+        by_column = [numbers[column] for numbers, column in zip(places, old.T, strict=True)]
+        new = np.array(by_column, np.uint64).T.reshape(old.shape)
         before, after = np.zeros((2, len(old), 2), np.uint64)
         fingerprint(old.astype(float), before)
-        fingerprint(new.T.reshape(old.shape).astype(float), after)
-        prints = groups.fingerprints[:, :2] - before + after
-        return self._pooled(groups._replace(fingerprints=prints), merged.squares)
+        fingerprint(new.astype(float), after)
+        prints = np.hstack([groups.fingerprints[:, :2] - before + after, new])
+        return self._pooled(groups._replace(fingerprints=prints.copy("C")), merged.squares)
+
+    def without_labels(self) -> "Replicates":
+        tiers = (tier._replace(fingerprints=tier.fingerprints[:, :2].copy()) for tier in self.tiers)
+        return Replicates(tuple(tiers), self.squares)
 
     def __add__(self, other: "Replicates") -> "Replicates":
         # Merging tiers of like size keeps them few, and the whole cost near linear.

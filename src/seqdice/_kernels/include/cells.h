@@ -47,7 +47,8 @@ static inline const uint8_t *append_digits(const uint8_t *at, const uint8_t *end
         int first = append_eight(at, 8, number);
         if (first < 8) return at + first;
         int second = append_eight(at + 8, 8, number);
-        at += 8 + second + append_eight(at + 16, second & 8, number);
+        int room = second & 8; /* none, unless the second eight were all digits */
+        at += 8 + second + append_eight(at + 16, room, number);
     }
     for (; is_digit(*at); at++) *number = *number * 10 + (*at - '0');
     return at;

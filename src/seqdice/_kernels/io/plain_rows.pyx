@@ -162,6 +162,7 @@ def number_cells(
             else:
                 memcpy(&last_bytes, &text[at], length % 8)
             # Up to seven bytes and their length fit side by side, so their hash is theirs alone.
+            # The shift drops the bytes after the cell, in two steps as it may be all 64 bits.
             hashed = mix(hashed ^ (last_bytes << 8 * (7 - length % 8) << 8))
             slot = hashed & (slots.shape[0] - 1)
             while True:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from operator import add
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from seqdice.io.tables.reader import Options
 from seqdice.linear.formula.assembly import assembled
 from seqdice.linear.formula.cell_sums import Categorical, CellSums, Numbers
 from seqdice.linear.formula.levels import (
-    CONDITION_LEVELS,
     LabelNumbers,
     distinct_labels,
     level_places,
@@ -32,6 +30,7 @@ from seqdice.linear.summation import Chunk, affordable_threads, sum_dense
 from seqdice.parallel import Workers
 
 MOST_ROWS_KEPT = 100_000
+_MOST_CELLS_KEPT = 2_000_000
 
 Batches = list[tuple[Observations, Floats | None]]
 
@@ -46,7 +45,7 @@ class Accumulated(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Sums:
-    """Of some rows of one table. The *inputs* are the predictors as read, with the labels first."""
+    """Of some rows. The *inputs* are the predictors as read, with the labels first."""
 
     numeric: Gram
     by_cell: CellSums
@@ -64,70 +63,62 @@ class _Sums:
             np.array([low.min(axis=0), total.sum(axis=0), high.max(axis=0)]),
         )
 
+    def relabelled(self, numbers: Mapping[str, Numbers], inputs: Sequence[str]) -> Self:
+        """With new numbers for the labels of each column, of which some are among the `inputs`."""
+        places = [numbers[name] for name in inputs]
+        return replace(
+            self,
+            by_cell=self.by_cell.relabelled(numbers),
+            replicates=self.replicates and self.replicates.relabelled(places),
+            sample=self.sample.relabelled(places),
+        )
+
 
 @dataclass
 class _TableSums:
     labels: dict[str, LabelNumbers]
     sums: _Sums | None = None  # None if no row counts
-    kept: Batches | None = field(default_factory=list)
+    kept: Batches = field(default_factory=list)  # its first rows
 
 
-def accumulate(passes: Passes, layout: Layout, max_distinct: int, last_pass: bool) -> Accumulated:
+def accumulate(
+    passes: Passes, layout: Layout, max_distinct: int, last_pass: bool, keeps_rows: bool
+) -> Accumulated:
     """The statistic has replicates only if at most `max_distinct` rows differ in their inputs."""
     layout.check_size({column: [] for column in layout.label_columns})
-    task = partial(_add_up, layout, max_distinct, passes.options)
-    tables = []
+    most_kept = keeps_rows * min(MOST_ROWS_KEPT, _MOST_CELLS_KEPT // len(layout.needs.columns))
+    task = partial(_add_up, layout, max_distinct, most_kept, passes.options)
+    labels = {name: LabelNumbers() for name in layout.label_columns}
+    spellings: dict[str, list[list[str]]] = {name: [] for name in labels}  # in each table
+    kept: list[Batches] | None = []
+    total = None
     for table in passes.run(task, layout.needs, last_pass):
-        if sum(report.used_rows for report in passes.reports) > MOST_ROWS_KEPT:
-            table.kept = None
-        tables.append(table)
-    kept = [table.kept for table in tables if table.kept is not None]
-    filled = [(table.sums, table.labels) for table in tables if table.sums is not None]
-    spellings = {
-        name: [labels[name].names for _, labels in filled] for name in layout.label_columns
-    }
+        has_room = sum(report.used_rows for report in passes.reports) <= most_kept
+        kept = [*kept, table.kept] if kept is not None and has_room else None
+        for name, its_own in table.labels.items():
+            spellings[name].append(its_own.names)
+        if table.sums is not None:
+            shared = {name: labels[name].of_names(spellings[name][-1]) for name in labels}
+            sums = table.sums.relabelled(shared, layout.encoding.needs.labels)
+            total = sums if total is None else total.plus(sums, max_distinct)
+    assert total is not None
+
     plan = layout.plan({name: distinct_labels(found) for name, found in spellings.items()})
-
-    by_table = []
-    replicates: Replicates | None = Replicates()
-    sample = Sample()
-    for sums, labels in filled:
-        places = [
-            level_places(labels[name].names, plan.input_levels[name]) for name in plan.input_levels
-        ]
-        sample += sums.sample.relabelled(places)
-        relabelled = sums.replicates and sums.replicates.relabelled(places)
-        replicates = _joined(replicates, relabelled, max_distinct)
-        of_factors = {
-            factor: level_places(
-                CONDITION_LEVELS if factor.column is None else labels[factor.column].names, levels
-            )
-            for factor, levels in plan.encoding.levels.items()
-        }
-        by_table.append((sums.by_cell, of_factors))
-    if replicates is not None and replicates.merged().at_least > max_distinct:
+    places = [level_places(labels[name].names, known) for name, known in plan.input_levels.items()]
+    sample = total.sample.relabelled(places).kept
+    assert sample is not None
+    replicates = total.replicates and total.replicates.relabelled(places).without_labels()
+    if replicates is not None and replicates.at_least > max_distinct:
         replicates = None
-
-    assert sample.kept is not None
-    numeric = reduce(add, (sums.numeric for sums, _ in filled))
-    statistic = Statistic(plan.design, numeric, None)
+    numbers = plan.encoding.needs.numbers
+    statistic = Statistic(plan.design, total.numeric, None)
     if plan.encoding.levels:
-        some = sampled_rows(
-            sample.kept[spread_rows(len(sample.kept))],
-            plan.input_levels,
-            plan.encoding.needs.numbers,
-        )
-        statistic = assembled(plan, numeric, by_table, plan.encoding.matrix(some))
-    low, total, high = np.stack([sums.extremes for sums, _ in filled], axis=1)
-    by_column = np.c_[low.min(axis=0), total.sum(axis=0) / numeric.rows, high.max(axis=0)]
-    of_numbers = by_column[len(plan.input_levels) :].tolist()
-    return Accumulated(
-        plan,
-        replace(statistic, replicates=replicates),
-        sample.kept,
-        ranges=dict(zip(plan.encoding.needs.numbers, of_numbers, strict=True)),
-        kept=kept if len(kept) == len(tables) else None,
-    )
+        some = sampled_rows(sample[spread_rows(len(sample))], plan.input_levels, numbers)
+        names = {name: known.names for name, known in labels.items()}
+        statistic = assembled(plan, total.numeric, total.by_cell, names, plan.encoding.matrix(some))
+    by_column = total.extremes.T[len(places) :] / [1, total.numeric.rows, 1]
+    ranges = dict(zip(numbers, by_column.tolist(), strict=True))
+    return Accumulated(plan, replace(statistic, replicates=replicates), sample, ranges, kept)
 
 
 def sampled_rows(
@@ -148,7 +139,9 @@ class _Task(NamedTuple):
     needs_replicates: bool
 
 
-def _add_up(layout: Layout, max_distinct: int, options: Options, rows: FittedRows) -> _TableSums:
+def _add_up(
+    layout: Layout, max_distinct: int, most_kept: int, options: Options, rows: FittedRows
+) -> _TableSums:
     table = _TableSums({name: LabelNumbers() for name in layout.label_columns})
 
     def tasks() -> Iterator[_Task]:
@@ -160,8 +153,8 @@ def _add_up(layout: Layout, max_distinct: int, options: Options, rows: FittedRow
             needs_replicates = table.sums is None or table.sums.replicates is not None
             yield _Task(data, weights, labels, done, needs_replicates and max_distinct > 0)
             done += len(data.rows)
-            if table.kept is not None:
-                table.kept = [*table.kept, (data, weights)] if done <= MOST_ROWS_KEPT else None
+            if done <= most_kept:
+                table.kept.append((data, weights))
 
     threads = affordable_threads(layout.numeric_monomials, options.threads, options.max_memory)
     with Workers(threads) as workers:
@@ -196,7 +189,8 @@ def _sums_of(layout: Layout, task: _Task) -> _Sums:
     terms = np.array(columns, float).reshape(-1, len(y)).T
     weights = None if task.weights is None else Rows(task.weights, "weights")
     chunk = Chunk(Rows(terms, "X"), Rows(unexplained, "y"), weights)
-    numeric = sum_dense(chunk, Gram.empty(layout.numeric_monomials), None, Workers(1), bool)
+    nothing = Gram.empty(layout.numeric_monomials)
+    numeric = sum_dense(chunk, nothing, functions=None, workers=Workers(1), advance=lambda _: None)
     by_cell = CellSums.of(categorical, terms, unexplained, task.weights, numeric)
 
     # The inputs are the columns as read: x = 1 and x = −1 differ, even in y ~ I(x**2).

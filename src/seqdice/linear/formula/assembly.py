@@ -5,37 +5,48 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array, eye_array, vstack
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.linear.formula.cell_sums import CellSums, Numbers
 from seqdice.linear.formula.factors import Factor
+from seqdice.linear.formula.levels import CONDITION_LEVELS, level_places
 from seqdice.linear.formula.survey import Plan
 from seqdice.linear.gram import Gram, check_overflow
 from seqdice.linear.statistic import LevelSums, Statistic
 
-LevelPlaces = Mapping[Factor, Numbers]
-"""For each factor, the place among its levels of each label's number in one table."""
+_CELLS_AT_ONCE = 1 << 16  # since a call of SciPy's costs as much as thousands of cells
 
 
 def assembled(
-    plan: Plan, numeric: Gram, by_table: Sequence[tuple[CellSums, LevelPlaces]], sample: Any
+    plan: Plan, numeric: Gram, sums: CellSums, labels: Mapping[str, Sequence[str]], sample: Any
 ) -> Statistic:
-    """`numeric` has the numeric columns of all the tables. `sample` is a few rows of inputs."""
+    """`labels` has those of each column by their numbers, and `sample` a few rows of inputs."""
+    encoding = plan.encoding
+    places = {
+        factor: level_places(
+            CONDITION_LEVELS if factor.column is None else labels[factor.column], levels
+        )
+        for factor, levels in encoding.levels.items()
+    }
     target = _Target(plan, numeric.monomials.size)
     own = target.numeric_columns
     rows, columns = np.tril_indices(len(own))
     target.add(own[rows], own[columns], numeric.sums[:, rows, columns].T)
 
-    for sums, places in by_table:
-        for (first, second), (labels, values) in sums.about(numeric.origin).terms():
-            levels = {factor: places[factor][numbers] for factor, numbers in labels.items()}
-            ours, theirs = target.weights(first, levels), target.weights(second, levels)
-            # Of a product with itself, the last column has the squares.
-            target.add_products(ours, theirs, values[:, -1], is_square=first == second)
-            if first == second:
-                target.add_rows(ours, values[:, :-1])
+    pairs: list[tuple[Numbers, Numbers, Floats]] = []
+    waiting = 0
+    for (first, second), (numbers, values) in sums.about(numeric.origin).terms():
+        levels = {factor: places[factor][each] for factor, each in numbers.items()}
+        ours, theirs = target.cells(first, levels), target.cells(second, levels)
+        if first == second:
+            target.add_rows(ours, values[:, :-1])
+        pairs.append((ours, theirs, values[:, -1]))  # which for one product are the squares
+        if (waiting := waiting + len(ours)) >= _CELLS_AT_ONCE:
+            target.add_products(pairs)
+            pairs, waiting = [], 0
+    target.add_products(pairs)
     return target.statistic(numeric, sample)
 
 
@@ -62,15 +73,22 @@ class _Target:
         self._size = int(after_inputs[-1]) + 1
         self._sums = np.zeros((self._size + self._levels, self._size, 2))
 
-    def weights(self, place: int, levels: Mapping[Factor, Numbers]) -> csr_array:
-        """What these cells of a product add to each row of the target: 1, −1 or nothing."""
+        # For each cell of each product, what it adds to each row of the target: 1, −1 or nothing.
+        codings = []
+        for place, (coding, start) in enumerate(zip(encoding.codings, self._starts, strict=True)):
+            if place == plan.absorbed:
+                coding, start = csr_array(eye_array(self._levels)), self._size
+            shape = coding.shape[0], len(self._sums)
+            codings.append(csr_array((coding.data, start + coding.indices, coding.indptr), shape))
+        self._coding = csr_array(vstack(codings))
+        self._first_cells = np.cumsum([0, *(coding.shape[0] for coding in codings)])
+
+    def cells(self, place: int, levels: Mapping[Factor, Numbers]) -> Numbers:
+        """The numbers of some cells of one product, among those of all."""
         encoding = self._plan.encoding
-        coding, start = encoding.codings[place], self._starts[place]
-        if place == self._plan.absorbed:
-            coding, start = csr_array(eye_array(self._levels)), self._size
-        chosen = coding[encoding.cells(encoding.products[place], levels)]
-        shape = chosen.shape[0], len(self._sums)
-        return csr_array((chosen.data, start + chosen.indices, chosen.indptr), shape)
+        return np.asarray(
+            self._first_cells[place] + encoding.cells(encoding.products[place], levels)
+        )
 
     def add(self, rows: Numbers, columns: Numbers, values: Floats) -> None:
         """Add each double-double value at its place, or at the mirror image of that."""
@@ -79,21 +97,24 @@ class _Target:
         values = np.ascontiguousarray(values).reshape(-1, 1, 2)
         _kernels.algebra.add_at(flat, rows * self._size + columns, values)
 
-    def add_rows(self, weights: csr_array, values: Floats) -> None:
+    def add_rows(self, cells: Numbers, values: Floats) -> None:
         """Add the sums of each cell with the numeric columns."""
-        entries = weights.tocoo()
+        entries = self._coding[cells].tocoo()
         rows, columns = np.broadcast_arrays(entries.col[:, None], self.numeric_columns)
         self.add(rows.ravel(), columns.ravel(), entries.data[:, None, None] * values[entries.row])
 
-    def add_products(
-        self, ours: csr_array, theirs: csr_array, values: Floats, is_square: bool
-    ) -> None:
-        """Add each cell's value for every pair of its entries in two products."""
-        first = ours.tocoo()
-        second = theirs[first.row].tocoo()  # a row for each entry of the first
+    def add_products(self, pairs: Sequence[tuple[Numbers, Numbers, Floats]]) -> None:
+        """Add the value of each pair of cells, for every entry of one with each of the other."""
+        if not pairs:
+            return
+        ours, theirs, values = map(np.concatenate, zip(*pairs, strict=True))
+        first = self._coding[ours].tocoo()
+        second = self._coding[theirs[first.row]].tocoo()  # a row for each entry of the first
+        pair = first.row[second.row]
         rows, columns = first.col[second.row].astype(np.int64), second.col.astype(np.int64)
-        signed = (first.data[second.row] * second.data)[:, None] * values[first.row[second.row]]
-        is_kept = (columns <= rows) & (rows < self._size) if is_square else slice(None)
+        signed = (first.data[second.row] * second.data)[:, None] * values[pair]
+        # A cell with itself gives both triangles, and the absorbed levels' squares have no place.
+        is_kept = (ours != theirs)[pair] | ((columns <= rows) & (rows < self._size))
         self.add(rows[is_kept], columns[is_kept], signed[is_kept])
 
     def statistic(self, numeric: Gram, sample: Any) -> Statistic:

@@ -29,6 +29,8 @@ from seqdice.linear.monomials import Monomials
 
 Numbers = NDArray[np.int64]
 
+_FEW_CELLS = 256
+
 Block = tuple[int, int]
 """The places of two categorical products. One with itself has its numeric columns too."""
 
@@ -68,7 +70,7 @@ class CellSums:
         roots = None if weights is None else np.sqrt(weights)
         blocks = {}
         for place, (labels, values) in products.items():
-            cells, by_cell = _empty(labels, monomials.size + 1)
+            cells, by_cell = _cells_of(labels, monomials.size + 1)
             kernels.add_by_cell(
                 cells,
                 roots,
@@ -82,7 +84,7 @@ class CellSums:
             )
             blocks[place, place] = [by_cell]
         for (first, ours), (second, theirs) in combinations(products.items(), 2):
-            cells, by_cell = _empty({**ours.labels, **theirs.labels}, 1)
+            cells, by_cell = _cells_of({**ours.labels, **theirs.labels}, 1)
             kernels.add_pairs_by_cell(cells, roots, ours.values, theirs.values, by_cell.sums)
             blocks[first, second] = [by_cell]
         return cls(blocks, monomials, gram.origin)
@@ -112,15 +114,26 @@ class CellSums:
         }
         return type(self)(blocks, self.monomials, origin)
 
+    def relabelled(self, numbers: Mapping[str, Numbers]) -> Self:
+        """With new numbers for the labels of each column. A condition keeps its own."""
+
+        def renumbered(term: ByCell) -> ByCell:
+            labels = term.labels.items()
+            new = {f: old if f.column is None else numbers[f.column][old] for f, old in labels}
+            return term._replace(labels=new)
+
+        blocks = {block: list(map(renumbered, terms)) for block, terms in self.blocks.items()}
+        return type(self)(blocks, self.monomials, self.origin)
+
     def terms(self) -> Iterator[tuple[Block, ByCell]]:
         return ((block, term) for block, terms in self.blocks.items() for term in terms)
 
 
-def _empty(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByCell]:
-    """The cell of each row, from 0 up; and zeros for the cells, which are no more than the rows."""
+def _cells_of(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByCell]:
+    """The cell of each row, from 0 up; and zeros for the cells, which are few or have a row."""
     length = len(next(iter(labels.values())))
     counts = [int(numbers.max()) + 1 for numbers in labels.values()]
-    if math.prod(counts) <= length:
+    if math.prod(counts) <= max(length, _FEW_CELLS):
         cells, *others = labels.values()
         for numbers, count in zip(others, counts[1:], strict=True):
             cells = cells * count + numbers
@@ -128,7 +141,9 @@ def _empty(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByC
     else:  # only the cells that have a row, which takes a sort
         cells = np.zeros(length, np.int64)
         for numbers, count in zip(labels.values(), counts, strict=True):
-            _, examples, cells = np.unique(cells * count + numbers, True, True)
+            _, examples, cells = np.unique(
+                cells * count + numbers, return_index=True, return_inverse=True
+            )
         of_cells = [numbers[examples] for numbers in labels.values()]
     sums = np.zeros((len(of_cells[0]), columns, 2))
     return cells, ByCell(dict(zip(labels, of_cells, strict=True)), sums)
@@ -136,6 +151,6 @@ def _empty(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByC
 
 def _merged(terms: Sequence[ByCell]) -> ByCell:
     labels = {f: np.concatenate([term.labels[f] for term in terms]) for f in terms[0].labels}
-    cells, total = _empty(labels, terms[0].sums.shape[1])
+    cells, total = _cells_of(labels, terms[0].sums.shape[1])
     _kernels.algebra.add_at(total.sums, cells, np.concatenate([term.sums for term in terms]))
     return total

@@ -72,7 +72,7 @@ def fit_table(
     influence : bool, optional
         Whether to name the three most influential rows in the summary, which takes a second pass.
         By default, they are named if they are outliers, and if no pass is needed for that alone:
-        with robust errors, or up to 100,000 rows.
+        with robust errors, or in a small table.
     decimal : "." or ",", optional
         The decimal mark. With it, numbers may have separators of thousands.
     missing : str or list of str, optional
@@ -139,7 +139,13 @@ def fit_table(
         parsed = parse(formula, others, pi_is_column="pi" in first.header)
         passes = Passes(readers, weighting, options, executor, progress)
         layout = survey(passes, parsed, degree, cluster or "", may_absorb=not ridge)
-        found = accumulate(passes, layout, max_distinct, last_pass=not needs_second_pass)
+        found = accumulate(
+            passes,
+            layout,
+            max_distinct,
+            last_pass=not needs_second_pass,
+            keeps_rows=needs_second_pass or (influence is None and not ridge),
+        )
         notes, units = _reported(passes)
         origin = Origin(
             formula=formula,
@@ -160,7 +166,7 @@ def fit_table(
         fit = TableFit(found.statistic, found.plan.encoding, origin, plotted, threads, ridge)
 
         is_cheap = found.kept is not None and fit.n * fit._gram.monomials.size <= _CHEAP_PASS
-        if not needs_second_pass and (influence is False or ridge or not is_cheap):
+        if not needs_second_pass and not is_cheap:
             return fit
         task = replace(fit._second_pass, kind=kind, threads=reading_threads).of_table
         if found.kept is None:

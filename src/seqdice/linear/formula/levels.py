@@ -17,7 +17,7 @@ CONDITION_LEVELS = ("False", "True")
 
 
 class LabelNumbers:
-    """Numbers for the labels of one column of one table, from 0 in the order of the batches."""
+    """Numbers for the labels of one column, from 0 in the order in which they come."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
@@ -26,13 +26,16 @@ class LabelNumbers:
     def names(self) -> list[str]:
         return list(self._numbers)
 
+    def of_names(self, names: Iterable[str]) -> NDArray[np.int64]:
+        known = self._numbers
+        return np.array([known.setdefault(name, len(known)) for name in names], np.int64)
+
     def of(self, labels: Labels) -> NDArray[np.int64]:
         """For each row of a batch in which none is missing."""
-        known = self._numbers
         places = labels.places.astype(np.intp)
         occurring = np.flatnonzero(np.bincount(places)).tolist()
         numbers = np.zeros(len(labels.names), np.int64)
-        numbers[occurring] = [known.setdefault(labels.names[at], len(known)) for at in occurring]
+        numbers[occurring] = self.of_names(map(labels.names.__getitem__, occurring))
         return numbers.take(places)
 
 

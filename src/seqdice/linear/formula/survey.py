@@ -85,11 +85,13 @@ class Layout:
     def check_size(self, labels: Mapping[str, list[str]]) -> None:
         """Refuse a model that the labels so far already make too large."""
         try:
-            self._absorbed(labels, "at least ")
+            self._absorbed(labels, are_all=False)
         except InputError:  # only now is it worth finding the twin spellings
-            self._absorbed({name: distinct_labels([labels[name]]) for name in labels}, "at least ")
+            self._absorbed(
+                {name: distinct_labels([labels[name]]) for name in labels}, are_all=False
+            )
 
-    def _absorbed(self, labels: Mapping[str, list[str]], qualifier: str = "") -> int | None:
+    def _absorbed(self, labels: Mapping[str, list[str]], are_all: bool = True) -> int | None:
         """The place of the product to absorb, if any, provided that the model can be solved."""
         counts = {}
         for factor in self.encoding.levels:
@@ -106,10 +108,11 @@ class Layout:
         check_term_count(sum(widths))
 
         uses = Counter(factor for term in products for factor, _ in term)
+        least = _LEAST_ABSORBED if are_all else 1  # a factor may yet grow to be absorbed
         alone = [
             place
             for place, ((factor, reduced), *others) in enumerate(products)
-            if counts.get(factor, 0) >= _LEAST_ABSORBED and not others and uses[factor] == 1
+            if counts.get(factor, 0) >= least and not others and uses[factor] == 1
             if reduced == self.formula.intercept and not factor.sums_to_zero and self.may_absorb
         ]
         absorbed = max(alone, key=widths.__getitem__, default=None)
@@ -117,9 +120,8 @@ class Layout:
         terms = sum(widths) + powers
         levels = 0 if absorbed is None else widths[absorbed]
         needed = bytes_to_fit(terms - levels) + _BYTES_OF_A_LEVEL * levels * (terms - levels + 2)
-        has_labels = any(labels.values())
-        what = f"A fit of {qualifier * has_labels}{terms:,} terms"
-        require_memory(needed, what, self.max_memory)
+        qualifier = "at least " if any(labels.values()) and not are_all else ""
+        require_memory(needed, f"A fit of {qualifier}{terms:,} terms", self.max_memory)
         return absorbed
 
     def _check_labels(self, factor: Factor, labels: list[str]) -> None:
