@@ -191,6 +191,10 @@ def test_what_is_no_factor(trial, name, message):
         sd.fit_table(trial, "y ~ a + x").means(name)
 
 
+def test_a_condition_is_a_factor_however_it_is_spaced(trial):
+    assert sd.fit_table(trial, "y ~ I(x>3)").means("I(x>3)")["level"].tolist() == ["False", "True"]
+
+
 def test_contrasts(trial):
     fit = sd.fit_table(trial, "y ~ a + x", degree=2)
     theirs = smf.ols("y ~ a + x + I(x**2)", trial).fit().t_test([1, -1, 0.5, 0, 2])

@@ -81,6 +81,23 @@ def test_intervals_cover(formula, options, mean, spread):
     assert np.mean(covered) == pytest.approx(0.9, abs=0.025)  # about three standard errors
 
 
+def test_a_logarithmic_curve_has_the_interval_of_its_logarithm():
+    table = {"x": 10 ** (DOSES / 5), "log_x": DOSES / 5, "y": 38 - DOSES + 2 * NOISE}
+    ours, of_logs = (
+        sd.fit_table(table, f"y ~ {x}").inverse([28, 37]) for x in ("log10(x)", "log_x")
+    )
+    for name in "x", "low", "high":
+        assert_allclose(np.log10(ours[name]), of_logs[name])
+
+
+def test_a_jump_is_no_solution():
+    table = {"x": range(8), "y": [0, 1.2, 1.9, 3.1, 8, 8.8, 10.2, 11]}
+    assert sd.fit_table(table, "y ~ x + I(x > 3)").inverse([5, 2])["flag"].tolist() == [
+        "no solution",
+        "",
+    ]
+
+
 def test_a_slope_that_may_be_zero(caplog):
     fit = sd.least_squares(DOSES, NOISE)
     found = fit.inverse([0, 5])
@@ -142,6 +159,8 @@ def test_weights_of_readings(caplog):
         assert np.isnan(fit.inverse(20)["stderr"]).all()
         assert "weights" in caplog.text
     by_x = sd.fit_table(table, "y ~ x", weights="1 / x")
+    assert by_x.inverse(-1)["stderr"] == by_x.inverse(-1, weights=1)["stderr"]
+    assert by_y.detection_limits().decision > 0
     assert by_x.detection_limits().decision == by_x.detection_limits(weights=1).decision
 
 
@@ -150,7 +169,7 @@ def test_what_is_no_calibration(trial):
     solved = two.inverse({"y": two.predict({"x": 2, "w": 1})["mean"], "w": [1]}, x="x")
     assert solved["x"] == pytest.approx(2)
     for job, message in (
-        (lambda: two.inverse(1), "which predictor"),
+        (lambda: two.inverse(1), "--solve-for"),
         (lambda: sd.least_squares(trial[["x", "w"]], trial.y).inverse(1), "has one input"),
         (lambda: sd.least_squares(DOSES, NOISE).inverse(1, replicates=0), "replicates must"),
         (lambda: sd.least_squares(DOSES, NOISE).inverse([[1, 2]]), "one finite number"),

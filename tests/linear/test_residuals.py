@@ -147,6 +147,17 @@ def test_rows_that_do_not_count_and_rows_alone(trial):
     assert fit.stderr[fit.terms.index("a[T.s]")] > fit.sigma / np.sqrt(data.w[8])
 
 
+def test_what_fits_a_cluster_has_no_clustered_error(trial, tmp_path, caplog):
+    sd.fit_table(trial, "y ~ x + g", cluster="g").save(path := tmp_path / "fit.npz")
+    fit = sd.load(path)
+    theirs = smf.ols("y ~ x + g", trial).fit(cov_type="cluster", cov_kwds={"groups": trial.g})
+    assert fit.stderr[1] == pytest.approx(theirs.bse["x"])
+    assert np.isnan([*np.delete(fit.pvalues, 1), *fit.pairs("g")["p"], fit.overall_f().p]).all()
+    assert np.isnan(fit.anova()["p"]).tolist() == [False, True, True]
+    assert "cannot test g" in caplog.text
+    assert "can have no clustered error" in fit.summary()
+
+
 def test_other_rows_are_refused(trial):
     fit = sd.fit_table(trial, FORMULA)
     for other in trial[1:], trial.assign(y=trial.y + 1), trial.assign(a="new"):

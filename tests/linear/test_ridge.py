@@ -51,6 +51,13 @@ def test_the_chosen_penalty_is_the_best(columns):
         assert loss(chosen) <= min(map(loss, np.geomspace(0.1, 1e4, 40))) * (1 + 1e-4)
 
 
+@pytest.mark.parametrize("method", ["gcv", "evidence"])
+def test_a_term_on_a_far_larger_scale_does_not_hide_the_others(method):
+    inputs = np.c_[X[:, 0], 1e7 * X[:, 1], np.full(40, 0.1)]
+    fit = sd.least_squares(inputs, X[:, 0] + 0.1 * X[:, 2], ridge=method)
+    assert fit.coef[1] == pytest.approx(1, abs=0.05)
+
+
 def test_nothing_is_tested():
     fit = sd.least_squares(X, Y, ridge="auto")
     assert np.isnan([fit.stderr, fit.tvalues, fit.pvalues, *fit.conf_int().T]).all()

@@ -20,7 +20,7 @@ from scipy.sparse import csr_array, diags_array, eye_array, hstack
 
 from seqdice import _kernels
 from seqdice.arrays import Floats
-from seqdice.linear.estimator import Estimates, Estimator, Gain, Places
+from seqdice.linear.estimator import DenseEstimator, Estimates, Estimator, Gain, Places
 from seqdice.linear.gram import Gram
 from seqdice.linear.rows import Rows
 from seqdice.linear.solver import centred_squares
@@ -37,7 +37,7 @@ class AbsorbingEstimator(Estimator):
         self._levels = levels
         self._weights = levels.sums[0, :, 0]
         self._means = levels.sums[0] / self._weights[:, None]
-        self._within = Estimator(levels.others(design), _within(gram, levels), workers)
+        self._within = DenseEstimator(levels.others(design), _within(gram, levels), workers)
 
         self._indicators = levels.inputs(design) + design.intercept  # places among the terms
         self._others = np.setdiff1d(
@@ -94,11 +94,13 @@ class AbsorbingEstimator(Estimator):
     def gains(self, groups: Sequence[Places], workers: Workers) -> list[Gain]:
         """The factor must be in one of the groups. Those up to it have no `estimates`."""
         at = next(at for at, group in enumerate(groups) if self._indicators[0] in group)
+        # The places of each group's other terms in the design within the levels, which has an
+        # intercept and no factor; and in that without the factor, which may have neither.
         others = [1 + np.flatnonzero(np.isin(self._others, group)) for group in groups]
-        # The group with the factor adds its other terms after it.
         earlier = [group - (not self.design.intercept) for group in others[:at]]
         without = self._without_the_factor.gains(earlier, workers)
         within = self._within.gains(others, workers)
+        # The factor's group gains the fall in the RSS and the rise in the rank between the two.
         left_without = self._without_the_factor.rss + without[-1].squares
         left_within = self.rss + sum(gain.squares for gain in within[at + 1 :])
         df = len(self._indicators) + sum(gain.df for gain in within[: at + 1])
@@ -115,7 +117,7 @@ class AbsorbingEstimator(Estimator):
     @cached_property
     def _without_the_factor(self) -> Estimator:
         others = replace(self._within.design, intercept=self.design.intercept)
-        return Estimator(others, self.gram, Workers(1))
+        return DenseEstimator(others, self.gram, Workers(1))
 
 
 def _within(gram: Gram, levels: LevelSums) -> Gram:

@@ -10,15 +10,14 @@ from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
 from seqdice.errors import InputError
-from seqdice.linear.absorbed import AbsorbingEstimator
 from seqdice.linear.covariance import Covariance, orthonormal
-from seqdice.linear.estimator import Estimates, Estimator, Gain, Places
+from seqdice.linear.estimator import DenseEstimator, Estimates, Estimator, Gain, Places
 from seqdice.linear.statistic import Design
-from seqdice.notes import abridged
+from seqdice.notes import abridged, note
 from seqdice.parallel import Workers
 from seqdice.table import Table
 
-_TYPES = {1: 1, 2: 2, 3: 3, "I": 1, "II": 2, "III": 3}
+_TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
 class Effect(NamedTuple):
@@ -53,7 +52,7 @@ def anova_table(
     averaged: Callable[[Effect], csr_array],
 ) -> Table:
     """`averaged` gives the weights of an effect's coefficients, were all factors to sum to 0."""
-    if (number := _TYPES.get(kind)) is None:
+    if (number := _TYPES.get(str(kind))) is None:
         raise InputError(f"type must be 1, 2 or 3; got {kind!r}.")
     if number == 1 and covariance.sandwich is not None:
         raise InputError("Type 1 has no form with robust errors. Use type 2 or 3.")
@@ -67,8 +66,10 @@ def anova_table(
         def adjusted(effect: Effect) -> Gain:
             others = [other for other in effects if other is not effect and other.factors]
             given = [other.places for other in others if not effect.factors < other.factors]
-            is_contained = len(given) < len(others) or not effect.factors
-            if (number == 3 and is_contained) or (len(effect.places) == 1 and not is_contained):
+            # The intercept is within every other effect. What is within none comes last in both
+            # types, and one coefficient that comes last needs no factoring: its F is its t².
+            comes_last = len(given) == len(others) and bool(effect.factors)
+            if len(effect.places) == 1 if comes_last else number == 3:
                 return _tested(estimator, averaged(effect))
             before = np.concatenate([np.empty(0, np.intp), *given])
             return estimator.gains([before, effect.places], workers)[1]
@@ -80,6 +81,12 @@ def anova_table(
 
     df = np.array([gain.df for gain in gains], np.int64)
     f = np.array([_f(gain, covariance) for gain in gains])
+    if covariance.sandwich is not None and (is_untested := (df > 0) & np.isnan(f)).any():
+        names = [effects[at].name for at in np.flatnonzero(is_untested).tolist()]
+        note(
+            f"Robust errors cannot test {abridged(names, 4)}: it lies within the clusters, or has "
+            "too many levels. Classical errors can."
+        )
     squares = [gain.squares if gain.df else math.nan for gain in gains]
     return Table(
         term=np.array([*(effect.name for effect in effects), "Residual"], object),
@@ -92,7 +99,7 @@ def anova_table(
 
 def beyond_the_constant(estimator: Estimator) -> Estimates | None:
     """Functions that are all 0 if the terms explain nothing; None if they are too many."""
-    if isinstance(estimator, AbsorbingEstimator):
+    if not isinstance(estimator, DenseEstimator):
         return None
     places = np.flatnonzero(estimator.kept)
     if estimator.design.intercept:

@@ -3,6 +3,8 @@
 The error of x is that of the curve and of the reading, over the slope there (the delta method):
 
     Var x = (Var f(x) + σ² / (w · replicates)) / f′(x)².
+
+The interval goes through the curve itself. For a line that is x ± t · stderr.
 """
 
 import math
@@ -24,8 +26,9 @@ from seqdice.notes import note
 from seqdice.parallel import slices
 from seqdice.table import Table
 
-_READINGS_AT_ONCE = 1 << 14
+_READINGS_AT_ONCE = 1 << 13
 _CURVES_AT_ONCE = 256
+_JUMP = 1e-3  # of the rise in a cell, by which a root may miss its reading
 _ON_THE_EDGE = 1e-9  # of the range, so that rounding puts no standard outside it
 
 
@@ -104,6 +107,7 @@ def inverse_table(curve: Curve, y: Floats, replicates: Floats, level: float) -> 
     if not curve.standards.low < curve.standards.high:
         raise InputError("The standards all have one x, so there is no curve to read.")
     quantile = curve.covariance.quantile(level)
+    curve.covariance.note_common_variance()
     at_once = _READINGS_AT_ONCE if curve.is_shared else _CURVES_AT_ONCE
     parts = slices(len(y), at_once) or [slice(0, 0)]
     numbers = np.arange(len(y))
@@ -124,58 +128,95 @@ def inverse_table(curve: Curve, y: Floats, replicates: Floats, level: float) -> 
 
 def _read(curve: Curve, y: Floats, replicates: Floats, readings: Places, quantile: float) -> Table:
     low, high, _ = curve.standards
-    grid = curve.standards.grid()
-    curves = readings[:1] if curve.is_shared else readings
-    heights = curve.values(np.tile(grid, len(curves)), np.repeat(curves, len(grid)))
-    heights = heights.reshape(len(curves), len(grid))
-    cells, crossings = _crossed_cells(heights, y, (grid[1:] > low) & (grid[:-1] < high))
+    profile = _Profile(curve, readings)
+    crosses = profile.crosses(y)
+    # A solution beyond the standards counts only if there is none among them.
+    crosses &= profile.is_inside | ~(crosses & profile.is_inside).any(axis=1, keepdims=True)
+    is_ambiguous = crosses.sum(axis=1) > 1
+    cells = crosses.argmax(axis=1)
+    x = profile.solved(y, cells, crosses.sum(axis=1) == 1)
+    misses = np.abs(curve.values(np.nan_to_num(x, nan=high), readings) - y)
+    x[misses > _JUMP * profile.rises(cells)] = np.nan  # the curve jumps over the reading
 
-    x, stderr = np.full((2, len(y)), np.nan)
-    slope, slope_error = curve.slopes(np.full(len(y), low), np.full(len(y), high), readings)
+    # The slope and the spread are those at x, or across the standards if there is none.
+    is_solved = ~np.isnan(x)
+    step = np.diff(profile.grid)[cells] / 1000
+    left, right = np.where(is_solved, [x - step, x + step], [[low], [high]])
+    slope, slope_error = curve.slopes(left, right, readings)
     is_flat = np.abs(slope) <= quantile * slope_error
-    solved = np.flatnonzero(crossings == 1)
-    theirs, left, right = readings[solved], grid[cells[solved]], grid[cells[solved] + 1]
-    x[solved] = _root(lambda x, some, y: curve.values(x, some) - y, left, right, theirs, y[solved])
-    step = (right - left) / 1000
-    slope, slope_error = curve.slopes(x[solved] - step, x[solved] + step, theirs)
-    is_flat[solved] = np.abs(slope) <= quantile * slope_error
-    weights = replicates[solved] * curve.weight_at(x[solved], theirs)
-    with np.errstate(divide="ignore"):
-        stderr[solved] = curve.spread(x[solved], theirs, weights) / np.abs(slope)
+    at = np.where(is_solved, x, high)
+    spread = curve.spread(at, readings, replicates * curve.weight_at(at, readings))
+    spread[~is_solved] = np.nan
 
-    # Where the slope may be 0, the readings that the data allow have no bound (Fieller, 1954).
-    reach = np.where(is_flat, np.inf, quantile * stderr)
+    # The interval is where the curve is within reach of the reading. Where the slope may be 0, the
+    # values that the data allow have no bound (Fieller, 1954).
+    ends = []
+    for side in -1, 1:
+        end = profile.nearest(y + side * np.sign(slope) * quantile * spread, cells, side)
+        end = np.where(is_flat | (np.isnan(end) & ~np.isnan(spread)), side * np.inf, end)
+        ends.append(np.where(is_solved, end, np.nan))
     margin = _ON_THE_EDGE * (high - low)
     flags = {
-        "missing": np.isnan(y) | np.isnan(heights).all(axis=1),
-        "ambiguous": crossings > 1,
+        "missing": np.isnan(y) | np.isnan(profile.heights).all(axis=1),
+        "ambiguous": is_ambiguous,
         "no slope": is_flat,
-        "no solution": crossings == 0,
+        "no solution": ~is_solved,
         "below range": x < low - margin,
         "above range": x > high + margin,
     }
     flag = np.select(list(flags.values()), list(flags), "").astype(object)
-    return Table(x=x, stderr=stderr, low=x - reach, high=x + reach, flag=flag)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Table(x=x, stderr=spread / np.abs(slope), low=ends[0], high=ends[1], flag=flag)
 
 
-def _crossed_cells(heights: Floats, y: Floats, is_inside: NDArray[np.bool_]) -> tuple[Any, Any]:
-    """The first cell of the grid in which the curve reaches each y, and how many there are.
+class _Profile:
+    """The curve of each of some readings on a grid. A *cell* lies between two of its points."""
 
-    Beyond the standards, a curve counts only for as long as it keeps the direction that it has
-    across them; and there only if no cell within them has the reading.
-    """
-    first, last = np.flatnonzero(is_inside)[[0, -1]]
-    directions = np.sign(np.diff(heights))
-    is_usable = np.abs(directions) == 1
-    overall = np.sign(heights[:, [last + 1]] - heights[:, [first]])
-    for outwards in slice(first, None, -1), slice(last, None):
-        keeps_on = np.logical_and.accumulate(directions[:, outwards] == overall, axis=1)
-        is_usable[:, outwards] &= keeps_on | is_inside[outwards]
-    # A cell has its lower end, so that a reading on the grid is in only one.
-    is_above = heights > y[:, None]
-    crosses = (is_above[:, 1:] != is_above[:, :-1]) & is_usable
-    crosses &= is_inside | ~(crosses & is_inside).any(axis=1, keepdims=True)
-    return crosses.argmax(axis=1), crosses.sum(axis=1)
+    def __init__(self, curve: Curve, readings: Places) -> None:
+        self._curve = curve
+        self._readings = readings
+        self.grid = grid = curve.standards.grid()
+        self.is_inside = (grid[1:] > curve.standards.low) & (grid[:-1] < curve.standards.high)
+        curves = readings[:1] if curve.is_shared else readings
+        heights = curve.values(np.tile(grid, len(curves)), np.repeat(curves, len(grid)))
+        self.heights = heights = heights.reshape(len(curves), len(grid))
+
+        # Beyond the standards, a curve counts for as long as it keeps its direction across them.
+        first, last = np.flatnonzero(self.is_inside)[[0, -1]]
+        directions = np.sign(np.diff(heights))
+        overall = np.sign(heights[:, [last + 1]] - heights[:, [first]])
+        self._is_usable = np.abs(directions) == 1
+        for outwards in slice(first, None, -1), slice(last, None):
+            keeps_on = np.logical_and.accumulate(directions[:, outwards] == overall, axis=1)
+            self._is_usable[:, outwards] &= keeps_on | self.is_inside[outwards]
+
+    def crosses(self, y: Floats) -> NDArray[np.bool_]:
+        """The cells in which the curve has each y. One on the grid is in only one of them."""
+        is_above = self.heights > y[:, None]
+        return np.asarray((is_above[:, 1:] != is_above[:, :-1]) & self._is_usable)
+
+    def rises(self, cells: Places) -> Floats:
+        """How far each reading's curve moves in one cell."""
+        rows = np.arange(len(cells)) * (not self._curve.is_shared)
+        return np.asarray(np.abs(self.heights[rows, cells + 1] - self.heights[rows, cells]))
+
+    def solved(self, y: Floats, cells: Places, is_there: NDArray[np.bool_]) -> Floats:
+        """The x of each y within its cell, or NaN if it is not there."""
+
+        def excess(x: Floats, readings: Places, y: Floats) -> Floats:
+            return self._curve.values(x, readings) - y
+
+        x = np.full(len(y), np.nan)
+        left, right = self.grid[cells[is_there]], self.grid[cells[is_there] + 1]
+        x[is_there] = _root(excess, left, right, self._readings[is_there], y[is_there])
+        return x
+
+    def nearest(self, y: Floats, cells: Places, side: int) -> Floats:
+        """The first x with each y, from these cells on, downwards (−1) or upwards (1); or NaN."""
+        distances = side * (np.arange(len(self.is_inside)) - cells[:, None])
+        is_reached = self.crosses(y) & (distances >= 0)
+        nearest = np.where(is_reached, distances, len(self.grid)).argmin(axis=1)
+        return self.solved(y, nearest, np.asarray(is_reached.any(axis=1)))
 
 
 def _root(function: Callable[..., Floats], left: Floats, right: Floats, *args: Any) -> Floats:
@@ -219,15 +260,14 @@ def limits_of(
     if not abs(slope) > t_both * slope_error or not slope_error > 0:
         raise InputError("There are no limits: the slope does not differ from 0, or has no error.")
 
-    # A weight such as 1/x would make a blank exact, so none is above that of the lowest standard.
-    heaviest = np.nan_to_num(curve.weight_at(np.array([max(low, 0)]), first), nan=np.inf)
-
     def weights_at(x: Floats) -> Floats:
-        weights = curve.weight_at(x, np.zeros(len(x), np.intp))
-        return np.asarray(replicates * np.where(x < low, heaviest, weights))
+        return replicates * curve.weight_at(x, np.zeros(len(x), np.intp))
 
     if not 0 < weights_at(zero)[0] < np.inf:
-        raise InputError("The limits of a weighted fit need the weight of a blank. Pass weights.")
+        raise InputError(
+            "The limits of a weighted fit need the weight of a blank. "
+            "Give it with --reading-weight (weights=)."
+        )
     noise = math.copysign(curve.spread(zero, first, weights_at(zero))[0], slope)
     signals = blank + noise * np.array([t_alpha, t_alpha + t_beta])
     decision, detection = _read(curve, signals, np.ones(2), first.repeat(2), t_both)["x"].tolist()

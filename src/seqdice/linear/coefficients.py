@@ -10,7 +10,7 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.linear.absorbed import AbsorbingEstimator
 from seqdice.linear.covariance import Covariance, Sandwich
-from seqdice.linear.estimator import Estimator
+from seqdice.linear.estimator import DenseEstimator, Estimator
 from seqdice.linear.residuals import (
     ResidualSums,
     require_fitted_rows,
@@ -38,7 +38,7 @@ class Coefficients:
             elif ridge:
                 self._estimator = RidgeEstimator(design, self._gram, ridge, workers)
             else:
-                self._estimator = Estimator(design, self._gram, workers)
+                self._estimator = DenseEstimator(design, self._gram, workers)
         self._kept = self._estimator.kept
         self._sandwich: Sandwich | None = None
         self._influential: Table | None = None
@@ -106,7 +106,7 @@ class Coefficients:
     @property
     def rank(self) -> int:
         """The number of terms that are not aliased."""
-        return int(self._kept.sum())
+        return self._estimator.rank
 
     @property
     def df_resid(self) -> int:

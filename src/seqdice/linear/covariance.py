@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse, vstack
 from scipy.special import stdtr, stdtrit
 
 from seqdice.arrays import Floats
@@ -13,6 +14,7 @@ from seqdice.checks import fraction, whole_number
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive, Contents
 from seqdice.linear.estimator import Estimates, squared_norms
+from seqdice.notes import note
 from seqdice.parallel import slices
 
 ErrorKind = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
@@ -40,9 +42,19 @@ class Sandwich(NamedTuple):
     kind: str
     matrix: Any  # an array or a sparse array
     clusters: int = 0
+    blind: csr_array | None = None  # orthonormal whitened forms, of whose variance it knows nothing
+
+    def is_blind_to(self, whitened: Any) -> NDArray[np.bool_]:
+        if self.blind is None:
+            return np.zeros(whitened.shape[0], bool)
+        return np.asarray(
+            squared_norms(whitened @ self.blind.T) > _SINGULAR * squared_norms(whitened)
+        )
 
     def packed(self) -> Contents:
-        entries = csr_array(self.matrix).tocoo()
+        """The rows of `blind` follow those of the matrix."""
+        parts = [self.matrix] if self.blind is None else [self.matrix, self.blind]
+        entries = csr_array(vstack(list(map(csr_array, parts)))).tocoo()
         arrays = {"sandwich": entries.data, "sandwich_places": np.array(entries.coords)}
         return {"errors": self.kind, "clusters": self.clusters}, arrays
 
@@ -50,11 +62,14 @@ class Sandwich(NamedTuple):
     def unpacked(cls, archive: Archive, like: Any) -> "Sandwich":
         """`like` is a whitened estimate of the fit."""
         rows, columns = archive.arrays["sandwich_places"]
-        shape = like.shape[1], like.shape[1]
-        matrix = csr_array((archive.arrays["sandwich"].astype(float), (rows, columns)), shape)
+        size = like.shape[1]
+        both = csr_array(
+            (archive.arrays["sandwich"].astype(float), (rows, columns)), (2 * size, size)
+        )
+        matrix = both[:size]
         clusters = whole_number(archive.meta["clusters"], "clusters", 0)
         kind = CLUSTERED if clusters else error_kind(archive.meta["errors"])
-        return cls(kind, matrix if issparse(like) else matrix.toarray(), clusters)
+        return cls(kind, matrix if issparse(like) else matrix.toarray(), clusters, both[size:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +89,9 @@ class Covariance:
     def matrix(self, whitened: Any) -> Floats:
         if self.sandwich is None:
             return self.variance * dense(whitened @ whitened.T)
-        return dense(whitened @ self.sandwich.matrix @ whitened.T)
+        is_blind = self.sandwich.is_blind_to(whitened)
+        matrix = dense(whitened @ self.sandwich.matrix @ whitened.T)
+        return np.where(is_blind | is_blind[:, None], np.nan, matrix)
 
     @np.errstate(over="ignore", invalid="ignore")
     def stderr(self, whitened: Any) -> Floats:
@@ -83,7 +100,16 @@ class Covariance:
         variances = np.empty(whitened.shape[0])
         for part in slices(len(variances), max(1, _NUMBERS_AT_ONCE // whitened.shape[1])):
             variances[part] = ((whitened[part] @ self.sandwich.matrix) * whitened[part]).sum(axis=1)
+            variances[part][self.sandwich.is_blind_to(whitened[part])] = np.nan
         return np.sqrt(np.maximum(variances, 0))
+
+    def note_common_variance(self) -> None:
+        """For a result that has the error of a new observation."""
+        if self.sandwich is not None and not self.sandwich.clusters:
+            note(
+                "Robust errors cannot tell a new row's own variance, so its interval has the "
+                "common one. If the scatter grows with x or y, fit with weights."
+            )
 
     def quantile(self, level: float) -> float:
         """How many standard errors an interval of this level reaches on each side."""

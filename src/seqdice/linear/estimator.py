@@ -6,6 +6,7 @@ by way of that form. They are worked out from the fit's own origin; from the pri
 they would cancel.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -49,8 +50,58 @@ def squared_norms(rows: Any) -> Floats:
     return np.asarray((rows * rows).sum(axis=1))
 
 
-class Estimator:
+class Estimator(ABC):
     """The solution of a design's normal equations. Its vectors follow the design's `terms`."""
+
+    design: Design
+    gram: Gram
+    kept: NDArray[np.bool_]  # whether each term is not aliased
+    coef: Floats
+    rss: float
+    explained: float  # as in `Solution`, and so is the next
+    has_constant: bool
+
+    @property
+    def rank(self) -> int:
+        return int(self.kept.sum())
+
+    @property
+    def df_resid(self) -> int:
+        return self.gram.rows - self.rank
+
+    def parts(self, rows: Rows) -> list[slice]:
+        """Of a size that suits `at_rows`."""
+        width = max(self.gram.monomials.size, rows.shape[1] * (not rows.sparse))
+        return slices(rows.shape[0], max(1, _NUMBERS_AT_ONCE // width))
+
+    @property
+    @abstractmethod
+    def whitened_coef(self) -> Any:
+        """The whitened form of each coefficient, if those that are aliased are held at 0."""
+
+    @property
+    @abstractmethod
+    def nearly_aliased(self) -> Places:
+        """The terms, apart from powers, of which the earlier ones leave less than 1%."""
+
+    @abstractmethod
+    def at_rows(self, rows: Rows, part: slice) -> Estimates:
+        """The mean of y at some rows of inputs."""
+
+    @abstractmethod
+    def of_coefficients(self, weights: csr_array) -> Estimates:
+        """Σ weight · coefficient, for each row of weights."""
+
+    @abstractmethod
+    def gains(self, groups: Sequence[Places], workers: Workers) -> list[Gain]:
+        """What each group of terms adds to the intercept and the groups before it.
+
+        After those comes the gain of all the other terms.
+        """
+
+
+class DenseEstimator(Estimator):
+    """With every term in the cross-products."""
 
     def __init__(self, design: Design, gram: Gram, workers: Workers) -> None:
         self.design = design
@@ -66,30 +117,21 @@ class Estimator:
 
     @property
     def whitened_coef(self) -> Any:
-        """The whitened form of each coefficient, if those that are aliased are held at 0."""
         return self.solution.root[:, self._first :].T
 
     @property
     def nearly_aliased(self) -> Places:
-        """The terms, apart from powers, of which the earlier ones leave less than 1%."""
         norms = self.gram.spreads if self.design.intercept else self.gram.norms
         nearly = (self.solution.lengths < 0.01 * norms[:-1]) & self.solution.kept
         return np.flatnonzero(nearly[self.gram.monomials.input_columns]) + 1 - self._first
 
-    def parts(self, rows: Rows) -> list[slice]:
-        """Of a size that suits `at_rows`."""
-        width = max(self.gram.monomials.size, rows.shape[1] * (not rows.sparse))
-        return slices(rows.shape[0], max(1, _NUMBERS_AT_ONCE // width))
-
     def at_rows(self, rows: Rows, part: slice) -> Estimates:
-        """The mean of y at some rows of inputs."""
         rows.check_finite(part)
         functions = self.design.functions
         columns: Any = self.centred(functions.finite_terms(rows, part) if functions else rows[part])
         return self.of_centred(csr_array(columns) if rows.sparse else columns)
 
     def of_coefficients(self, weights: csr_array) -> Estimates:
-        """Σ weight · coefficient, for each row of weights."""
         padded = np.pad(weights.toarray(), [(0, 0), (self._first, 0)])
         columns = self.shifted(padded)
         typical = self.gram.norms[:-1] / np.sqrt(self.gram.weight)
@@ -139,11 +181,7 @@ class Estimator:
         return Estimates(values, whitened, np.isfinite(lengths) & ~breaks_a_relation)
 
     def gains(self, groups: Sequence[Places], workers: Workers) -> list[Gain]:
-        """What each group of terms adds to the intercept and the groups before it.
-
-        The last is that of all the other terms. The sums are factored anew in this order, so that a
-        term which is aliased in the whole model has its turn.
-        """
+        """The sums are factored anew in this order, so that an aliased term has its turn."""
         size = self.gram.monomials.size
         chosen = [np.arange(1 - self._first), *(group + self._first for group in groups)]
         chosen.append(np.setdiff1d(np.arange(1, size - 1), np.concatenate(chosen)))

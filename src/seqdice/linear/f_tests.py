@@ -131,7 +131,7 @@ def nested_test(gain: float, rss: float, df: tuple[int, int], level: float) -> F
 def wald_test(estimates: Estimates | None, covariance: Covariance, df: int, level: float) -> FTest:
     """The test that `df` estimates are all 0, under robust errors. None is too many to test."""
     f = math.nan if estimates is None else covariance.wald(estimates)
-    reason = "robust errors cannot judge so many terms at once" if math.isnan(f) else None
+    reason = "robust errors cannot judge all these terms at once" if math.isnan(f) else None
     return FTest.of((f * df, covariance.df), (df, covariance.df), level, reason)
 
 

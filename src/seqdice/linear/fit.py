@@ -227,8 +227,8 @@ class LinearFit(Coefficients, Saveable):
         level = fraction(level, "level")
         if self._statistic.replicates is None:
             return None
-        if self.ridge or self.clusters:
-            reason = "the fit has a ridge" if self.ridge else "the rows of a cluster are dependent"
+        if self.ridge or self._sandwich:
+            reason = "the fit has a ridge" if self.ridge else "it has no form with robust errors"
             return LackOfFit.of((0, 0), (0, 0), level, reason)
         return lack_of_fit_test(self._statistic.replicates, self.rss, self.n, self.rank, level)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array, issparse, vstack
+from scipy.sparse import csr_array, diags_array, hstack, issparse, vstack
 from scipy.special import stdtr
 
 from seqdice.arrays import Floats
@@ -98,8 +98,7 @@ def checked_diagnostics(estimator: Estimator, batches: Iterable[Observed]) -> It
 
 def diagnosed(estimator: Estimator, rows: Observed) -> Iterator[tuple[slice, Table, Any]]:
     """For each part of the rows, its diagnostics and the whitened form of its fitted values."""
-    rank = int(estimator.kept.sum())
-    df = estimator.gram.rows - rank
+    rank, df = estimator.rank, estimator.df_resid
     for part in estimator.parts(rows.inputs):
         fitted, whitened, _ = estimator.at_rows(rows.inputs, part)
         residuals = rows.y[part] - fitted
@@ -133,7 +132,7 @@ class ResidualSums:
     rss: float = 0.0
     influential: Table | None = None
     products: Any = 0
-    scores: tuple[csr_array, ...] = ()  # terms of a sum, with a row for each cluster so far
+    scores: tuple[csr_array, ...] = ()  # terms of a sum. A cluster's row is Σ w e z, Σ w z and Σ w
 
     @classmethod
     def of(cls, estimator: Estimator, kind: str, rows: Observed) -> Self:
@@ -144,7 +143,15 @@ class ResidualSums:
             scores: tuple[csr_array, ...] = ()
             if rows.clusters is not None:
                 places = rows.clusters[part], np.arange(len(table))
-                scores = (csr_array(csr_array((weights * residuals, places)) @ whitened),)
+                by_score, by_weight = (
+                    csr_array((x, places)) for x in (weights * residuals, weights)
+                )
+                sums = [
+                    csr_array(by_score @ whitened),
+                    csr_array(by_weight @ whitened),
+                    csr_array(by_weight.sum(axis=1)[:, None]),
+                ]
+                scores = (csr_array(hstack(sums)),)
             elif kind != "classical":
                 squares = weights * _squared_errors(table, weights, kind, estimator)
                 products = whitened.T @ (diags_array(squares) @ whitened)
@@ -181,20 +188,28 @@ class ResidualSums:
 
     def sandwich(self, estimator: Estimator, kind: str) -> Sandwich | None:
         """With the corrections for small samples of R's sandwich, Stata and statsmodels."""
-        df = self.rows - int(estimator.kept.sum())
+        df = estimator.df_resid
         if kind == "classical" or not df or not estimator.rss:
             return None
         if kind != CLUSTERED:
             return Sandwich(kind, self.products * (self.rows / df if kind == "HC1" else 1))
-        scores = _sum(self.scores)
+        sums = _sum(self.scores)
+        size = sums.shape[1] // 2
+        scores, indicators, weights = (
+            sums[:, :size],
+            sums[:, size:-1],
+            sums[:, [-1]].toarray()[:, 0],
+        )
         if (clusters := scores.shape[0]) < 2:
             raise InputError("Clustered errors need at least two clusters, and there is one.")
         if clusters < _FEW_CLUSTERS:
             warn(f"With only {clusters} clusters, clustered errors are often too small.")
         matrix = scores.T @ scores * (clusters / (clusters - 1) * (self.rows - 1) / df)
-        return Sandwich(
-            kind, matrix if issparse(estimator.whitened_coef) else dense(matrix), clusters
-        )
+        # If the terms can fit a cluster's mean, its residuals add up to 0 whatever its errors.
+        directions = csr_array(diags_array(weights**-0.5) @ indicators)
+        blind = directions[1 - squared_norms(directions) < _ALONE]
+        is_sparse = issparse(estimator.whitened_coef)
+        return Sandwich(kind, matrix if is_sparse else dense(matrix), clusters, blind)
 
 
 def require_fitted_rows(estimator: Estimator, rows: int, rss: float) -> None:
@@ -214,11 +229,10 @@ def require_fitted_rows(estimator: Estimator, rows: int, rss: float) -> None:
 def _squared_errors(table: Table, weights: Floats, kind: str, estimator: Estimator) -> Floats:
     """What each row's residual says of w times its variance (MacKinnon and White, 1985)."""
     squares = weights * table["residual"] ** 2
-    if not (power := {"HC2": 1, "HC3": 2}.get(kind)):
-        return np.asarray(squares)
-    # A row with a term of its own says nothing, as 0 / 0, and so gets the common variance.
+    power = {"HC2": 1, "HC3": 2}.get(kind, 0)
+    # A row with a term of its own has no residual whatever its variance, and gets the common one.
     room = 1 - table["leverage"]
-    common = estimator.rss / max(1, estimator.gram.rows - int(estimator.kept.sum()))
+    common = estimator.rss / max(1, estimator.df_resid)
     return np.where(room > _ALONE, squares / np.maximum(room, _ALONE) ** power, common)
 
 

@@ -10,9 +10,9 @@ from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
 from seqdice.io.archive import Archive
-from seqdice.linear.estimator import Estimator
+from seqdice.linear.estimator import DenseEstimator
 from seqdice.linear.gram import Gram
-from seqdice.linear.solver import centred_squares
+from seqdice.linear.solver import SUM_NOISE, centred_squares
 from seqdice.linear.statistic import Design
 from seqdice.parallel import Workers
 
@@ -33,7 +33,7 @@ def saved_ridge(archive: Archive) -> float:
     return non_negative(archive.meta.get("ridge", 0), "ridge")  # not in version 1
 
 
-class RidgeEstimator(Estimator):
+class RidgeEstimator(DenseEstimator):
     """The penalty goes on the diagonal of the sums. Only the values of its estimates are true."""
 
     def __init__(self, design: Design, gram: Gram, ridge: Ridge, workers: Workers) -> None:
@@ -62,19 +62,27 @@ def _chosen(gram: Gram, intercept: bool, method: str) -> float:
 
     With u² the squares of y along each eigenvector, RSS = yᵀy − Σ u² + Σ u² (λ / (d + λ))².
     """
-    sums = (gram.about(gram.means) if intercept else gram).symmetric()[0]
-    if intercept:  # the products are not centred yet
-        sums = sums - np.outer(sums[0], sums[0] / sums[0, 0])
+    centred = gram.sums.copy()
+    if intercept:  # all the rows are one level, whose sums are the first column
+        _kernels.algebra.remove_means(centred, gram.sums[:, None, :, 0].copy())
+    sums = replace(gram, sums=centred).symmetric()[0]
     n = gram.rows - intercept
-    eigenvalues, vectors = np.linalg.eigh(sums[1:-1, 1:-1])
-    is_real = eigenvalues > 1e-13 * eigenvalues.max(initial=0)
+    # If terms differ in scale, the rank shows only on one scale, and d only in a root of the sums.
+    norms = np.sqrt(np.maximum(sums.diagonal()[1:-1], 0))
+    norms[norms <= SUM_NOISE * gram.norms[1:-1]] = np.inf  # a constant
+    of_scaled, vectors = np.linalg.eigh(sums[1:-1, 1:-1] / np.outer(norms, norms))
+    is_real = of_scaled > 1e-13 * of_scaled.max(initial=0)
     if not is_real.any() or n < 2 or not sums[-1, -1] > 0:
         raise InputError("Choosing a penalty needs three rows, and terms and a y that vary.")
-    d = eigenvalues[is_real]
-    squares = (sums[-1, 1:-1] @ vectors[:, is_real]) ** 2 / d
+    roots, vectors = np.sqrt(of_scaled[is_real]), vectors[:, is_real]
+    effects = (sums[-1, 1:-1] / norms) @ vectors / roots
+    root = (vectors * roots).T * np.nan_to_num(norms, posinf=0)
+    axes, lengths, _ = np.linalg.svd(root, full_matrices=False)
+    d = np.maximum(lengths, 1e-16 * lengths[0]) ** 2
+    squares = (effects @ axes) ** 2
     beyond = max(sums[-1, -1] - squares.sum(), 0) * (len(d) < n)
 
-    low, high = np.log10([1e-6 * d[0], 1e4 * d[-1]])
+    low, high = np.log10([1e-6 * d[-1], 1e4 * d[0]])
     penalties: Floats = np.logspace(low, high, int(_TRIED_IN_A_DECADE * (high - low)))
     shrinkage = penalties[:, None] / (d + penalties[:, None])
     if method == "gcv":  # Golub, Heath and Wahba (1979)

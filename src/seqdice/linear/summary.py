@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from seqdice.linear.f_tests import LackOfFit
 from seqdice.notes import printable
 from seqdice.table import Table
@@ -20,7 +22,8 @@ def summarise(fit: "LinearFit", level: float, heading: str, adequacy: LackOfFit 
     lines = []
     if fit.aliased:
         names = printable(", ".join(fit.aliased))
-        lines.append(f"Aliased with earlier terms, and left out: {names}")
+        others = "other" if fit._statistic.levels else "earlier"  # a large factor goes first
+        lines.append(f"Aliased with {others} terms, and left out: {names}")
     if fit.nearly_aliased:
         names = printable(", ".join(fit.nearly_aliased))
         warning = "Nearly collinear with earlier terms, so the coefficients are unstable"
@@ -40,7 +43,9 @@ def summarise(fit: "LinearFit", level: float, heading: str, adequacy: LackOfFit 
         kind = "" if fit.centred else " (uncentred, since the model has no constant)"
         if fit.errors != "classical":
             clusters = f", in {fit.clusters:,} clusters" if fit.clusters else ""
-            lines.append(f"Errors, intervals and tests are robust: {fit.errors}{clusters}")
+            lines.append(f"These errors, intervals and tests are robust: {fit.errors}{clusters}")
+            if (np.isnan(fit.stderr) & ~np.isnan(fit.coef)).any():
+                lines.append("Terms that fit a single cluster's mean can have no clustered error.")
         lines += [
             f"Residual standard deviation: {fit.sigma:.6g} on {fit.df_resid:,} df",
             f"R-squared{kind}: {fit.r_squared:.6g}, adjusted {fit.r_squared_adjusted:.6g}",

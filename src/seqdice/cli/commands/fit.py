@@ -107,6 +107,12 @@ def _add_analyses(group: Any) -> None:
     )
     options.add_replicates(group)
     group.add_argument(
+        "--reading-weight",
+        type=options.amount,
+        metavar="W",
+        help="of one reading, for those two (default: by the expression of --weights)",
+    )
+    group.add_argument(
         "--diagnostics", metavar="FILE", help="write each row's residual, leverage and influence"
     )
 
@@ -119,7 +125,7 @@ def _words(text: str) -> list[str]:
 def run(args: Namespace) -> None:
     output.check(args, args.files, diagnostics=None)
     if not (args.inverse or args.limits):
-        options.refuse(args, "a fit without --inverse or --limits", "replicates")
+        options.refuse(args, "a fit without --inverse or --limits", "replicates", "reading_weight")
     is_stream = [path == "-" or Path(path).is_fifo() for path in args.files]
     if args.diagnostics and any(is_stream):
         args.parser.error("--diagnostics reads the table again, so save the pipe to a file first")
@@ -168,11 +174,13 @@ def _analyses(fit: sd.TableFit, args: Namespace) -> Iterator[tuple[str, str, sd.
     if args.contrast:
         yield "contrasts", "Contrasts", fit.contrast(args.contrast, level)
     if args.inverse:
-        found = fit.inverse(args.inverse, replicates, level)
+        found = fit.inverse(args.inverse, replicates, level, weights=args.reading_weight)
         heading = f"Unknowns, from readings y of {output.one_line(fit.response)}"
         yield "inverse", heading, sd.Table(y=args.inverse, **found.to_dict())
     if args.limits:
-        limits = asdict(fit.detection_limits(1 - level, replicates=replicates))
+        limits = asdict(
+            fit.detection_limits(1 - level, replicates=replicates, weights=args.reading_weight)
+        )
         heading = f"Limits, with {100 * (1 - level):g}% of errors of each kind"
         yield "limits", heading, sd.Table(**{name: [x] for name, x in limits.items()})
 

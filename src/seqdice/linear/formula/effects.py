@@ -103,17 +103,22 @@ class Effects:
         return cells, self._weights(weightings, scales), sum(map(at_means, encoding.offsets))
 
     def _factors_named(self, name: str) -> list[Factor]:
-        known = {folded(f.column or f.label): f for f in self._encoding.levels}
-        known |= {folded(f.label): f for f in self._encoding.levels}
-        names = [name] if folded(name) in known else name.split(":")
-        for unknown in (each for each in names if folded(each) not in known):
+        def key(text: str) -> str:
+            return folded(text).replace(" ", "")
+
+        if not isinstance(name, str):
+            raise InputError('Name one factor, or the cells of several as "a:b".')
+        known = {key(f.column or f.label): f for f in self._encoding.levels}
+        known |= {key(f.label): f for f in self._encoding.levels}
+        names = [name] if key(name) in known else name.split(":")
+        for unknown in (each for each in names if key(each) not in known):
             if folded(unknown) in map(folded, self._encoding.needs.numbers):
                 raise InputError(
                     f"{unknown!r} is fitted as a number. For levels, write C({unknown})."
                 )
             others = abridged([factor.label for factor in self._encoding.levels], 12) or "none"
             raise InputError(f"The formula has no factor {unknown!r}; it has {others}.")
-        return list(dict.fromkeys(known[folded(each)] for each in names))
+        return list(dict.fromkeys(known[key(each)] for each in names))
 
     def _weights(self, weightings: Mapping[Factor, Any], scales: Sequence[float]) -> csr_array:
         """A row for each combination of the weightings' rows, the last varying fastest.

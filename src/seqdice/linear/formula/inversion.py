@@ -26,8 +26,9 @@ def calibrated_column(numbers: Sequence[str], x: str | None) -> str:
     chosen = [name for name in numbers if x is None or folded(name) == folded(x)]
     if len(chosen) != 1:
         raise InputError(
-            "Say which predictor of numbers to solve for, with --solve-for (x= in Python). The "
-            f"formula has {', '.join(numbers) or 'none'}."
+            "A curve is in one predictor of numbers, and the formula has "
+            f"{', '.join(numbers) or 'none'}. "
+            "Of several, seqdice predict --inverse --solve-for (x= of inverse) chooses one."
         )
     return chosen[0]
 
@@ -74,12 +75,19 @@ class Inversion:
         """Without `weights`, they come from the fit's expression."""
 
         def weight_at(x: Floats, numbers: Places) -> Floats:
-            if weights is None:
-                return weights_of(self._with(readings, x, numbers), self.origin.weights)
-            return weights[numbers]
+            if weights is not None:
+                return weights[numbers]
+            # A weight such as 1/x would make a blank exact, and 1/y too. So they are taken on the
+            # curve, where it has the reading, but no lower than the lowest standard.
+            x = np.maximum(x, standards.low)
+            data = self._with(readings, x, numbers)
+            if (name := self.response.column) is not None:
+                data = replace(data, numbers={**data.numbers, name: at(x, numbers).values})
+            return weights_of(data, self.origin.weights)
 
+        standards = self._standards()
         at = partial(self._at, readings)
-        return Curve(at, weight_at, self._standards(), self.covariance, not self.others.columns)
+        return Curve(at, weight_at, standards, self.covariance, not self.others.columns)
 
     def _with(self, readings: Observations, x: Floats, numbers: Places) -> Observations:
         data = readings.taken(numbers)
