@@ -250,8 +250,12 @@ def add_pairs_by_cell(
     cdef dd *totals = <dd *>&sums[0, 0, 0]
     cdef const double *roots = first_of(root_weights)
     cdef dd product
+    cdef bint is_plain = root_weights is None and first is None and second is None
     with nogil:
         for r in range(cells.shape[0]):
+            if is_plain:  # counts are exact
+                totals[cells[r]].hi += 1
+                continue
             product = weight_of(roots, r)
             if first is not None:
                 product = dd_multiply(product, pair(first[r], 0))

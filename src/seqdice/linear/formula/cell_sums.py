@@ -15,6 +15,7 @@ So a row costs the same however many levels there are.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple, Self
 
@@ -68,9 +69,10 @@ class CellSums:
         kernels, monomials = _kernels.gram, gram.monomials
         # `gram` weighs by the square of a rounded root. Exact relations need the same weight here.
         roots = None if weights is None else np.sqrt(weights)
+        counts = _label_counts({f: n for p in products.values() for f, n in p.labels.items()})
         blocks = {}
         for place, (labels, values) in products.items():
-            cells, by_cell = _cells_of(labels, monomials.size + 1)
+            cells, by_cell = _cells_of(labels, counts, monomials.size + 1)
             kernels.add_by_cell(
                 cells,
                 roots,
@@ -84,7 +86,7 @@ class CellSums:
             )
             blocks[place, place] = [by_cell]
         for (first, ours), (second, theirs) in combinations(products.items(), 2):
-            cells, by_cell = _cells_of({**ours.labels, **theirs.labels}, 1)
+            cells, by_cell = _cells_of({**ours.labels, **theirs.labels}, counts, 1)
             kernels.add_pairs_by_cell(cells, roots, ours.values, theirs.values, by_cell.sums)
             blocks[first, second] = [by_cell]
         return cls(blocks, monomials, gram.origin)
@@ -94,7 +96,7 @@ class CellSums:
         for block, moved in other.about(self.origin).blocks.items():
             terms = [*self.blocks[block], *moved]
             while len(terms) > 1 and len(terms[-2].sums) <= 2 * len(terms[-1].sums):
-                terms[-2:] = [_merged(terms[-2:])]
+                terms[-2:] = [_merged(*terms[-2:])]
             blocks[block] = terms
         return type(self)(blocks, self.monomials, self.origin)
 
@@ -129,15 +131,28 @@ class CellSums:
         return ((block, term) for block, terms in self.blocks.items() for term in terms)
 
 
-def _cells_of(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, ByCell]:
+def _label_counts(labels: Mapping[Factor, Numbers]) -> dict[Factor, int]:
+    return {factor: int(numbers.max()) + 1 for factor, numbers in labels.items()}
+
+
+@lru_cache(maxsize=64)
+def _every_cell(*counts: int) -> list[Numbers]:
+    """The labels of all cells. Equal counts share these arrays, which `_merged` makes use of."""
+    return list(np.indices(counts).reshape(len(counts), -1))
+
+
+def _cells_of(
+    labels: Mapping[Factor, Numbers], label_counts: Mapping[Factor, int], columns: int
+) -> tuple[Numbers, ByCell]:
     """The cell of each row, from 0 up; and zeros for the cells, which are few or have a row."""
     length = len(next(iter(labels.values())))
-    counts = [int(numbers.max()) + 1 for numbers in labels.values()]
+    counts = [label_counts[factor] for factor in labels]
     if math.prod(counts) <= max(length, _FEW_CELLS):
         cells, *others = labels.values()
         for numbers, count in zip(others, counts[1:], strict=True):
-            cells = cells * count + numbers
-        of_cells = list(np.indices(counts).reshape(len(counts), -1))
+            cells = cells * count
+            cells += numbers
+        of_cells = _every_cell(*counts)
     else:  # only the cells that have a row, which takes a sort
         cells = np.zeros(length, np.int64)
         for numbers, count in zip(labels.values(), counts, strict=True):
@@ -149,8 +164,12 @@ def _cells_of(labels: Mapping[Factor, Numbers], columns: int) -> tuple[Numbers, 
     return cells, ByCell(dict(zip(labels, of_cells, strict=True)), sums)
 
 
-def _merged(terms: Sequence[ByCell]) -> ByCell:
-    labels = {f: np.concatenate([term.labels[f] for term in terms]) for f in terms[0].labels}
-    cells, total = _cells_of(labels, terms[0].sums.shape[1])
-    _kernels.algebra.add_at(total.sums, cells, np.concatenate([term.sums for term in terms]))
+def _merged(ours: ByCell, theirs: ByCell) -> ByCell:
+    if all(numbers is theirs.labels[factor] for factor, numbers in ours.labels.items()):
+        total = ours._replace(sums=ours.sums.copy())
+        _kernels.algebra.add_at(total.sums, np.arange(len(total.sums)), theirs.sums)
+        return total
+    labels = {f: np.concatenate([numbers, theirs.labels[f]]) for f, numbers in ours.labels.items()}
+    cells, total = _cells_of(labels, _label_counts(labels), ours.sums.shape[1])
+    _kernels.algebra.add_at(total.sums, cells, np.concatenate([ours.sums, theirs.sums]))
     return total
