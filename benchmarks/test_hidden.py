@@ -9,7 +9,7 @@ from support import ECOLI, LAMBDA
 import seqdice as sd
 from seqdice.hidden.baum_welch import BaumWelch
 from seqdice.hidden.m_step import MStep
-from seqdice.hidden.trellis import Tables
+from seqdice.hidden.tables import Tables
 from seqdice.parallel import Workers
 
 TEXT = b"".join(gzip.decompress(ECOLI.read_bytes()).splitlines()[1:])

@@ -7,7 +7,8 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.hidden.m_step import MStep
-from seqdice.hidden.trellis import Slots, Tables, Trellis, slots_of
+from seqdice.hidden.tables import Slots, Tables, slots_of
+from seqdice.hidden.trellis import Trellis
 from seqdice.io.sequences.blocks import BREAK, Block, count_letters
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans

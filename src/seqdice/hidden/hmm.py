@@ -25,7 +25,8 @@ from seqdice.hidden.components import (
 )
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.segments import best_segments, mean_posteriors
-from seqdice.hidden.trellis import MOST_STATES, Slots, Tables, Trellis, slots_of
+from seqdice.hidden.tables import Slots, Tables, slots_of
+from seqdice.hidden.trellis import MOST_STATES, Trellis
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block

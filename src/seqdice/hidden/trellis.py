@@ -6,53 +6,20 @@ the backward pass runs that chunk forwards again, so memory does not grow with t
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqdice._kernels.hidden import trellis
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
+from seqdice.hidden.tables import Slots, Tables, slots_of
 from seqdice.io.sequences.blocks import Block, Codes
 from seqdice.parallel import Workers, slices
-
-Slots = NDArray[np.int32]
 
 MOST_STATES = 64  # this and the arithmetics are as in _kernels/hidden/trellis.pyx
 _SCALED, _LOGS, _BEST = range(3)
 _CELLS_PER_CHUNK = 1 << 17
 _SAFE_TO_SCALE = -69  # ln 1e-30
-
-
-class Tables(NamedTuple):
-    """Log probabilities, or expected counts, with the states along the last axis."""
-
-    initial: Floats
-    transitions: Floats
-    emissions: Floats  # a row for each slot; the first is for an ambiguous letter
-
-    def flat(self) -> Floats:
-        return np.concatenate(list(map(np.ravel, self)))
-
-    @classmethod
-    def from_flat(cls, point: Floats, states: int) -> "Tables":
-        initial, transitions, emissions = np.split(point, [states, states + states**2])
-        return cls(initial, transitions.reshape(states, states), emissions.reshape(-1, states))
-
-    def dice(self, letters: int) -> Floats:
-        """The emissions in the shape (states, contexts of every length, letters)."""
-        return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
-
-
-def slots_of(codes: Codes, chunk: slice, size: int, order: int) -> Slots:
-    """The slot of the word that ends at each code, and at the one that follows the chunk.
-
-    It is −1 where a record opens or the block ends, and 0 at an ambiguous letter.
-    """
-    slots = np.full(chunk.stop - chunk.start + 1, -1, np.int32)
-    trellis.fill_slots(codes, chunk.start, size, order, slots[: len(codes) - chunk.start])
-    return slots
 
 
 class Trellis:

@@ -1,0 +1,42 @@
+"""The parameters of a hidden Markov model as its passes take them, with emissions by slot."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdice._kernels.hidden.trellis import fill_slots
+from seqdice.arrays import Floats
+from seqdice.io.sequences.blocks import Codes
+
+Slots = NDArray[np.int32]
+
+
+class Tables(NamedTuple):
+    """Log probabilities, or expected counts, with the states along the last axis."""
+
+    initial: Floats
+    transitions: Floats
+    emissions: Floats  # a row for each slot; the first is for an ambiguous letter
+
+    def flat(self) -> Floats:
+        return np.concatenate(list(map(np.ravel, self)))
+
+    @classmethod
+    def from_flat(cls, point: Floats, states: int) -> "Tables":
+        initial, transitions, emissions = np.split(point, [states, states + states**2])
+        return cls(initial, transitions.reshape(states, states), emissions.reshape(-1, states))
+
+    def dice(self, letters: int) -> Floats:
+        """The emissions in the shape (states, contexts of every length, letters)."""
+        return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
+
+
+def slots_of(codes: Codes, chunk: slice, size: int, order: int) -> Slots:
+    """The slot of the word that ends at each code, and at the one that follows the chunk.
+
+    It is −1 where a record opens or the block ends, and 0 at an ambiguous letter.
+    """
+    slots = np.full(chunk.stop - chunk.start + 1, -1, np.int32)
+    fill_slots(codes, chunk.start, size, order, slots[: len(codes) - chunk.start])
+    return slots
