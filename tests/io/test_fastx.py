@@ -218,8 +218,8 @@ def test_each_placeholder_is_found_in_memory(text):
         ("# STOCKHOLM 1.0\na ACGT\n//\n", "Stockholm"),
         ("HMMER3/f [3.3]\n", "HMMER"),
         ("<?xml version='1.0'?>\n<MEME version='5'>", "XML"),
-        (gzip.compress(b"a.fa".ljust(257, b"\0") + b"ustar\0"), "tar file"),
-        (gzip.compress(gzip.compress(b">a\nA\n")), "compressed twice"),
+        (gzip.compress(b"a.fa".ljust(257, b"\0") + b"ustar\0", mtime=0), "tar file"),
+        (gzip.compress(gzip.compress(b">a\nA\n", mtime=0), mtime=0), "compressed twice"),
         (">a\nACGT\n".encode("utf-16"), "UTF-16"),
     ],
 )
