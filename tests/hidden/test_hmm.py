@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax, xlogy
 from support import LAMBDA, bacteria, random_text, tiny_blocks
 
 import seqdice as sd
-from seqdice.hidden import baum_welch, trellis
+from seqdice.hidden import baum_welch, lanes, passes, trellis
 
 
 def random_hmm(orders, seed=0, letters="ACGT", zeros=False):
@@ -45,6 +45,7 @@ def path_of(segments):
 )
 def test_against_enumeration(monkeypatch, orders, letters, zeros, cells):
     monkeypatch.setattr(trellis, "_CELLS_PER_CHUNK", cells)
+    monkeypatch.setattr(lanes, "_PIECE", {1: 1, 10: 3}.get(cells, cells))
     model, other = (random_hmm(orders, seed, letters, zeros) for seed in (0, 9))
     texts = {
         "a": random_text(4, letters) + "N" + letters[:2],
@@ -80,7 +81,7 @@ def test_against_enumeration(monkeypatch, orders, letters, zeros, cells):
     assert model.free_energy(texts, posteriors) > -logs.sum()
 
 
-@pytest.mark.parametrize("states", [2, 5])
+@pytest.mark.parametrize("states", [2, 5, 9])
 def test_against_hmmlearn(states):
     model, peer = (
         random_hmm([0] * states),
@@ -102,14 +103,64 @@ def test_against_hmmlearn(states):
     assert -model.free_energy(source, best) == pytest.approx(peer.decode(codes, lengths)[0], 1e-11)
 
 
+def every_pass(model, source, threads):
+    expected = model._map(
+        lambda each, block: each.expect(block)[1], sd.Sequences(source, threads=threads)
+    )
+    initial, switches, letters = (sum(each) for each in zip(*expected, strict=True))
+    tracks = [model.track(source, 7, gap, threads=threads) for gap in (5, 10**6)]
+    path = model.segment(source, 10**6, threads=threads)
+    best = [np.eye(len(initial))[path_of(path[path["record"] == name])] for name in source]
+    return [
+        model.log_likelihood(source, threads=threads),
+        np.vstack(model.posterior(source, threads=threads)),
+        initial,
+        switches,
+        letters[1:],
+        *(track["p0"] for track in tracks),
+        model.free_energy(source, best),
+    ]
+
+
+@pytest.mark.parametrize("states", range(1, 9))
+@pytest.mark.parametrize("rarest", [1, 1e-25])
+def test_pieces_give_what_single_steps_give(monkeypatch, level, states, rarest):
+    rng = np.random.default_rng(states)
+
+    def skewed(rows, columns):
+        weights = rng.random((rows, columns)) * rng.choice([1, rarest], (rows, columns))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    models = [sd.MarkovModel(skewed(4 ** (n % 3), 4)) for n in range(states)]
+    model = sd.HMM(models, skewed(states, states))
+    source = {
+        str(n): "".join(rng.choice(list("ACGTN"), length, p=[0.249] * 4 + [0.004]))
+        for n, length in enumerate([900, 0, 1, 32, 33, 64, *rng.integers(90, size=20)])
+    }
+    source["gaps"] = "N" * 200 + source["0"] + "N" * 333 + "GATTACA" + "N" * 64
+    monkeypatch.setattr(lanes, "_PIECE", 32)
+    monkeypatch.setattr(lanes, "_TASK", 500)
+    monkeypatch.setattr(passes, "_LONG_BLOCK", 1000)
+    with tiny_blocks(256):
+        found, threaded = (every_pass(model, source, threads) for threads in (1, 3))
+        monkeypatch.setattr(lanes, "_MOST_STATES", 0)
+        expected = every_pass(model, source, 1)
+    for ours, same, plain in zip(found, threaded, expected, strict=True):
+        np.testing.assert_array_equal(ours, same)
+        np.testing.assert_allclose(ours, plain, rtol=1e-9, atol=1e-12)
+
+
 def test_a_state_that_falls_far_behind_is_not_lost():
     poor, rich = sd.MarkovModel([[0.4, 0.1, 0.1, 0.4]]), sd.MarkovModel([[0.1, 0.4, 0.4, 0.1]])
     text, model = b"A" * 5000 + b"G" * 5001, sd.HMM([poor, rich], np.eye(2))
     assert model.posterior(text)[0][0] == pytest.approx([0.2, 0.8])
 
 
-def test_gaps_and_the_track(monkeypatch):
+@pytest.mark.parametrize("most_in_lanes", [0, 8])
+def test_gaps_and_the_track(monkeypatch, most_in_lanes):
     monkeypatch.setattr(trellis, "_CELLS_PER_CHUNK", 50)
+    monkeypatch.setattr(lanes, "_PIECE", 16)
+    monkeypatch.setattr(lanes, "_MOST_STATES", most_in_lanes)
     source = {
         "a": "N" * 100 + random_text(130) + "N" * 99 + "ACG" + "N" * 200 + "GATTACA",
         "b": "N" * 150,

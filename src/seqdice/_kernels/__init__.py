@@ -38,6 +38,7 @@ _FOLDERS = {
     "identity": "motifs",
     "lookup": "counts",
     "pairwise": "gibbs",
+    "pieces": "hidden",
     "plain_rows": "io",
     "scoring": "markov",
     "sharing": "counts",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.counts import sorting as sorting
     from seqdice._kernels.counts import super_kmers as super_kmers
     from seqdice._kernels.gibbs import pairwise as pairwise
+    from seqdice._kernels.hidden import pieces as pieces
     from seqdice._kernels.io import decode as decode
     from seqdice._kernels.io import plain_rows as plain_rows
     from seqdice._kernels.linear import algebra as algebra

@@ -32,6 +32,7 @@ vector_kernels = [
   'counts/sorting',
   'counts/super_kmers',
   'gibbs/pairwise',
+  'hidden/pieces',
   'io/decode',
   'io/plain_rows',
   'linear/algebra',

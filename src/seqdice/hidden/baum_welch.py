@@ -6,9 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from seqdice.arrays import Floats
+from seqdice.dice.evidence import log_evidence
 from seqdice.hidden.m_step import MStep
+from seqdice.hidden.passes import for_each_block
 from seqdice.hidden.tables import Slots, Tables, slots_of
-from seqdice.hidden.trellis import Trellis
 from seqdice.io.sequences.blocks import BREAK, Block, count_letters
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
@@ -61,10 +62,10 @@ class BaumWelch:
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""
         bounding = replace(self, m_step=self.m_step.variational)
-        pooled = Tables(np.ones(1), np.ones((1, 1)), counts.emissions.sum(axis=1, keepdims=True))
-        energy_of_one, _ = bounding.step(pooled.flat(), 1)
+        pooled = counts.dice(self.size).sum(axis=0)
+        evidence_of_one = log_evidence(np.array(self.m_step.pseudocount), pooled).sum()
         energy, _ = bounding.step(counts.flat(), len(counts.initial))
-        return energy_of_one - energy
+        return float(-energy - evidence_of_one)
 
     def step(self, point: Floats, states: int) -> tuple[float, Floats]:
         """An M step and an E step: the free energy between them, and the next point."""
@@ -74,12 +75,17 @@ class BaumWelch:
         dice, dice_cost = self.m_step.maximised(counts.dice(self.size).reshape(-1, self.size))
         emissions = np.vstack([np.zeros(states), dice.reshape(states, -1).T]).copy("C")
 
-        trellis = Trellis(
-            Tables(initial, transitions, emissions), self.size, self.order, self.workers
+        by_block = for_each_block(
+            lambda passes, block: passes.expect(block),
+            self.blocks,
+            Tables(initial, transitions, emissions),
+            self.size,
+            self.order,
+            self.workers,
         )
         energy = initial_cost + transitions_cost + dice_cost
         following = np.zeros_like(point)
-        for log_likelihood, expected in self.workers.map(trellis.expect, self.blocks):
+        for log_likelihood, expected in by_block:
             energy -= log_likelihood
             following += expected.flat()
         return energy, following

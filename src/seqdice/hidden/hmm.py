@@ -24,9 +24,10 @@ from seqdice.hidden.components import (
     words_for_order,
 )
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
+from seqdice.hidden.passes import Passes, for_each_block
 from seqdice.hidden.segments import best_segments, mean_posteriors
 from seqdice.hidden.tables import Slots, Tables, slots_of
-from seqdice.hidden.trellis import MOST_STATES, Trellis
+from seqdice.hidden.trellis import MOST_STATES
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block
@@ -230,20 +231,20 @@ class HMM(Immutable, Saveable):
         return Tables(quiet_log(self.initial), quiet_log(self.transitions), emissions)
 
     def _map(
-        self, job: Callable[[Trellis, Block], Result], sequences: Sequences, best: bool = False
+        self, job: Callable[[Passes, Block], Result], sequences: Sequences, best: bool = False
     ) -> Iterator[Result]:
         """The result of `job` for each block of whole records."""
         with Workers(sequences.threads) as workers:
-            trellis = Trellis(self._logs, self.alphabet.size, self.order, workers, best)
-            yield from workers.map(partial(job, trellis), sequences.whole_records(workers))
+            blocks, size = sequences.whole_records(workers), self.alphabet.size
+            yield from for_each_block(job, blocks, self._logs, size, self.order, workers, best)
 
     def _intervals(
-        self, job: Callable[[Trellis, Block], Table], source: Sequences, best: bool = False
+        self, job: Callable[[Passes, Block], Table], source: Sequences, best: bool = False
     ) -> Iterator[Table]:
         """`_map` for rows with places, which lose the `number` of their record in its block."""
 
-        def with_count(trellis: Trellis, block: Block) -> tuple[Table, int]:
-            return job(trellis, block), block.records
+        def with_count(passes: Passes, block: Block) -> tuple[Table, int]:
+            return job(passes, block), block.records
 
         earlier = 0
         with with_origins(source) as (sequences, origins):
@@ -271,7 +272,7 @@ class HMM(Immutable, Saveable):
             In nats.
         """
         sequences = Sequences(source, self.alphabet, **options)
-        sums = (sums for sums, _ in self._map(Trellis.forward, sequences))
+        sums = self._map(lambda passes, block: passes.log_likelihoods(block), sequences)
         return np.concatenate(sequences.kept(sums, "The scores"))
 
     @lists_options
@@ -355,13 +356,11 @@ class HMM(Immutable, Saveable):
         sequences = Sequences(source, self.alphabet, **options)
         sizes = []  # of the blocks so far; threads may append to a list
 
-        def of_block(trellis: Trellis, block: Block) -> list[Floats]:
+        def of_block(passes: Passes, block: Block) -> list[Floats]:
             sizes.append(len(block.codes))
             what = f"The posterior of {sum(sizes):,} positions"
             sequences.require_memory(8 * sum(sizes) * len(self.models), what)
-            table = np.empty((len(block.codes), len(self.models)))
-            trellis.expect(block, visit=table.__setitem__)
-            return _by_record(table, block)
+            return _by_record(passes.posterior(block), block)
 
         return list(chain.from_iterable(self._map(of_block, sequences)))
 
@@ -393,13 +392,14 @@ class HMM(Immutable, Saveable):
             return self._mean_field_energy(sequences, q)
         if q._logs.emissions.shape != self._logs.emissions.shape:
             raise InputError(f"q must have the states, order and alphabet of {self}; got {q}.")
+        by_block = q._map(lambda passes, block: passes.expect(block), sequences)
         # As q is a posterior, −H(q) = E ln P_q(records, paths) − ln P_q(records).
-        log_likelihoods, counts = zip(*q._map(Trellis.expect, sequences), strict=True)
+        log_likelihoods, counts = zip(*by_block, strict=True)
         expected = np.sum([tables.flat() for tables in counts], axis=0)
         return _weighted(q._logs, expected) - _weighted(self._logs, expected) - sum(log_likelihoods)
 
     def _mean_field_energy(self, sequences: Sequences, q: Sequence[ArrayLike]) -> float:
-        def slots_by_record(_: Trellis, block: Block) -> list[Slots]:
+        def slots_by_record(_: Passes, block: Block) -> list[Slots]:
             whole = slice(0, len(block.codes))
             return _by_record(
                 slots_of(block.codes, whole, self.alphabet.size, self.order)[:-1], block

@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 
 from seqdice._kernels.hidden.trellis import fill_slots
 from seqdice.arrays import Floats
-from seqdice.io.sequences.blocks import Codes
+from seqdice.errors import InputError
+from seqdice.io.sequences.blocks import Block, Codes
 
 Slots = NDArray[np.int32]
+
+_SAFE_TO_SCALE = -69  # ln 1e-30
 
 
 class Tables(NamedTuple):
@@ -27,6 +30,16 @@ class Tables(NamedTuple):
         initial, transitions, emissions = np.split(point, [states, states + states**2])
         return cls(initial, transitions.reshape(states, states), emissions.reshape(-1, states))
 
+    @property
+    def least_possible(self) -> float:
+        """The least log probability, leaving out what cannot happen."""
+        return min(float(logs.min(where=logs > -np.inf, initial=0)) for logs in self)
+
+    @property
+    def can_be_scaled(self) -> bool:
+        """Rescaling keeps every state's probability in range only if all states feed each other."""
+        return min(float(self.transitions.min()), self.least_possible) > _SAFE_TO_SCALE
+
     def dice(self, letters: int) -> Floats:
         """The emissions in the shape (states, contexts of every length, letters)."""
         return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
@@ -40,3 +53,9 @@ def slots_of(codes: Codes, chunk: slice, size: int, order: int) -> Slots:
     slots = np.full(chunk.stop - chunk.start + 1, -1, np.int32)
     fill_slots(codes, chunk.start, size, order, slots[: len(codes) - chunk.start])
     return slots
+
+
+def require_possible(log_likelihoods: Floats, block: Block) -> None:
+    if log_likelihoods.min() == -np.inf:
+        name = block.names[log_likelihoods.argmin()]
+        raise InputError(f"Record {name!r} has probability 0 on every path.")

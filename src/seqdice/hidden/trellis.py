@@ -1,4 +1,4 @@
-"""The passes of a hidden Markov model over whole records.
+"""The passes of any hidden Markov model, a position at a time.
 
 A block is gone through in *chunks*. The forward pass keeps only a checkpoint for each, from which
 the backward pass runs that chunk forwards again, so memory does not grow with the states.
@@ -11,26 +11,22 @@ import numpy as np
 
 from seqdice._kernels.hidden import trellis
 from seqdice.arrays import Floats
-from seqdice.errors import InputError
-from seqdice.hidden.tables import Slots, Tables, slots_of
-from seqdice.io.sequences.blocks import Block, Codes
+from seqdice.hidden.tables import Slots, Tables, require_possible, slots_of
+from seqdice.io.sequences.blocks import Block, Codes, Offsets
 from seqdice.parallel import Workers, slices
 
 MOST_STATES = 64  # this and the arithmetics are as in _kernels/hidden/trellis.pyx
 _SCALED, _LOGS, _BEST = range(3)
 _CELLS_PER_CHUNK = 1 << 17
-_SAFE_TO_SCALE = -69  # ln 1e-30
 
 
 class Trellis:
-    """Threads may share one. Its blocks hold whole records. With `best`, it is for `path`."""
+    """`Passes` for many states, or for a model that has to be run in logarithms."""
 
     def __init__(
         self, logs: Tables, size: int, order: int, workers: Workers, best: bool = False
     ) -> None:
-        # Scaling keeps every state within range only if all of them feed each other.
-        least = min(logs.transitions.min(), logs.flat()[logs.flat() > -np.inf].min())
-        self._arithmetic = _BEST if best else _SCALED if least > _SAFE_TO_SCALE else _LOGS
+        self._arithmetic = _BEST if best else _SCALED if logs.can_be_scaled else _LOGS
         self._tables = Tables._make(map(np.exp, logs)) if self._arithmetic == _SCALED else logs
         self._size = size
         self._order = order
@@ -53,7 +49,7 @@ class Trellis:
         )
         return slots, alphas
 
-    def forward(self, block: Block) -> tuple[Floats, list[Floats]]:
+    def _forward(self, block: Block) -> tuple[Floats, list[Floats]]:
         """Each record's ln P, and the checkpoint before each chunk."""
         sums = np.zeros(1 + block.records)  # the first is for the nothing before the first record
         opened = 0
@@ -67,11 +63,8 @@ class Trellis:
 
     def _in_reverse(self, block: Block) -> tuple[float, Iterator[tuple[slice, Slots, Floats]]]:
         """ln P of the block; and its chunks, the last first, with slots and forward variables."""
-        sums, checkpoints = self.forward(block)
-        if sums.min() == -np.inf:
-            raise InputError(
-                f"Record {block.names[sums.argmin()]!r} has probability 0 on every path."
-            )
+        sums, checkpoints = self._forward(block)
+        require_possible(sums, block)
 
         def chunks() -> Iterator[tuple[slice, Slots, Floats]]:
             unused_sums = np.zeros(len(sums) + 1)
@@ -80,6 +73,9 @@ class Trellis:
                 yield chunk, slots, alphas
 
         return float(sums.sum()), chunks()
+
+    def log_likelihoods(self, block: Block) -> Floats:
+        return self._forward(block)[0]
 
     def expect(
         self, block: Block, visit: Callable[[slice, Floats], object] | None = None
@@ -108,8 +104,29 @@ class Trellis:
                 visit(chunk, posterior)
         return total, counts
 
-    def path(self, block: Block) -> Codes:
-        """The state at each of the block's codes, on the most probable path."""
+    def posterior(self, block: Block) -> Floats:
+        table = np.empty((len(block.codes), len(self._tables.initial)))
+        self.expect(block, visit=table.__setitem__)
+        return table
+
+    def window_sums(self, block: Block, starts: Offsets, stops: Offsets, min_gap: int) -> Floats:
+        sums = np.zeros((len(starts), len(self._tables.initial)))
+
+        def add(chunk: slice, posterior: Floats) -> None:
+            inside = slice(
+                stops.searchsorted(chunk.start, "right"), starts.searchsorted(chunk.stop)
+            )
+            # With starts and stops in turn, reduceat sums each window and then what follows it.
+            edges = (np.c_[starts[inside], stops[inside]].ravel() - chunk.start).clip(0)
+            with np.errstate(
+                all="ignore"
+            ):  # between the windows lie rows that were never filled in
+                sums[inside] += np.add.reduceat(posterior, edges[edges < len(posterior)])[::2]
+
+        self.expect(block, add)
+        return sums
+
+    def path(self, block: Block, min_gap: int) -> Codes:
         path = np.zeros(len(block.codes) + 1, np.uint8)
         _, chunks = self._in_reverse(block)
         for chunk, slots, alphas in chunks:

@@ -9,10 +9,10 @@ slot 0, that of the empty word, and a record's opening has −1.
 """
 
 from libc.math cimport INFINITY, exp, log, log1p
-from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from simd cimport BREAK, leading_in_range, leading_letters
+from slots cimport write_slots
 
 
 cdef extern from *:  # these loops are too long for a compiler to inline unasked
@@ -42,26 +42,8 @@ def fill_slots(const uint8_t[::1] codes, Py_ssize_t start, int size, int order, 
     slots : output, (positions,)
         With start + positions ≤ n.
     """
-    cdef Py_ssize_t at, i
-    # There are `words` words as long as the current one, and their slots start at `first_slot`.
-    cdef int32_t key = 0, first_slot = 0, words = 1, most = 1
     with nogil:
-        for _ in range(order + 1):
-            most *= size
-        for at in range(max(0, start - order), start + slots.shape[0]):
-            if codes[at] >= BREAK:
-                key = first_slot = 0
-                words = 1
-            elif words < most:  # the word grows by a letter
-                key = key * size + codes[at]
-                first_slot += words
-                words *= size
-            elif size == 4:
-                key = (4 * key + codes[at]) & (most - 1)  # the mask drops the oldest letter
-            else:
-                key = key * size + codes[at] - codes[at - order - 1] * most
-            if (i := at - start) >= 0:
-                slots[i] = first_slot + key - (codes[at] == BREAK)
+        write_slots(&codes[0], start, slots.shape[0], size, order, &slots[0])
 
 
 cdef inline double times(double a, double b, int kind) noexcept nogil:
@@ -163,14 +145,8 @@ def forward(
     cdef const double *emits = &emissions[0, 0]
     cdef double *out = &alphas[0, 0]
     with nogil:
-        if kind == SCALED and n == 2:  # constants give each case a loop of its own
-            run_forward(rows, length, first, moves, emits, &checkpoint[0], out, &sums[0], 2, SCALED)
-        elif kind == SCALED and n == 3:
-            run_forward(rows, length, first, moves, emits, &checkpoint[0], out, &sums[0], 3, SCALED)
-        elif kind == SCALED:
+        if kind == SCALED:  # a constant gives this case a loop of its own
             run_forward(rows, length, first, moves, emits, &checkpoint[0], out, &sums[0], n, SCALED)
-        elif kind == BEST and n == 2:
-            run_forward(rows, length, first, moves, emits, &checkpoint[0], out, &sums[0], 2, BEST)
         else:
             run_forward(rows, length, first, moves, emits, &checkpoint[0], out, &sums[0], n, kind)
 
@@ -263,11 +239,7 @@ def backward(
     cdef double *pairs = &switches[0, 0]
     cdef double *seen = &letters[0, 0]
     with nogil:
-        if kind == SCALED and n == 2:
-            run_backward(rows, length, moves, emits, &checkpoint[0], out, pairs, seen, 2, SCALED)
-        elif kind == SCALED and n == 3:
-            run_backward(rows, length, moves, emits, &checkpoint[0], out, pairs, seen, 3, SCALED)
-        elif kind == SCALED:
+        if kind == SCALED:
             run_backward(rows, length, moves, emits, &checkpoint[0], out, pairs, seen, n, SCALED)
         else:
             run_backward(rows, length, moves, emits, &checkpoint[0], out, pairs, seen, n, LOGS)
@@ -304,25 +276,25 @@ def trace_back(
                     path[t], best = i, score
 
 
-def mark_gaps(const uint8_t[::1] codes, Py_ssize_t shortest, uint8_t mark, uint8_t[::1] path):
-    """Mark where records open, and the long gaps of ambiguous letters.
+def find_gaps(const uint8_t[::1] codes, Py_ssize_t shortest, int64_t[:, ::1] gaps):
+    """Find the marks that open records and the long runs of ambiguous letters; return how many.
 
     Parameters
     ----------
     codes : input, (n,)
         A block, which is not empty.
     shortest : int
-        The length of the shortest gap to mark.
-    mark : int
-        The byte to write.
-    path : input and output, (n,)
-        Only the marked positions change.
+        The length of the shortest run that counts.
+    gaps : output, (records + n // shortest, 2)
+        The start and stop of each.
     """
     cdef const uint8_t *text = &codes[0]
-    cdef Py_ssize_t at = 0, n = codes.shape[0], gap
+    cdef Py_ssize_t at = 0, n = codes.shape[0], length, found = 0
     with nogil:
         while (at := at + leading_letters(text + at, n - at)) < n:
-            gap = max(1, leading_in_range(text + at, n - at, BREAK + 1, 0xFF))
-            if gap >= shortest or text[at] == BREAK:
-                memset(&path[at], mark, gap)
-            at += gap
+            length = max(1, leading_in_range(text + at, n - at, BREAK + 1, 0xFF))
+            if length >= shortest or text[at] == BREAK:
+                gaps[found, 0], gaps[found, 1] = at, at + length
+                found += 1
+            at += length
+    return found
