@@ -222,6 +222,25 @@ def test_lambda(seed):
     assert sd.HMM.fit(LAMBDA, rng=seed).log_likelihood(LAMBDA) > -66680
 
 
+@pytest.mark.parametrize("method", ["point", "variational"])
+@pytest.mark.parametrize("order", [0, 2])
+def test_both_strands_find_an_island_and_not_the_skew(order, method):
+    leading, lagging, island = (
+        sd.MarkovModel([np.divide(percent, 100)])
+        for percent in ([20, 17, 33, 30], [30, 33, 17, 20], [32, 18, 18, 32])
+    )
+    parts = [(leading, 30_000), (island, 5000), (leading, 20_000), (lagging, 50_000)]
+    text = "".join(own.sample(length, n) for n, (own, length) in enumerate(parts)).encode()
+    skewed = sd.HMM.fit(text, 2, order, method=method).segment(text)
+    assert abs(skewed["start"][-1] - 55_000) < 200
+    model = sd.HMM.fit(text, 2, order, strand="both", method=method)
+    np.testing.assert_allclose(model.segment(text)["start"], [0, 30_000, 35_000], atol=200)
+    turned = text[::-1].translate(bytes.maketrans(b"ACGT", b"TGCA"))
+    np.testing.assert_allclose(
+        model.posterior(turned)[0][::-1].mean(axis=0), model.posterior(text)[0].mean(axis=0), 1e-3
+    )
+
+
 def test_a_chimera():
     first, second = (strains[0] for strains in list(bacteria().values())[:2])
     text = b"".join((first, second)[n % 2][n * 50_000 :][:20_000] for n in range(20))

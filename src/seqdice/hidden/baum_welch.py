@@ -14,7 +14,7 @@ from seqdice.io.sequences.blocks import BREAK, Block, count_letters
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Progress, Workers, slices
-from seqdice.words import longest_word
+from seqdice.words import Keys, longest_word
 
 _STRETCH = 1 << 15  # codes
 _SAMPLED_STRETCHES = 64
@@ -32,6 +32,7 @@ class BaumWelch:
     order: int
     m_step: MStep
     workers: Workers
+    mirror: Keys | None = None  # from `mirror_slots`
 
     @cached_property
     def letters(self) -> int:
@@ -78,7 +79,7 @@ class BaumWelch:
         by_block = for_each_block(
             lambda passes, block: passes.expect(block),
             self.blocks,
-            Tables(initial, transitions, emissions),
+            Tables(initial, transitions, emissions).on_both_strands(self.mirror),
             self.size,
             self.order,
             self.workers,
@@ -88,7 +89,7 @@ class BaumWelch:
         for log_likelihood, expected in by_block:
             energy -= log_likelihood
             following += expected.flat()
-        return energy, following
+        return energy, Tables.from_flat(following, states).on_both_strands(self.mirror).flat()
 
     @cached_property
     def _sample(self) -> "BaumWelch":
@@ -125,6 +126,8 @@ class BaumWelch:
         A random start has no reason to stay in a state, and EM then never finds the long stretches.
         """
         slots, short = self._slots
+        if self.mirror is not None:  # or the windows would be grouped by their strands' skew
+            short = np.minimum(short, self.mirror[short].astype(short.dtype))
         window_of_letter = np.arange(len(slots)) // window
         table = _pair_counts(
             window_of_letter, short, window_of_letter[-1] + 1, int(short.max()) + 1
@@ -133,9 +136,8 @@ class BaumWelch:
         path = kmeans(np.sqrt(table / lengths[:, None]), lengths, states, rng)[window_of_letter]
         all_slots = sum(self.size**length for length in range(self.order + 2))
         switches = _pair_counts(path[:-1], path[1:], states, states)
-        return Tables(
-            np.ones(states), switches, _pair_counts(slots, path, all_slots, states)
-        ).flat()
+        counts = Tables(np.ones(states), switches, _pair_counts(slots, path, all_slots, states))
+        return counts.on_both_strands(self.mirror).flat()
 
 
 def _pair_counts(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -26,7 +26,7 @@ from seqdice.hidden.components import (
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.passes import Passes, for_each_block
 from seqdice.hidden.segments import best_segments, mean_posteriors
-from seqdice.hidden.tables import Slots, Tables, slots_of
+from seqdice.hidden.tables import Slots, Tables, mirror_slots, slots_of
 from seqdice.hidden.trellis import MOST_STATES
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
@@ -42,6 +42,7 @@ from seqdice.numerics.special import quiet_log
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
+from seqdice.words import Strands, check_tried_strands
 
 Result = TypeVar("Result")
 
@@ -129,6 +130,7 @@ class HMM(Immutable, Saveable):
         order: int = 0,
         rng: Rng = 0,
         *,
+        strand: Strands = "forward",
         method: Method | None = None,
         pseudocount: float = PSEUDOCOUNT,
         starts: int = 8,
@@ -149,6 +151,9 @@ class HMM(Immutable, Saveable):
             Of each state's chain.
         rng : int or numpy.random.Generator, optional
             For the starts. The default is a fixed seed, so that a fit can be repeated.
+        strand : {"forward", "both"}
+            With "both", a state is the same on either strand, so it cannot stand for the direction
+            of replication or transcription.
         method : {"point", "variational"}, optional
             Plain EM, or variational Bayes. The default is "point", and for "auto" the other.
         pseudocount : float
@@ -175,7 +180,8 @@ class HMM(Immutable, Saveable):
         starts = whole_number(starts, "starts", 1)
         draw = generator(rng)
         sequences = Sequences(source, alphabet, **options)
-        words = words_for_order(order, sequences.alphabet)
+        check_tried_strands(strand, sequences.alphabet)
+        words = words_for_order(order, sequences.alphabet, strand)
         copies = 2 * starts + 30  # of the emissions, in the descents and their steps
         what = f"Fitting {most} states of order {order}"
         sequences.require_memory(16 * words.possible * most * copies, what)
@@ -190,7 +196,9 @@ class HMM(Immutable, Saveable):
 
         with Workers(sequences.threads) as workers:
             blocks = list(sequences.held().whole_records(workers))
-            learner = BaumWelch(blocks, words.alphabet.size, order, m_step, workers)
+            learner = BaumWelch(
+                blocks, words.alphabet.size, order, m_step, workers, mirror_slots(words)
+            )
             if learner.letters < (least := 1 if is_auto else most):
                 raise InputError(
                     f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."

@@ -9,6 +9,7 @@ from seqdice._kernels.hidden.trellis import fill_slots
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block, Codes
+from seqdice.words import KEY, Keys, Words
 
 Slots = NDArray[np.int32]
 
@@ -40,9 +41,32 @@ class Tables(NamedTuple):
         """Rescaling keeps every state's probability in range only if all states feed each other."""
         return min(float(self.transitions.min()), self.least_possible) > _SAFE_TO_SCALE
 
+    def on_both_strands(self, mirror: Keys | None) -> "Tables":
+        """The mean of these tables and what they are for the reverse complement, if that counts.
+
+        If the weights of a fit are made so, in logarithms, then making its expected counts so is
+        an exact M step: Σ c · (l + l′) / 2 = Σ (c + c′) / 2 · l.
+        """
+        if mirror is None:
+            return self
+        initial, transitions, emissions = self
+        return Tables(
+            initial, (transitions + transitions.T) / 2, (emissions + emissions[mirror]) / 2
+        )
+
     def dice(self, letters: int) -> Floats:
         """The emissions in the shape (states, contexts of every length, letters)."""
         return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
+
+
+def mirror_slots(words: Words) -> Keys | None:
+    """For each slot, that of its word's reverse complement; or None if only one strand counts."""
+    if words.strand == "forward":
+        return None
+    slots = [np.zeros(1, KEY)]
+    for shorter in map(words.of_length, range(1, words.k + 1)):
+        slots.append(sum(map(len, slots)) + shorter.other_strand(shorter.all_keys()))
+    return np.concatenate(slots)
 
 
 def slots_of(codes: Codes, chunk: slice, size: int, order: int) -> Slots:

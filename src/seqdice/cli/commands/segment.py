@@ -47,6 +47,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_whole_number(parser, "--state", "that state, from 0 (default: the last)", least=0)
     options.add_whole_number(parser, "--window", "that the posterior is averaged over", 100)
+    options.add_strand(parser, "both: a state is the same on either strand (default: forward)")
     options.add_em(parser, sd.HMM.fit)
     options.add_sequences(parser, on_cluster=False)
     options.add_coordinates(parser)
@@ -63,7 +64,7 @@ def run(args: Namespace) -> None:
         sequences = sd.Sequences(args.files, model.alphabet if model else args.alphabet, **reading)
         if needs_track or not model:  # several passes, and a pipe allows one
             sequences = sequences.held()
-        model = model or sd.HMM.fit(sequences, args.states or 2, **options.em_settings(args))
+        model = model or _fitted(args, sequences)
         states = len(model.models)
         _check_state(args, states)
         segments = model.segment(sequences, args.min_gap)
@@ -91,9 +92,15 @@ def run(args: Namespace) -> None:
     output.remark(summary.to_text())
 
 
+def _fitted(args: Namespace, sequences: sd.Sequences) -> sd.HMM:
+    return sd.HMM.fit(
+        sequences, args.states or 2, strand=args.strand or "forward", **options.em_settings(args)
+    )
+
+
 def _check_usage(args: Namespace) -> None:
     if args.model:
-        options.refuse(args, "--model", *options.EM_OPTIONS, "seed", "alphabet")
+        options.refuse(args, "--model", *options.EM_OPTIONS, "seed", "alphabet", "strand")
     if len(args.model or []) < 2:
         options.refuse(args, "a fitted HMM, which learns its lengths", "mean_length")
     if not args.posterior:
