@@ -241,6 +241,22 @@ def test_both_strands_find_an_island_and_not_the_skew(order, method):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_stops_early_and_one_island_does_not(caplog, seed):
+    plain, rich = sd.MarkovModel([[0.3, 0.2, 0.2, 0.3]]), sd.MarkovModel([[0.2, 0.3, 0.3, 0.2]])
+    noise = plain.sample(100_000, seed).encode()
+    text = noise[:60_000] + rich.sample(600, seed).encode() + noise[60_000:]
+    starts = sd.HMM.fit(text).segment(text)["start"]
+    np.testing.assert_allclose(starts, [0, 60_000, 60_600], atol=150)
+    assert not caplog.text
+
+    model = sd.HMM.fit(noise)
+    assert "no better than they would fit noise" in caplog.text
+    assert model.fitted.convergence.iterations < 100
+    assert len(model.segment(noise)) == 1
+    np.testing.assert_allclose(model.track(noise)["p1"], 0.5)
+
+
 def test_a_chimera():
     first, second = (strains[0] for strains in list(bacteria().values())[:2])
     text = b"".join((first, second)[n % 2][n * 50_000 :][:20_000] for n in range(20))

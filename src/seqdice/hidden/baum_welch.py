@@ -21,6 +21,7 @@ _SAMPLED_STRETCHES = 64
 _STRETCHES_IN_A_BLOCK = 8
 _SHORTEST_WINDOW = 100
 _WORDS_TO_GROUP_BY = 100  # at most
+_FEWEST_LETTERS_TO_JUDGE = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,42 @@ class BaumWelch:
         longest = np.clip(sample.letters // (4 * states), 1, _STRETCH // 2)
         windows = np.geomspace(min(_SHORTEST_WINDOW, longest), longest, starts if states > 1 else 1)
         points = [sample._start(states, round(window), rng) for window in windows]
-        step = partial(sample.step, states=states)
-        point, convergence = em.descend(step, points, max_iterations, progress)
+        point, convergence = sample._descend(points, states, max_iterations, progress)
         if sample is not self:
             start = point * (self.letters / sample.letters)
-            step = partial(self.step, states=states)
-            point, on_all = em.descend(step, [start], max_iterations, progress)
+            point, on_all = self._descend([start], states, max_iterations, progress)
             convergence = replace(on_all, starts=convergence.starts)
         return Tables.from_flat(point, states), convergence
+
+    def found_nothing(self, counts: Tables, convergence: em.Convergence) -> bool:
+        """Whether these states are no better than noise would make them."""
+        return bool(convergence.trace[-1] > self._goal(len(counts.initial)))
+
+    def _descend(
+        self, points: list[Floats], states: int, max_iterations: int, progress: Progress | None
+    ) -> tuple[Floats, em.Convergence]:
+        step = partial(self.step, states=states)
+        return em.descend(step, points, max_iterations, progress, self._goal(states))
+
+    def _goal(self, states: int) -> float:
+        """The free energy that so many states must come below, to have found anything.
+
+        It is that of one chain, less a nat for each further parameter of a point fit (Akaike's
+        rule; noise gives half a nat). A short input is soon fitted, and is not judged.
+        """
+        if states == 1 or self.letters < _FEWEST_LETTERS_TO_JUDGE:
+            return np.inf
+        logs, cost = self.m_step.maximised(self._words)
+        further = (states - 1) * (self.size**self.order * (self.size - 1) + states)
+        allowance = further if self.m_step.method == "point" else 0
+        return cost - float((self._words * logs).sum()) - allowance
+
+    @cached_property
+    def _words(self) -> Floats:
+        """The counts of a single state, as dice."""
+        slots = sum(self.size**length for length in range(self.order + 2))
+        _, point = self.step(np.ones(2 + slots), 1)
+        return Tables.from_flat(point, 1).dice(self.size)[0]
 
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""

@@ -1,6 +1,7 @@
 """Hidden Markov models whose states are Markov chains."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self, TypeVar, Unpack
@@ -37,6 +38,7 @@ from seqdice.io.sequences.source import Sequences, Source
 from seqdice.labels import by_state
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import Chain, SequenceModel
+from seqdice.notes import note
 from seqdice.numerics import em
 from seqdice.numerics.special import quiet_log
 from seqdice.parallel import Workers
@@ -191,6 +193,14 @@ class HMM(Immutable, Saveable):
                 size, starts, max_iterations, draw, sequences.progress
             )
             gain = learner.gain(counts) if size > 1 and not is_auto else None
+            is_cut_short = not convergence.converged and convergence.iterations >= max_iterations
+            if not is_cut_short and learner.found_nothing(counts, convergence):
+                counts, convergence = counts.all_alike(), replace(convergence, converged=True)
+                if not is_auto:
+                    note(
+                        f"{sequences.name}: {size} states of order {order} fit no better than they "
+                        "would fit noise. The fit has stopped, and every state is the same chain."
+                    )
             model = cls._of_counts(counts, m_step, words.alphabet, order)
             return model, EMFit(m_step.method, convergence, gain=gain)
 

@@ -54,6 +54,12 @@ class Tables(NamedTuple):
             initial, (transitions + transitions.T) / 2, (emissions + emissions[mirror]) / 2
         )
 
+    def all_alike(self) -> "Tables":
+        """The counts of as many states, each with the letters of all, in turn at random."""
+        states = len(self.initial)
+        pooled = np.repeat(self.emissions.sum(axis=1, keepdims=True), states, axis=1)
+        return Tables(np.ones(states), np.ones((states, states)), pooled)
+
     def dice(self, letters: int) -> Floats:
         """The emissions in the shape (states, contexts of every length, letters)."""
         return self.emissions[1:].T.reshape(len(self.initial), -1, letters)

@@ -25,6 +25,8 @@ TOLERANCE = 0.01  # nats. A smaller change is noise, as is the next fraction of 
 _RELATIVE_TOLERANCE = 1e-9
 _TRIAL_ITERATIONS = 12
 _FINALISTS = 2
+_ITERATIONS_OF_A_LEG = 24
+_LEGS_AHEAD = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,20 @@ class _Descent:
             is_quiet = energy - self.trace[-1] <= noise
             self._quiet_rounds = self._quiet_rounds + 1 if is_quiet else 0
 
+    def run_while_hopeful(self, max_iterations: int, goal: float) -> None:
+        """`run`, but stop if its pace would not bring the free energy down to `goal` soon.
+
+        A descent that leaves a plateau gathers pace, so the pace must also be falling.
+        """
+        earlier_fall = -np.inf
+        while self.iterations < max_iterations and not self.converged:
+            before = self.trace[-1]
+            self.run(min(max_iterations, self.iterations + _ITERATIONS_OF_A_LEG))
+            fall = before - self.trace[-1]
+            if fall < earlier_fall and self.trace[-1] - _LEGS_AHEAD * fall > goal:
+                return
+            earlier_fall = fall
+
     def _counted_step(self, point: Floats) -> tuple[float, Floats]:
         energy, following = self._step(point)
         self.iterations += 1
@@ -142,12 +158,17 @@ class _Descent:
 
 
 def descend(
-    step: Step, starts: Iterable[Floats], max_iterations: int, progress: Progress | None = None
+    step: Step,
+    starts: Iterable[Floats],
+    max_iterations: int,
+    progress: Progress | None = None,
+    goal: float = np.inf,
 ) -> tuple[Floats, Convergence]:
     """Try each start briefly, finish the best few, and give the lowest point.
 
     After each step, `progress` gets the steps so far from that start, and `max_iterations`. So the
-    count goes back whenever another start is taken up.
+    count goes back whenever another start is taken up. A descent that is too slow ever to come
+    below the free energy `goal` is left early.
     """
     limit = whole_number(max_iterations, "max_iterations", 1)
 
@@ -156,10 +177,12 @@ def descend(
             progress(steps, limit)
 
     descents = [_Descent(step, start, report) for start in starts]
-    for iterations, kept in ((min(_TRIAL_ITERATIONS, limit), len(descents)), (limit, _FINALISTS)):
-        for descent in descents[:kept]:
-            descent.run(iterations)
-        descents.sort(key=lambda descent: descent.trace[-1])
+    for descent in descents:
+        descent.run(min(_TRIAL_ITERATIONS, limit))
+    descents.sort(key=lambda descent: descent.trace[-1])
+    for descent in descents[:_FINALISTS]:
+        descent.run_while_hopeful(limit, goal)
+    descents.sort(key=lambda descent: descent.trace[-1])
     best = descents[0]
     ends = np.array([descent.trace[-1] for descent in descents])
     return best.point, Convergence(best.converged, best.iterations, np.array(best.trace), ends)
