@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from seqdice.arrays import Floats
 from seqdice.dice.evidence import log_evidence
 from seqdice.hidden.m_step import MStep
 from seqdice.hidden.passes import for_each_block
-from seqdice.hidden.tables import Slots, Tables, slots_of
+from seqdice.hidden.tables import Slots, Tables, mirror_slots, pair_counts, slot_count, slots_of
 from seqdice.io.sequences.blocks import BREAK, Block, count_letters
+from seqdice.io.sequences.source import Sequences
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Progress, Workers, slices
-from seqdice.words import Keys, longest_word
+from seqdice.words import Keys, Words, longest_word
 
 _STRETCH = 1 << 15  # codes
 _SAMPLED_STRETCHES = 64
@@ -34,6 +36,11 @@ class BaumWelch:
     m_step: MStep
     workers: Workers
     mirror: Keys | None = None  # from `mirror_slots`
+
+    @classmethod
+    def of(cls, sequences: Sequences, words: Words, m_step: MStep, workers: Workers) -> Self:
+        blocks = list(sequences.held().whole_records(workers))
+        return cls(blocks, words.alphabet.size, words.k - 1, m_step, workers, mirror_slots(words))
 
     @cached_property
     def letters(self) -> int:
@@ -85,7 +92,7 @@ class BaumWelch:
     @cached_property
     def _words(self) -> Floats:
         """The counts of a single state, as dice."""
-        slots = sum(self.size**length for length in range(self.order + 2))
+        slots = slot_count(self.size, self.order)
         _, point = self.step(np.ones(2 + slots), 1)
         return Tables.from_flat(point, 1).dice(self.size)[0]
 
@@ -158,17 +165,10 @@ class BaumWelch:
         if self.mirror is not None:  # or the windows would be grouped by their strands' skew
             short = np.minimum(short, self.mirror[short].astype(short.dtype))
         window_of_letter = np.arange(len(slots)) // window
-        table = _pair_counts(
-            window_of_letter, short, window_of_letter[-1] + 1, int(short.max()) + 1
-        )
+        table = pair_counts(window_of_letter, short, window_of_letter[-1] + 1, int(short.max()) + 1)
         lengths = table.sum(axis=1)
         path = kmeans(np.sqrt(table / lengths[:, None]), lengths, states, rng)[window_of_letter]
-        all_slots = sum(self.size**length for length in range(self.order + 2))
-        switches = _pair_counts(path[:-1], path[1:], states, states)
-        counts = Tables(np.ones(states), switches, _pair_counts(slots, path, all_slots, states))
+        all_slots = slot_count(self.size, self.order)
+        switches = pair_counts(path[:-1], path[1:], states, states)
+        counts = Tables(np.ones(states), switches, pair_counts(slots, path, all_slots, states))
         return counts.on_both_strands(self.mirror).flat()
-
-
-def _pair_counts(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
-    """How often each pair of a row and a column occurs, as a table."""
-    return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)

@@ -24,17 +24,19 @@ from seqdice.hidden.components import (
     fit_to_meta,
     words_for_order,
 )
+from seqdice.hidden.labelled import Labels, labelled_counts, places_of
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.passes import Passes, for_each_block
 from seqdice.hidden.segments import best_segments, mean_posteriors
-from seqdice.hidden.tables import Slots, Tables, mirror_slots, slots_of
+from seqdice.hidden.tables import Slots, Tables, slots_of
 from seqdice.hidden.trellis import MOST_STATES
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
-from seqdice.io.sequences.blocks import Block
+from seqdice.io.sequences.blocks import Block, Codes
 from seqdice.io.sequences.coordinates import with_origins
 from seqdice.io.sequences.options import LocalOptions, LocalPlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
+from seqdice.io.streams import FilePath
 from seqdice.labels import by_state
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import Chain, SequenceModel
@@ -44,7 +46,7 @@ from seqdice.numerics.special import quiet_log
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-from seqdice.words import Strands, check_tried_strands
+from seqdice.words import Strands, Words, check_tried_strands
 
 Result = TypeVar("Result")
 
@@ -182,11 +184,7 @@ class HMM(Immutable, Saveable):
         starts = whole_number(starts, "starts", 1)
         draw = generator(rng)
         sequences = Sequences(source, alphabet, **options)
-        check_tried_strands(strand, sequences.alphabet)
-        words = words_for_order(order, sequences.alphabet, strand)
-        copies = 2 * starts + 30  # of the emissions, in the descents and their steps
-        what = f"Fitting {most} states of order {order}"
-        sequences.require_memory(16 * words.possible * most * copies, what)
+        words = _checked_words(sequences, most, order, strand, starts)
 
         def fit_size(size: int) -> tuple[Self, EMFit]:
             counts, convergence = learner.counts(
@@ -205,10 +203,7 @@ class HMM(Immutable, Saveable):
             return model, EMFit(m_step.method, convergence, gain=gain)
 
         with Workers(sequences.threads) as workers:
-            blocks = list(sequences.held().whole_records(workers))
-            learner = BaumWelch(
-                blocks, words.alphabet.size, order, m_step, workers, mirror_slots(words)
-            )
+            learner = BaumWelch.of(sequences, words, m_step, workers)
             if learner.letters < (least := 1 if is_auto else most):
                 raise InputError(
                     f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."
@@ -218,10 +213,99 @@ class HMM(Immutable, Saveable):
         return em.require_convergence(fitted.convergence, model._amend(fitted=fitted))
 
     @classmethod
-    def _of_counts(cls, counts: Tables, m_step: MStep, alphabet: Alphabet, order: int) -> Self:
+    @lists_options
+    def from_labels(
+        cls,
+        source: Source,
+        labels: FilePath | Sequence[FilePath],
+        order: int = 0,
+        *,
+        other_states: int = 1,
+        refine: bool = False,
+        strand: Strands = "forward",
+        pseudocount: float = PSEUDOCOUNT,
+        max_iterations: int = em.MAX_ITERATIONS,
+        rng: Rng = 0,
+        alphabet: str | Alphabet | None = None,
+        **options: Unpack[LocalPlacedOptions],
+    ) -> Self:
+        """Learn the states from regions in which they are known, by counting.
+
+        Parameters
+        ----------
+        source : sequences
+            Any source that `Sequences` takes. It is held in memory, at a byte a position.
+        labels : str or Path, or a list of them
+            A file of regions for each known state, as for `regions`. Their strands are ignored,
+            and where they overlap the later file holds.
+        order : int
+            Of each state's chain.
+        other_states : int
+            How many states share what is not labelled. Several are told apart as by `fit`.
+        refine : bool
+            Go on from there by EM, which no longer looks at the labels.
+        strand, pseudocount, max_iterations, rng, alphabet
+            As for `fit`.
+        skip_masked, threads, max_memory, progress, genome_coordinates
+            As for `Sequences`.
+
+        Returns
+        -------
+        HMM
+            The other states come first, and then one for each file.
+        """
+        files: Any = labels if isinstance(labels, list | tuple) else [labels]
+        known = list(map(Labels, files))
+        if not known:
+            raise InputError("labels needs at least one file of regions.")
+        states = _checked_states(whole_number(other_states, "other_states", 1) + len(known))
+        m_step = MStep.checked("point", pseudocount, chooses_size=False)
+        sequences = Sequences(source, alphabet, **options)
+        words = _checked_words(sequences, states, order, strand, starts=1)
+        with with_origins(sequences) as (sequences, origins):
+            sequences = sequences.held()
+        with Workers(sequences.threads) as workers:
+            learner = BaumWelch.of(sequences, words, m_step, workers)
+            places = places_of(learner.blocks, origins)
+            for regions in known:
+                regions.check(places, sequences.name)
+            paths: Iterator[Codes] = (np.zeros_like(block.codes) for block in learner.blocks)
+            if other_states > 1:
+                others = cls.fit(
+                    sequences,
+                    other_states,
+                    order,
+                    rng,
+                    strand=strand,
+                    pseudocount=pseudocount,
+                    max_iterations=max_iterations,
+                )
+                paths = others._map(lambda passes, block: passes.path(block, 1), sequences, True)
+            counts = labelled_counts(
+                learner.blocks, paths, places, known, states, words.alphabet.size, order
+            ).on_both_strands(learner.mirror)
+            if not refine:
+                return cls._of_counts(counts, m_step, words.alphabet, order, keeps_order=True)
+            step = partial(learner.step, states=states)
+            point, ending = em.descend(step, [counts.flat()], max_iterations, sequences.progress)
+        counts = Tables.from_flat(point, states)
+        model = cls._of_counts(counts, m_step, words.alphabet, order, keeps_order=True)
+        return em.require_convergence(ending, model._amend(fitted=EMFit("point", ending)))
+
+    @classmethod
+    def _of_counts(
+        cls,
+        counts: Tables,
+        m_step: MStep,
+        alphabet: Alphabet,
+        order: int,
+        keeps_order: bool = False,
+    ) -> Self:
         dice = counts.dice(alphabet.size)
         letters = dice.sum(axis=1)
-        if alphabet.has_strands:
+        if keeps_order:
+            ranks = np.arange(len(dice))
+        elif alphabet.has_strands:
             ranks = np.argsort(m_step.mean(letters)[:, 1:3].sum(axis=1))  # C and G
         else:
             ranks = np.argsort(-letters.sum(axis=1))
@@ -452,6 +536,18 @@ def _checked_states(states: object) -> int:
     if (checked := whole_number(states, "states", 1)) > MOST_STATES:
         raise InputError(f"An HMM has at most {MOST_STATES} states; got {checked:,}.")
     return checked
+
+
+def _checked_words(
+    sequences: Sequences, states: int, order: int, strand: Strands, starts: int
+) -> Words:
+    """The words that a fit counts, if there is room for it."""
+    check_tried_strands(strand, sequences.alphabet)
+    words = words_for_order(order, sequences.alphabet, strand)
+    copies = 2 * starts + 30  # of the emissions, in the descents and their steps
+    what = f"Fitting {states} states of order {order}"
+    sequences.require_memory(16 * words.possible * states * copies, what)
+    return words
 
 
 def _even_switching(states: int, mean_length: float) -> Floats:

@@ -65,6 +65,16 @@ class Tables(NamedTuple):
         return self.emissions[1:].T.reshape(len(self.initial), -1, letters)
 
 
+def slot_count(size: int, order: int) -> int:
+    return sum(size**length for length in range(order + 2))
+
+
+def pair_counts(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
+    """How often each pair of a row and a column occurs, as a table."""
+    cells = rows.astype(np.intp) * width + columns
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
+
+
 def mirror_slots(words: Words) -> Keys | None:
     """For each slot, that of its word's reverse complement; or None if only one strand counts."""
     if words.strand == "forward":

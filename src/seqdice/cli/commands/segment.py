@@ -2,10 +2,12 @@
 
 Examples:
   seqdice segment genome.fa --states 2 --posterior track.bedGraph --plot genome.png > states.bed
+  seqdice segment genome.fa --labels islands.bed --order 1 -o islands.npz
   seqdice segment genome.fa --model host.npz phage.npz --mean-length 30000
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
         "--states",
         type=options.auto_or(options.at_least(1)),
         metavar="N",
-        help="or auto (default: 2)",
+        help="or auto (default: 2, or one more than there are --labels)",
     )
     what.add_argument(
         "--model",
@@ -29,6 +31,13 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="fit nothing: a saved HMM, or a Markov model for each state",
     )
+    parser.add_argument(
+        "--labels",
+        action="append",
+        metavar="BED",
+        help="learn a state from these regions; repeat it for more. They are the last states",
+    )
+    parser.add_argument("--refine", action="store_true", help="go on from the labels by EM")
     parser.add_argument(
         "--mean-length",
         type=options.amount,
@@ -58,7 +67,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     _check_usage(args)
     model = _given_model(args) if args.model else None
-    _check_state(args, len(model.models) if model else args.states or 2)
+    _check_state(args, len(model.models) if model else _states(args))
     needs_track = args.posterior or args.plot
     with options.reading(args) as reading:
         sequences = sd.Sequences(args.files, model.alphabet if model else args.alphabet, **reading)
@@ -93,19 +102,38 @@ def run(args: Namespace) -> None:
 
 
 def _fitted(args: Namespace, sequences: sd.Sequences) -> sd.HMM:
-    return sd.HMM.fit(
-        sequences, args.states or 2, strand=args.strand or "forward", **options.em_settings(args)
+    settings = options.em_settings(args)
+    settings["strand"] = args.strand or "forward"
+    if not args.labels:
+        return sd.HMM.fit(sequences, _states(args), **settings)
+    others = _states(args) - len(args.labels)
+    return sd.HMM.from_labels(
+        sequences, args.labels, other_states=others, refine=args.refine, **settings
     )
+
+
+def _states(args: Namespace) -> Any:
+    return args.states or (1 + len(args.labels) if args.labels else 2)
 
 
 def _check_usage(args: Namespace) -> None:
     if args.model:
-        options.refuse(args, "--model", *options.EM_OPTIONS, "seed", "alphabet", "strand")
+        options.refuse(args, "--model", *options.EM_OPTIONS, "seed", "alphabet", "strand", "labels")
+    if not args.labels:
+        options.refuse(args, "a run without --labels", "refine")
+    else:
+        options.refuse(args, "--labels", "method", "starts")
+        if args.states == "auto" or _states(args) <= len(args.labels):
+            args.parser.error(
+                f"--states must be {len(args.labels) + 1} or more: one for each --labels, and at "
+                "least one for the rest"
+            )
     if len(args.model or []) < 2:
         options.refuse(args, "a fitted HMM, which learns its lengths", "mean_length")
     if not args.posterior:
         options.refuse(args, "a run without --posterior", "state")
-    output.check(args, args.files + (args.model or []), writes="BED", posterior="BED")
+    inputs = args.files + (args.model or args.labels or [])
+    output.check(args, inputs, writes="BED", posterior="BED")
 
 
 def _given_model(args: Namespace) -> sd.HMM:

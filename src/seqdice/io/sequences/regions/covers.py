@@ -96,7 +96,7 @@ class Covers:
         ends = (excerpt.groups * LONGEST_RECORD + excerpt.reached)[excerpt.sizes > 0]
         return int(self._last_users[self._interval_starts.searchsorted(ends) - 1].max())
 
-    def _within(
+    def within(
         self, groups: Offsets, starts: Offsets, stops: Offsets
     ) -> tuple[Offsets, Offsets, Offsets]:
         """The covered stretches of some spans: each one's span, its start there, and its length."""
@@ -108,7 +108,7 @@ class Covers:
         return spans, lefts - starts[spans], np.minimum(self._stops[covers], stops[spans]) - lefts
 
     def _within_one(self, group: int, start: int, stop: int) -> tuple[Offsets, Offsets]:
-        """`_within`, for one span."""
+        """`within`, for one span."""
         start, stop = group * LONGEST_RECORD + start, group * LONGEST_RECORD + stop
         some = slice(self._stops.searchsorted(start, "right"), self._starts.searchsorted(stop))
         lefts = np.maximum(self._starts[some], start)
@@ -127,7 +127,7 @@ class Covers:
             names = block.names
             groups = np.append(groups[-1], self.groups_of(names))
             reached = spans.end_positions
-            owners, offsets, lengths = self._within(groups, spans.positions, reached)
+            owners, offsets, lengths = self.within(groups, spans.positions, reached)
             sizes = np.bincount(owners, lengths, len(groups)).astype(np.int64)
             codes = _gathered(block.codes, spans.starts[owners] + offsets, lengths)
             yield Excerpt(names, groups, reached, sizes, codes)
