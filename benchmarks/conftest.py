@@ -3,6 +3,7 @@
 import gzip
 import os
 import statistics
+import time
 from unittest import mock
 
 import pytest
@@ -13,6 +14,7 @@ from support import ROOT, real_data
 from bench_data.generate import write_genome
 
 RESULTS = Results()
+SETTLING = 0.25  # seconds after a peer's turn, while the idle threads of its BLAS still spin
 KMC_SECONDS_THEN = 11  # in the hour in which the MEME Suite's times were recorded
 
 
@@ -31,9 +33,14 @@ def race(benchmark):
             if peer is not None:
                 times.append(seconds(lambda: answers.append(peer()), rounds=1))
             del answers[:-1]
+            time.sleep(SETTLING)
 
         def run_ours():
             return ours(THREADS)
+
+        def after_a_pause(job):
+            """Under like conditions: a warm processor would favour whatever is timed last."""
+            return statistics.median(time.sleep(SETTLING) or seconds(job, 1) for _ in range(3))
 
         result = benchmark.pedantic(
             run_ours, setup=run_peer, rounds=rounds, warmup_rounds=int(rounds > 1)
@@ -41,9 +48,9 @@ def race(benchmark):
         row = Race(job, benchmark.stats["median"], peer_name)
         row.peer_seconds = statistics.median(times[-rounds:]) if times else None
         if alone:
-            row.one_thread = seconds(lambda: ours(1))
+            row.one_thread = after_a_pause(lambda: ours(1))
             with mock.patch.dict(os.environ, SEQDICE_SIMD="portable"):
-                row.portable = seconds(run_ours)
+                row.portable = after_a_pause(run_ours)
             row.megabytes = added_megabytes(run_ours)
         if tenth is not None:
             row.growth = row.seconds / seconds(lambda: tenth(THREADS), rounds=5)
