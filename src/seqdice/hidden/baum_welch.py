@@ -68,15 +68,15 @@ class BaumWelch:
 
     def found_nothing(self, counts: Tables, convergence: em.Convergence) -> bool:
         """Whether these states are no better than noise would make them."""
-        return bool(convergence.trace[-1] > self._goal(len(counts.initial)))
+        return bool(convergence.trace[-1] > self._goal(counts.flat(), len(counts.initial)))
 
     def _descend(
         self, points: list[Floats], states: int, max_iterations: int, progress: Progress | None
     ) -> tuple[Floats, em.Convergence]:
-        step = partial(self.step, states=states)
-        return em.descend(step, points, max_iterations, progress, self._goal(states))
+        step, goal = partial(self.step, states=states), partial(self._goal, states=states)
+        return em.descend(step, points, max_iterations, progress, goal)
 
-    def _goal(self, states: int) -> float:
+    def _goal(self, point: Floats, states: int) -> float:
         """The free energy that so many states must come below, to have found anything.
 
         It is that of one chain, less a nat for each further parameter of a point fit (Akaike's
@@ -84,17 +84,11 @@ class BaumWelch:
         """
         if states == 1 or self.letters < _FEWEST_LETTERS_TO_JUDGE:
             return np.inf
-        logs, cost = self.m_step.maximised(self._words)
+        pooled = Tables.from_flat(point, states).dice(self.size).sum(axis=0)
+        logs, cost = self.m_step.maximised(pooled)
         further = (states - 1) * (self.size**self.order * (self.size - 1) + states)
         allowance = further if self.m_step.method == "point" else 0
-        return cost - float((self._words * logs).sum()) - allowance
-
-    @cached_property
-    def _words(self) -> Floats:
-        """The counts of a single state, as dice."""
-        slots = slot_count(self.size, self.order)
-        _, point = self.step(np.ones(2 + slots), 1)
-        return Tables.from_flat(point, 1).dice(self.size)[0]
+        return cost - float((pooled * logs).sum()) - allowance
 
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""

@@ -20,6 +20,9 @@ Model = TypeVar("Model")
 Step = Callable[[Floats], tuple[float, Floats]]
 """From a point, a vector of numbers that are not negative: its free energy, and the next point."""
 
+Goal = Callable[[Floats], float]
+"""From a point that a step gave: the free energy below which a fit has found something."""
+
 MAX_ITERATIONS = 2000
 TOLERANCE = 0.01  # nats. A smaller change is noise, as is the next fraction of the free energy
 _RELATIVE_TOLERANCE = 1e-9
@@ -115,7 +118,7 @@ class _Descent:
             is_quiet = energy - self.trace[-1] <= noise
             self._quiet_rounds = self._quiet_rounds + 1 if is_quiet else 0
 
-    def run_while_hopeful(self, max_iterations: int, goal: float) -> None:
+    def run_while_hopeful(self, max_iterations: int, goal: Goal) -> None:
         """`run`, but stop if its pace would not bring the free energy down to `goal` soon.
 
         A descent that leaves a plateau gathers pace, so the pace must also be falling.
@@ -125,7 +128,7 @@ class _Descent:
             before = self.trace[-1]
             self.run(min(max_iterations, self.iterations + _ITERATIONS_OF_A_LEG))
             fall = before - self.trace[-1]
-            if fall < earlier_fall and self.trace[-1] - _LEGS_AHEAD * fall > goal:
+            if fall < earlier_fall and self.trace[-1] - _LEGS_AHEAD * fall > goal(self._next):
                 return
             earlier_fall = fall
 
@@ -162,13 +165,13 @@ def descend(
     starts: Iterable[Floats],
     max_iterations: int,
     progress: Progress | None = None,
-    goal: float = np.inf,
+    goal: Goal = lambda _: np.inf,
 ) -> tuple[Floats, Convergence]:
     """Try each start briefly, finish the best few, and give the lowest point.
 
     After each step, `progress` gets the steps so far from that start, and `max_iterations`. So the
     count goes back whenever another start is taken up. A descent that is too slow ever to come
-    below the free energy `goal` is left early.
+    below its `goal` is left early.
     """
     limit = whole_number(max_iterations, "max_iterations", 1)
 
