@@ -16,33 +16,44 @@ from seqdice.notes import printable
 
 _STANDARD_OUTPUT = 1
 
-COMMANDS = {
-    "count": "count the words of k letters",
-    "matrix": "count the words of each record, file or window",
-    "combine": "intersect, unite or subtract the words of samples",
-    "compare": "find the words that each pair of samples shares, and their identity",
-    "filter": "keep or drop the reads that share words with a table",
-    "quality": "judge an assembly by the words of its reads",
-    "spectrum": "estimate genome size and heterozygosity from reads or their histogram",
-    "codons": "count codons, and compare those of each amino acid",
-    "markov": "fit a Markov model; show its stationary state and entropy rate",
-    "background": "write a MEME background file",
-    "stationary": "solve a transition matrix, or a saved model, for its stationary state",
-    "score": "score records, or windows, under one or more Markov models",
-    "words": "find words that are more or less frequent than a Markov model expects",
-    "sample": "simulate sequences from a Markov model",
-    "shuffle": "shuffle sequences, keeping their k-mer counts",
-    "profile": "fit a profile to an alignment or to sites",
-    "scan": "find motifs, with p-values under a Markov background",
-    "enrich": "rank known motifs by their enrichment in peaks or promoters",
-    "discover": "find the motifs that peaks or promoters share",
-    "maxent": "fit a maximum-entropy model to sites, and score sites",
-    "couplings": "fit a Potts model to an alignment, and score contacts",
-    "cluster": "cluster records with a mixture of Markov chains",
-    "segment": "segment sequences with a hidden Markov model",
-    "fit": "fit a formula to a table by least squares",
-    "predict": "apply a saved fit to new rows, or read unknowns off its curve",
+_TOPICS = {
+    "Words and reads": {
+        "count": "count the words of k letters",
+        "matrix": "count the words of each record, file or window",
+        "combine": "intersect, unite or subtract the words of samples",
+        "compare": "find each pair of samples' shared words, and their identity",
+        "filter": "keep or drop the reads that share words with a table",
+        "spectrum": "estimate genome size and heterozygosity from reads",
+        "quality": "judge an assembly by the words of its reads",
+        "codons": "count codons, and compare those of each amino acid",
+    },
+    "Markov models": {
+        "markov": "fit a Markov model; show its stationary state and entropy rate",
+        "background": "write a MEME background file",
+        "stationary": "solve a transition matrix or a model for its stationary state",
+        "score": "score records, or windows, under one or more Markov models",
+        "words": "find words that are more or less frequent than expected",
+        "sample": "simulate sequences from a Markov model",
+        "shuffle": "shuffle sequences, keeping their k-mer counts",
+    },
+    "Motifs and alignments": {
+        "profile": "fit a profile to an alignment or to sites",
+        "scan": "find motifs, with p-values under a Markov background",
+        "enrich": "rank known motifs by their enrichment in peaks or promoters",
+        "discover": "find the motifs that peaks or promoters share",
+        "maxent": "fit a maximum-entropy model to sites, and score sites",
+        "couplings": "fit a Potts model to an alignment, and score contacts",
+    },
+    "Hidden variables": {
+        "cluster": "cluster records with a mixture of Markov chains",
+        "segment": "segment sequences with a hidden Markov model",
+    },
+    "Regression": {
+        "fit": "fit a formula to a table by least squares",
+        "predict": "apply a saved fit to new rows, or read unknowns off its curve",
+    },
 }
+COMMANDS = [name for commands in _TOPICS.values() for name in commands]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,13 +79,21 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="seqdice",
         description=str(seqdice.__doc__).partition("\n")[0],
-        epilog="Example: seqdice markov genome.fa.gz",
+        epilog=_overview(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"seqdice {seqdice.__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, job in COMMANDS.items():
-        commands.add_parser(name, help=job)
-    return parser.parse_args(argv or ["--help"])
+    parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help="one of those below")
+    parser.parse_args(argv or ["--help"])  # which exits, unless a "--" came before the command
+    return _parse(argv[1:])
+
+
+def _overview() -> str:
+    sections = [
+        "\n".join([f"{topic}:", *(f"  {name:<12}{job}" for name, job in commands.items())])
+        for topic, commands in _TOPICS.items()
+    ]
+    return "\n\n".join([*sections, "Each has its own --help. Example: seqdice markov genome.fa.gz"])
 
 
 def _settle_json(args: argparse.Namespace) -> None:
