@@ -7,7 +7,7 @@ SOURCES := meson.build meson.options $(shell find src -type f -not -name '*.pyc'
 # meson-python looks for its tools on PATH.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint bench sanitize fuzz clean
+.PHONY: install demo test test-arm lint bench sanitize fuzz clean
 
 install: .venv/installed
 
@@ -16,6 +16,11 @@ demo: .venv/installed
 
 test: .venv/installed .venv/extras .venv/test-tools
 	.venv/bin/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# The tests that reach the kernels, cross-compiled and emulated. The script says what it needs.
+KERNEL_TESTS := $(addprefix tests/,chains counts dice gibbs hidden io linear markov motifs numerics)
+test-arm: .venv/build-tools
+	tests/run-on-arm --numprocesses=2 --dist=loadfile $(or $(ARGS),$(KERNEL_TESTS))
 
 lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/ruff check .

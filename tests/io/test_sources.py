@@ -6,7 +6,6 @@ import pickle
 from collections import Counter
 from types import SimpleNamespace
 
-import dnaio
 import numpy as np
 import pandas as pd
 import pysam
@@ -117,6 +116,7 @@ def test_a_file_is_never_taken_for_a_protein(write, monkeypatch, tmp_path):
 
 
 def test_dnaio_and_pysam_read_as_the_file_does(write):
+    dnaio = pytest.importorskip("dnaio")  # it has no wheel for ARM
     path = write(FASTQ, "reads.fq")
     with dnaio.open(path) as reader, pysam.FastxFile(str(path), persist=False) as other:
         assert rows(reader) == rows(other) == rows(path)
