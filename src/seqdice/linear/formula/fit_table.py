@@ -65,10 +65,12 @@ def fit_table(
         The inverse variances: a column, or an expression such as ``"1 / sd^2"``.
     degree : int
         Makes the numeric terms a polynomial, for each group that has its own slope.
-    errors, ridge
+    errors
         As for `least_squares`.
     cluster : str, optional
         A column of labels. The errors then allow for any dependence among rows that share one.
+    ridge
+        As for `least_squares`.
     influence : bool, optional
         Whether to name the three most influential rows in the summary, which takes a second pass.
         By default, they are named if they are outliers, and if no pass is needed for that alone:
