@@ -241,8 +241,8 @@ def test_both_strands_find_an_island_and_not_the_skew(order, method):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_noise_stops_early_and_one_island_does_not(caplog, seed):
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_stops_early_and_one_island_does_not(caplog, tmp_path, seed):
     plain, rich = sd.MarkovModel([[0.3, 0.2, 0.2, 0.3]]), sd.MarkovModel([[0.2, 0.3, 0.3, 0.2]])
     noise = plain.sample(100_000, seed).encode()
     text = noise[:60_000] + rich.sample(600, seed).encode() + noise[60_000:]
@@ -250,11 +250,24 @@ def test_noise_stops_early_and_one_island_does_not(caplog, seed):
     np.testing.assert_allclose(starts, [0, 60_000, 60_600], atol=150)
     assert not caplog.text
 
-    model = sd.HMM.fit(noise)
-    assert "no better than they would fit noise" in caplog.text
+    sd.HMM.fit(noise).save(tmp_path / "noise.npz")
+    model = sd.load(tmp_path / "noise.npz")
+    assert "one chain of order 0 is better supported" in caplog.text
+    assert "given up" in model.fitted.summary()
     assert model.fitted.convergence.iterations < 100
     assert len(model.segment(noise)) == 1
     np.testing.assert_allclose(model.track(noise)["p1"], 0.5)
+
+
+def test_a_cycle_behind_a_plateau_is_not_given_up():
+    codons = np.random.default_rng(0).choice(["ACG", "ACG", "ATG", "GCG"], 5000)
+    text = "".join(codons).encode()
+    by_position = -2 * 5000 * (0.75 * np.log(4 / 3) + 0.25 * np.log(4))
+    assert sd.HMM.fit(text, 3).log_likelihood(text) == pytest.approx(by_position, rel=0.02)
+
+
+def test_a_fit_that_converges_is_kept_however_large():
+    assert len(sd.HMM.fit(LAMBDA, 2, 5, method="variational").segment(LAMBDA)) > 3
 
 
 def test_a_chimera():

@@ -89,6 +89,18 @@ def test_other_states_and_refining(bed, genome):
     np.testing.assert_allclose(segments["start"][2::3], np.arange(2500, 30_000, 3000), atol=30)
 
 
+def test_the_other_states_are_learned_without_the_labelled_letters(cli, tmp_path):
+    kinds = [sd.MarkovModel([np.array([1 - gc, gc, gc, 1 - gc]) / 2]) for gc in (0.35, 0.45, 0.7)]
+    text = "".join(kind.sample(30_000, seed) for seed, kind in enumerate(kinds))
+    sd.write_fasta({"x": text}, fasta := tmp_path / "x.fa")
+    rows = "x\t.\tgene\t1\t9\t.\t+\t.\tID=a\nx\t.\tisland\t60001\t90000\t.\t+\t.\tID=b\n"
+    (gff := tmp_path / "x.gff3").write_text("##gff-version 3\n" + rows)
+    found = cli("segment", fasta, "--labels", gff, "--feature", "island", "-n", 3).stdout
+    _, starts, _, states = np.array(found.split()).reshape(-1, 4).T
+    assert states.tolist() == ["0", "1", "2"]
+    np.testing.assert_allclose(starts.astype(int), [0, 30_000, 60_000], atol=300)
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -104,7 +116,10 @@ def test_labels_that_do_not_fit(bed, rows, message):
 
 
 def test_what_has_no_match_is_noted(bed, caplog):
-    sd.HMM.from_labels({"x": "GATTACA", "y": "CAT"}, bed("labels", ("x", 0, 3), ("z", 0, 3)))
+    sd.HMM.from_labels(
+        {"x": "GATTACA", "y": "CAT"}, bed("labels", ("x", 0, 3), ("z", 0, 3), ("x", 9, 11))
+    )
+    assert "1 of its intervals go beyond" in caplog.text
     assert "the regions on z are left out" in caplog.text
     assert "has no region on y" in caplog.text
 

@@ -1,5 +1,6 @@
 """Learning a hidden Markov model without labels: Baum-Welch, from starts that the data suggest."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -8,15 +9,17 @@ import numpy as np
 
 from seqdice.arrays import Floats
 from seqdice.dice.evidence import log_evidence
-from seqdice.hidden.m_step import MStep
-from seqdice.hidden.passes import for_each_block
+from seqdice.hidden.m_step import PSEUDOCOUNT, MStep
+from seqdice.hidden.passes import Passes, Result, for_each_block
 from seqdice.hidden.tables import Slots, Tables, mirror_slots, pair_counts, slot_count, slots_of
-from seqdice.io.sequences.blocks import BREAK, Block, count_letters
+from seqdice.io.sequences.blocks import BREAK, Block, Codes, count_letters
 from seqdice.io.sequences.source import Sequences
 from seqdice.numerics import em
 from seqdice.numerics.kmeans import kmeans
 from seqdice.parallel import Progress, Workers, slices
 from seqdice.words import Keys, Words, longest_word
+
+STARTS = 8
 
 _STRETCH = 1 << 15  # codes
 _SAMPLED_STRETCHES = 64
@@ -64,31 +67,58 @@ class BaumWelch:
             start = point * (self.letters / sample.letters)
             point, on_all = self._descend([start], states, max_iterations, progress)
             convergence = replace(on_all, starts=convergence.starts)
+        counts = Tables.from_flat(point, states)
+        return counts.all_alike() if convergence.gave_up else counts, convergence
+
+    def refined(
+        self, counts: Tables, max_iterations: int, progress: Progress | None
+    ) -> tuple[Tables, em.Convergence]:
+        """The expected counts at the end of EM from these."""
+        states = len(counts.initial)
+        step = partial(self.step, states=states)
+        point, convergence = em.descend(step, [counts.flat()], max_iterations, progress)
         return Tables.from_flat(point, states), convergence
 
-    def found_nothing(self, counts: Tables, convergence: em.Convergence) -> bool:
-        """Whether these states are no better than noise would make them."""
-        return bool(convergence.trace[-1] > self._goal(counts.flat(), len(counts.initial)))
+    def paths(self, counts: Tables) -> Iterator[Codes]:
+        """The most probable path through each block, for the model of these counts."""
+        logs, _ = self._maximised(counts)
+        return self._map(lambda passes, block: passes.path(block, 1), logs, best=True)
 
     def _descend(
         self, points: list[Floats], states: int, max_iterations: int, progress: Progress | None
     ) -> tuple[Floats, em.Convergence]:
-        step, goal = partial(self.step, states=states), partial(self._goal, states=states)
-        return em.descend(step, points, max_iterations, progress, goal)
+        step, is_hopeless = partial(self.step, states=states), partial(self._is_hopeless, states)
+        return em.descend(step, points, max_iterations, progress, is_hopeless)
 
-    def _goal(self, point: Floats, states: int) -> float:
-        """The free energy that so many states must come below, to have found anything.
+    def _is_hopeless(self, states: int, point: Floats, energy: float) -> bool:
+        """Whether this free energy is what noise would give, and the letters look like noise too.
 
-        It is that of one chain, less a nat for each further parameter of a point fit (Akaike's
+        The bar is that of one chain, less a nat for each further parameter of a point fit (Akaike's
         rule; noise gives half a nat). A short input is soon fitted, and is not judged.
         """
-        if states == 1 or self.letters < _FEWEST_LETTERS_TO_JUDGE:
-            return np.inf
+        if self.letters < _FEWEST_LETTERS_TO_JUDGE:
+            return False
         pooled = Tables.from_flat(point, states).dice(self.size).sum(axis=0)
         logs, cost = self.m_step.maximised(pooled)
         further = (states - 1) * (self.size**self.order * (self.size - 1) + states)
         allowance = further if self.m_step.method == "point" else 0
-        return cost - float((pooled * logs).sum()) - allowance
+        bar = cost - float((pooled * logs).sum()) - allowance
+        return energy > bar and not self._has_longer_memory
+
+    @cached_property
+    def _has_longer_memory(self) -> bool:
+        """Whether the evidence is for a chain of the next order, as with codons.
+
+        States that switch quickly could then help, and EM may take long to find them.
+        """
+        slots = slot_count(self.size, self.order + 1)
+        if slots > self.letters:
+            return False
+        _, point = replace(self, order=self.order + 1, mirror=None).step(np.ones(2 + slots), 1)
+        longer = Tables.from_flat(point, 1).dice(self.size)[0, -(self.size ** (self.order + 1)) :]
+        shorter = longer.reshape(self.size, -1, self.size).sum(axis=0)  # without the oldest letter
+        prior = np.array(PSEUDOCOUNT)
+        return bool(log_evidence(prior, longer).sum() > log_evidence(prior, shorter).sum())
 
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""
@@ -100,26 +130,27 @@ class BaumWelch:
 
     def step(self, point: Floats, states: int) -> tuple[float, Floats]:
         """An M step and an E step: the free energy between them, and the next point."""
-        counts = Tables.from_flat(point, states)
+        logs, energy = self._maximised(Tables.from_flat(point, states))
+        following = np.zeros_like(point)
+        for log_likelihood, expected in self._map(lambda passes, block: passes.expect(block), logs):
+            energy -= log_likelihood
+            following += expected.flat()
+        return energy, Tables.from_flat(following, states).on_both_strands(self.mirror).flat()
+
+    def _maximised(self, counts: Tables) -> tuple[Tables, float]:
+        """The M step: log probabilities, and their cost in free energy."""
+        states = len(counts.initial)
         initial, initial_cost = self.m_step.maximised(counts.initial)
         transitions, transitions_cost = self.m_step.maximised(counts.transitions)
         dice, dice_cost = self.m_step.maximised(counts.dice(self.size).reshape(-1, self.size))
         emissions = np.vstack([np.zeros(states), dice.reshape(states, -1).T]).copy("C")
+        logs = Tables(initial, transitions, emissions).on_both_strands(self.mirror)
+        return logs, initial_cost + transitions_cost + dice_cost
 
-        by_block = for_each_block(
-            lambda passes, block: passes.expect(block),
-            self.blocks,
-            Tables(initial, transitions, emissions).on_both_strands(self.mirror),
-            self.size,
-            self.order,
-            self.workers,
-        )
-        energy = initial_cost + transitions_cost + dice_cost
-        following = np.zeros_like(point)
-        for log_likelihood, expected in by_block:
-            energy -= log_likelihood
-            following += expected.flat()
-        return energy, Tables.from_flat(following, states).on_both_strands(self.mirror).flat()
+    def _map(
+        self, job: Callable[[Passes, Block], Result], logs: Tables, best: bool = False
+    ) -> Iterator[Result]:
+        return for_each_block(job, self.blocks, logs, self.size, self.order, self.workers, best)
 
     @cached_property
     def _sample(self) -> "BaumWelch":

@@ -52,7 +52,9 @@ class EMFit(NamedTuple):
         """
         energy = self.convergence.trace[-1]
         lines = [f"EM ({self.method}): {self.convergence}; free energy {energy:.2f}"]
-        if self.gain is not None and self.gain < 0:
+        if self.convergence.gave_up:
+            lines.append("No structure was found, so every state is the same chain.")
+        elif self.gain is not None and self.gain < 0:
             lines.append(
                 f"One component is better supported, by {-self.gain:,.1f} nats of evidence: "
                 "these groups may be noise, however sure the posteriors look."

@@ -1,7 +1,6 @@
 """Hidden Markov models whose states are Markov chains."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self, TypeVar, Unpack
@@ -14,7 +13,7 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, finite, whole_number
 from seqdice.errors import InputError
-from seqdice.hidden.baum_welch import BaumWelch
+from seqdice.hidden.baum_welch import STARTS, BaumWelch
 from seqdice.hidden.components import (
     EMFit,
     Size,
@@ -24,7 +23,7 @@ from seqdice.hidden.components import (
     fit_to_meta,
     words_for_order,
 )
-from seqdice.hidden.labelled import Labels, labelled_counts, places_of
+from seqdice.hidden.labelled import Labels, counts_along, divide_the_rest, labelled_paths
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.passes import Passes, for_each_block
 from seqdice.hidden.segments import best_segments, mean_posteriors
@@ -32,7 +31,7 @@ from seqdice.hidden.tables import Slots, Tables, slots_of
 from seqdice.hidden.trellis import MOST_STATES
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
-from seqdice.io.sequences.blocks import Block, Codes
+from seqdice.io.sequences.blocks import Block
 from seqdice.io.sequences.coordinates import with_origins
 from seqdice.io.sequences.options import LocalOptions, LocalPlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
@@ -137,7 +136,7 @@ class HMM(Immutable, Saveable):
         strand: Strands = "forward",
         method: Method | None = None,
         pseudocount: float = PSEUDOCOUNT,
-        starts: int = 8,
+        starts: int = STARTS,
         max_states: int = 8,
         max_iterations: int = em.MAX_ITERATIONS,
         alphabet: str | Alphabet | None = None,
@@ -190,15 +189,13 @@ class HMM(Immutable, Saveable):
             counts, convergence = learner.counts(
                 size, starts, max_iterations, draw, sequences.progress
             )
-            gain = learner.gain(counts) if size > 1 and not is_auto else None
-            is_cut_short = not convergence.converged and convergence.iterations >= max_iterations
-            if not is_cut_short and learner.found_nothing(counts, convergence):
-                counts, convergence = counts.all_alike(), replace(convergence, converged=True)
-                if not is_auto:
-                    note(
-                        f"{sequences.name}: {size} states of order {order} fit no better than they "
-                        "would fit noise. The fit has stopped, and every state is the same chain."
-                    )
+            has_gain = size > 1 and not (is_auto or convergence.gave_up)
+            gain = learner.gain(counts) if has_gain else None
+            if not is_auto and (convergence.gave_up or (gain or 0) < 0):
+                note(
+                    f"{sequences.name}: one chain of order {order} is better supported than the "
+                    f"{size} states that were found. Fewer states or a lower order may do better."
+                )
             model = cls._of_counts(counts, m_step, words.alphabet, order)
             return model, EMFit(m_step.method, convergence, gain=gain)
 
@@ -220,6 +217,7 @@ class HMM(Immutable, Saveable):
         labels: FilePath | Sequence[FilePath],
         order: int = 0,
         *,
+        feature: str | None = None,
         other_states: int = 1,
         refine: bool = False,
         strand: Strands = "forward",
@@ -236,10 +234,12 @@ class HMM(Immutable, Saveable):
         source : sequences
             Any source that `Sequences` takes. It is held in memory, at a byte a position.
         labels : str or Path, or a list of them
-            A file of regions for each known state, as for `regions`. Their strands are ignored,
-            and where they overlap the later file holds.
+            A file of regions for each known state, as for `regions`. Names and strands are ignored,
+            and where files overlap the later one holds.
         order : int
             Of each state's chain.
+        feature : str, optional
+            The type of feature to take from those files, such as "CDS".
         other_states : int
             How many states share what is not labelled. Several are told apart as by `fit`.
         refine : bool
@@ -255,60 +255,41 @@ class HMM(Immutable, Saveable):
             The other states come first, and then one for each file.
         """
         files: Any = labels if isinstance(labels, list | tuple) else [labels]
-        known = list(map(Labels, files))
+        known = [Labels(path, feature) for path in files]
         if not known:
             raise InputError("labels needs at least one file of regions.")
-        states = _checked_states(whole_number(other_states, "other_states", 1) + len(known))
+        others = whole_number(other_states, "other_states", 1)
         m_step = MStep.checked("point", pseudocount, chooses_size=False)
         sequences = Sequences(source, alphabet, **options)
-        words = _checked_words(sequences, states, order, strand, starts=1)
+        words = _checked_words(
+            sequences, _checked_states(others + len(known)), order, strand, STARTS
+        )
         with with_origins(sequences) as (sequences, origins):
             sequences = sequences.held()
         with Workers(sequences.threads) as workers:
             learner = BaumWelch.of(sequences, words, m_step, workers)
-            places = places_of(learner.blocks, origins)
-            for regions in known:
-                regions.check(places, sequences.name)
-            paths: Iterator[Codes] = (np.zeros_like(block.codes) for block in learner.blocks)
-            if other_states > 1:
-                others = cls.fit(
-                    sequences,
-                    other_states,
-                    order,
-                    rng,
-                    strand=strand,
-                    pseudocount=pseudocount,
-                    max_iterations=max_iterations,
-                )
-                paths = others._map(lambda passes, block: passes.path(block, 1), sequences, True)
-            counts = labelled_counts(
-                learner.blocks, paths, places, known, states, words.alphabet.size, order
-            ).on_both_strands(learner.mirror)
+            paths = labelled_paths(learner.blocks, origins, known, others, sequences.name)
+            if others > 1:
+                divide_the_rest(learner, paths, others, max_iterations, generator(rng))
+            counts = counts_along(learner, paths, known, others)
             if not refine:
-                return cls._of_counts(counts, m_step, words.alphabet, order, keeps_order=True)
-            step = partial(learner.step, states=states)
-            point, ending = em.descend(step, [counts.flat()], max_iterations, sequences.progress)
-        counts = Tables.from_flat(point, states)
-        model = cls._of_counts(counts, m_step, words.alphabet, order, keeps_order=True)
+                return cls._of_counts(counts, m_step, words.alphabet, order, len(known))
+            counts, ending = learner.refined(counts, max_iterations, sequences.progress)
+        model = cls._of_counts(counts, m_step, words.alphabet, order, len(known))
         return em.require_convergence(ending, model._amend(fitted=EMFit("point", ending)))
 
     @classmethod
     def _of_counts(
-        cls,
-        counts: Tables,
-        m_step: MStep,
-        alphabet: Alphabet,
-        order: int,
-        keeps_order: bool = False,
+        cls, counts: Tables, m_step: MStep, alphabet: Alphabet, order: int, labelled: int = 0
     ) -> Self:
+        """The states are put in order, apart from so many `labelled` ones at the end."""
         dice = counts.dice(alphabet.size)
-        letters = dice.sum(axis=1)
-        if keeps_order:
-            ranks = np.arange(len(dice))
-        elif alphabet.has_strands:
+        letters = dice[: len(dice) - labelled].sum(axis=1)
+        if alphabet.has_strands:
             ranks = np.argsort(m_step.mean(letters)[:, 1:3].sum(axis=1))  # C and G
         else:
             ranks = np.argsort(-letters.sum(axis=1))
+        ranks = np.append(ranks, np.arange(len(letters), len(dice)))
         ends_of_orders = np.cumsum([alphabet.size**lower for lower in range(order)], dtype=int)
         models = [
             MarkovModel.from_orders(np.split(rows, ends_of_orders), alphabet)

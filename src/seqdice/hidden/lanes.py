@@ -54,8 +54,7 @@ class _Cuts(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        firsts = block.record_starts + 1
-        lengths = np.append(block.record_starts[1:], len(block.codes)) - firsts
+        firsts, lengths = block.record_starts + 1, block.record_lengths
         counts = -(-lengths // _PIECE)
         records = np.repeat(np.arange(block.records), counts)
         skipped = _PIECE * (np.arange(len(records)) - (counts.cumsum() - counts)[records])
@@ -74,6 +73,7 @@ class _Cuts(NamedTuple):
         return [run[self.lengths[run].argsort(kind="stable")] for run in runs if len(run)]
 
     def outside_gaps(self, min_gap: int) -> Flags:
+        """The pieces that a result may need. A blank one is in a gap, unless gaps are longer."""
         return ~self.is_blank | (min_gap > _PIECE)
 
 

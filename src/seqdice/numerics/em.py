@@ -20,8 +20,8 @@ Model = TypeVar("Model")
 Step = Callable[[Floats], tuple[float, Floats]]
 """From a point, a vector of numbers that are not negative: its free energy, and the next point."""
 
-Goal = Callable[[Floats], float]
-"""From a point that a step gave: the free energy below which a fit has found something."""
+IsHopeless = Callable[[Floats, float], bool]
+"""From a point that a step gave, and the least free energy in sight: whether to give up."""
 
 MAX_ITERATIONS = 2000
 TOLERANCE = 0.01  # nats. A smaller change is noise, as is the next fraction of the free energy
@@ -46,25 +46,29 @@ class Convergence:
         The free energy at each point that was accepted on the way from that start, in nats.
     starts : array of shape (starts,)
         The free energy at which each start was left, lowest first. Only the best two are finished.
+    gave_up : bool
+        Whether it was stopped because the data showed no structure. The model is then a single
+        chain, and the other attributes describe the attempt.
     """
 
     converged: bool
     iterations: int
     trace: Floats
     starts: Floats
+    gave_up: bool = False
 
     def __post_init__(self) -> None:
         frozen(self.trace)
         frozen(self.starts)
 
     def __repr__(self) -> str:
-        verdict = "converged" if self.converged else "NOT converged"
+        verdict = "converged" if self.converged else "given up" if self.gave_up else "NOT converged"
         return f"{verdict} after {self.iterations} steps, the best of {len(self.starts)} starts"
 
 
 def require_convergence(convergence: Convergence, model: Model) -> Model:
-    """The model of a fit that has converged. Otherwise the error carries it as `unfinished`."""
-    if not convergence.converged:
+    """The model of a fit that came to an end. Otherwise the error carries it as `unfinished`."""
+    if not (convergence.converged or convergence.gave_up):
         raise ConvergenceError(
             f"EM has not converged after {convergence.iterations:,} steps. Raise --max-iterations "
             "(max_iterations=), or fit a smaller model.",
@@ -80,7 +84,9 @@ def to_meta(convergence: Convergence) -> dict[str, Any]:
 
 def from_meta(meta: dict[str, Any]) -> Convergence:
     trace, starts = (as_finite(meta[name], name).ravel() for name in ("trace", "starts"))
-    return Convergence(bool(meta["converged"]), int(meta["iterations"]), trace, starts)
+    return Convergence(
+        bool(meta["converged"]), int(meta["iterations"]), trace, starts, bool(meta.get("gave_up"))
+    )
 
 
 class _Descent:
@@ -94,6 +100,7 @@ class _Descent:
         self._longest_leap = 4.0
         self._quiet_rounds = 0  # in a row, that gained no more than noise
         self.iterations = 0
+        self.gave_up = False
         self.point = start
         energy, self._next = self._counted_step(start)
         self.trace = [energy]
@@ -118,18 +125,18 @@ class _Descent:
             is_quiet = energy - self.trace[-1] <= noise
             self._quiet_rounds = self._quiet_rounds + 1 if is_quiet else 0
 
-    def run_while_hopeful(self, max_iterations: int, goal: Goal) -> None:
-        """`run`, but stop if its pace would not bring the free energy down to `goal` soon.
+    def run_while_hopeful(self, max_iterations: int, is_hopeless: IsHopeless) -> None:
+        """`run` in legs, and ask after each whether a few more at that pace would be of use.
 
-        A descent that leaves a plateau gathers pace, so the pace must also be falling.
+        A descent that leaves a plateau gathers pace, so it is only asked while the pace falls.
         """
         earlier_fall = -np.inf
-        while self.iterations < max_iterations and not self.converged:
+        while self.iterations < max_iterations and not (self.converged or self.gave_up):
             before = self.trace[-1]
             self.run(min(max_iterations, self.iterations + _ITERATIONS_OF_A_LEG))
             fall = before - self.trace[-1]
-            if fall < earlier_fall and self.trace[-1] - _LEGS_AHEAD * fall > goal(self._next):
-                return
+            if fall < earlier_fall and not self.converged:
+                self.gave_up = is_hopeless(self._next, self.trace[-1] - _LEGS_AHEAD * fall)
             earlier_fall = fall
 
     def _counted_step(self, point: Floats) -> tuple[float, Floats]:
@@ -165,13 +172,12 @@ def descend(
     starts: Iterable[Floats],
     max_iterations: int,
     progress: Progress | None = None,
-    goal: Goal = lambda _: np.inf,
+    is_hopeless: IsHopeless = lambda point, energy: False,
 ) -> tuple[Floats, Convergence]:
     """Try each start briefly, finish the best few, and give the lowest point.
 
     After each step, `progress` gets the steps so far from that start, and `max_iterations`. So the
-    count goes back whenever another start is taken up. A descent that is too slow ever to come
-    below its `goal` is left early.
+    count goes back whenever another start is taken up.
     """
     limit = whole_number(max_iterations, "max_iterations", 1)
 
@@ -184,8 +190,10 @@ def descend(
         descent.run(min(_TRIAL_ITERATIONS, limit))
     descents.sort(key=lambda descent: descent.trace[-1])
     for descent in descents[:_FINALISTS]:
-        descent.run_while_hopeful(limit, goal)
+        descent.run_while_hopeful(limit, is_hopeless)
     descents.sort(key=lambda descent: descent.trace[-1])
     best = descents[0]
     ends = np.array([descent.trace[-1] for descent in descents])
-    return best.point, Convergence(best.converged, best.iterations, np.array(best.trace), ends)
+    return best.point, Convergence(
+        best.converged, best.iterations, np.array(best.trace), ends, best.gave_up
+    )

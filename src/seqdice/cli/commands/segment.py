@@ -35,7 +35,8 @@ def configure(parser: ArgumentParser) -> None:
         "--labels",
         action="append",
         metavar="BED",
-        help="learn a state from these regions; repeat it for more. They are the last states",
+        help="learn a state from these regions, or from their --feature; repeat it for more. They "
+        "are the last states",
     )
     parser.add_argument("--refine", action="store_true", help="go on from the labels by EM")
     parser.add_argument(
@@ -69,11 +70,14 @@ def run(args: Namespace) -> None:
     model = _given_model(args) if args.model else None
     _check_state(args, len(model.models) if model else _states(args))
     needs_track = args.posterior or args.plot
+    feature = None
+    if args.labels and not args.regions:  # then it is the labels that have features to choose from
+        feature, args.feature = args.feature, None
     with options.reading(args) as reading:
         sequences = sd.Sequences(args.files, model.alphabet if model else args.alphabet, **reading)
         if needs_track or not model:  # several passes, and a pipe allows one
             sequences = sequences.held()
-        model = model or _fitted(args, sequences)
+        model = model or _fitted(args, sequences, feature)
         states = len(model.models)
         _check_state(args, states)
         segments = model.segment(sequences, args.min_gap)
@@ -101,14 +105,14 @@ def run(args: Namespace) -> None:
     output.remark(summary.to_text())
 
 
-def _fitted(args: Namespace, sequences: sd.Sequences) -> sd.HMM:
+def _fitted(args: Namespace, sequences: sd.Sequences, feature: str | None) -> sd.HMM:
     settings = options.em_settings(args)
     settings["strand"] = args.strand or "forward"
     if not args.labels:
         return sd.HMM.fit(sequences, _states(args), **settings)
     others = _states(args) - len(args.labels)
     return sd.HMM.from_labels(
-        sequences, args.labels, other_states=others, refine=args.refine, **settings
+        sequences, args.labels, feature=feature, other_states=others, refine=args.refine, **settings
     )
 
 

@@ -86,6 +86,11 @@ class Block:
         _kernels.decode.find_openings(self.codes, self.lead, starts)
         return starts
 
+    @property
+    def record_lengths(self) -> Offsets:
+        """How many positions each of those records has in this block."""
+        return np.diff(self.record_starts, append=len(self.codes)) - 1
+
     def cut(self, size: int) -> Iterator["Block"]:
         """Its new codes as blocks of at most `size`, with no lead."""
         is_line_end = np.frombuffer(self.name_lines, np.uint8) == ord("\n")
