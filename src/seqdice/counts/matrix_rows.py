@@ -111,8 +111,11 @@ class RowCounter:
         return self.column_of_key[self.words.counted_under(keys), None].astype(np.int64)
 
     def _first_codes(self, spans: WindowSpans) -> Offsets:
-        """A word that ends in the span may start before it, but not before its window."""
-        return spans.starts - np.minimum(spans.before, self.words.k - 1)
+        """A word that ends in the span may start before it, but not before its window.
+
+        A file's first block has no lead, yet on a cluster it has an empty span of the last record.
+        """
+        return np.maximum(0, spans.starts - np.minimum(spans.before, self.words.k - 1))
 
     def _dense_rows(self, codes: Codes, spans: WindowSpans) -> NDArray[Any]:
         k, size = self.words.k, self.words.alphabet.size
