@@ -25,6 +25,7 @@ from seqdice import _kernels
 from seqdice.arrays import Floats
 from seqdice.hidden.tables import Tables, require_possible
 from seqdice.io.sequences.blocks import Block, Codes, Offsets
+from seqdice.io.sequences.regions.covers import ranges
 
 if TYPE_CHECKING:
     from seqdice._kernels.hidden.pieces import Pieces
@@ -55,9 +56,8 @@ class _Cuts(NamedTuple):
     @classmethod
     def of(cls, block: Block) -> Self:
         firsts, lengths = block.record_starts + 1, block.record_lengths
-        counts = -(-lengths // _PIECE)
-        records = np.repeat(np.arange(block.records), counts)
-        skipped = _PIECE * (np.arange(len(records)) - (counts.cumsum() - counts)[records])
+        records, earlier_pieces = ranges(np.zeros_like(lengths), -(-lengths // _PIECE))
+        skipped = _PIECE * earlier_pieces
         starts, left = firsts[records] + skipped, lengths[records] - skipped
         is_blank = np.empty(len(starts), bool)
         _kernels.pieces.find_blank(block.codes, starts, _PIECE, is_blank)

@@ -118,9 +118,8 @@ class Trellis:
             )
             # With starts and stops in turn, reduceat sums each window and then what follows it.
             edges = (np.c_[starts[inside], stops[inside]].ravel() - chunk.start).clip(0)
-            with np.errstate(
-                all="ignore"
-            ):  # between the windows lie rows that were never filled in
+            # Between the windows lie rows that were never filled in.
+            with np.errstate(all="ignore"):
                 sums[inside] += np.add.reduceat(posterior, edges[edges < len(posterior)])[::2]
 
         self.expect(block, add)
