@@ -11,6 +11,9 @@ from simd cimport BREAK
 cdef enum:
     TEXT, WHOLE, REAL
 
+cdef enum:
+    DELETE = 0x7F  # the one control character above the space
+
 
 cdef inline uint8_t *spell(
     uint64_t key, int k, const uint8_t *letters, uint32_t size, uint8_t *out
@@ -38,6 +41,19 @@ cdef inline uint8_t *decimal(uint64_t value, uint8_t *out) noexcept nogil:
         out[i] = c"0" + value % 10
         value //= 10
     return out + digits
+
+
+cdef inline bint is_active(const uint8_t *cell) noexcept nogil:
+    """Whether a spreadsheet would run this cell, or a CSV reader would take it for quoting.
+
+    A sign is harmless alone or before a plain number. The cell ends in a newline.
+    """
+    if cell[0] not in b"+-":
+        return cell[0] in b'=@"'
+    cell += 1
+    while cell[0] in b"0123456789.":
+        cell += 1
+    return cell[0] != c"\n"
 
 
 def count_lines(
@@ -117,7 +133,7 @@ def spell_words(const uint64_t[::1] keys, const uint8_t[::1] letters, uint8_t[:,
 
 def table_lines(
     const uint8_t[::1] kinds, const int64_t[:, ::1] wholes, const double[:, ::1] reals,
-    const uint8_t[::1] texts, uint8_t[::1] out,
+    const uint8_t[::1] texts, bint guard, uint8_t[::1] out,
 ):
     """Write rows of tab-separated cells. Each column takes the next value of its kind.
 
@@ -131,7 +147,10 @@ def table_lines(
         They are written to 12 digits.
     texts : input, (bytes,)
         The TEXT cells in row order, each ending in a newline. It has a byte even if there are none.
-    out : output, (bytes + 25 for each number,) or longer
+        Their control characters are written as spaces.
+    guard : bool
+        Whether an apostrophe goes before each cell that a spreadsheet would not show as it is.
+    out : output, (bytes + 25 for each cell,) or longer
         The text, at its start.
     """
     cdef uint8_t *at = &out[0]
@@ -142,8 +161,11 @@ def table_lines(
             whole = real = 0
             for column in range(kinds.shape[0]):
                 if kinds[column] == TEXT:
+                    if guard and is_active(text):
+                        at[0] = c"'"
+                        at += 1
                     while text[0] != c"\n":
-                        at[0] = text[0]
+                        at[0] = c" " if text[0] < c" " or text[0] == DELETE else text[0]
                         at, text = at + 1, text + 1
                     text += 1
                 elif kinds[column] == WHOLE:

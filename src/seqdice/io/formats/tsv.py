@@ -1,8 +1,8 @@
 """Result tables as tab-separated text."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +16,6 @@ _TEXT, _WHOLE, _REAL = range(3)  # as in _kernels/io/text.pyx
 _KINDS = {"f": _REAL, "i": _WHOLE, "u": _WHOLE}  # by NumPy's kind; any other is text
 _CELLS_AT_ONCE = 1 << 19
 _LONGEST_NUMBER = 25  # bytes, with its tab
-
-# What a spreadsheet would run, or a CSV reader would take for quoting.
-_ACTIVE = re.compile(r'^(?=[=+\-@"])(?![-+]?[\d.]*$)', re.MULTILINE)
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
 def write_table(
@@ -119,23 +115,22 @@ def _chunks(batches: Iterable[Table], bed: bool) -> Iterator[bytes]:
     header: list[str] | None = None
     for batch in batches:
         if header is None and not bed:
-            yield _as_text(batch.columns, guard=True)[:-1].replace(b"\n", b"\t") + b"\n"
+            yield _lines(list(np.array(batch.columns, object)[:, None]), guard=True)
         if batch.columns != (header := header or batch.columns):
             raise InputError(f"The tables' columns differ: {header[:9]} and {batch.columns[:9]}.")
         for rows in slices(len(batch), max(1, _CELLS_AT_ONCE // len(batch.columns))):
             yield _lines([batch[name][rows] for name in batch], guard=not bed)
 
 
-def _as_text(cells: list[str], guard: bool) -> bytes:
-    """The cells, each ending in a newline, with spaces for any control characters in them.
-
-    With `guard`, an apostrophe goes before each cell that a spreadsheet would not show as it is.
-    """
-    text = "\n".join([*cells, ""])
-    if text.count("\n") > len(cells):
-        text = "".join(cell.replace("\n", " ") + "\n" for cell in cells)
-    text = _CONTROL.sub(" ", text)
-    return (_ACTIVE.sub("'", text) if guard else text).encode(errors="surrogateescape")
+def _as_text(cells: list[Any]) -> bytes:
+    """The cells, each ending in a newline and with none inside, and then a spare byte."""
+    try:
+        text = "\n".join([*cells, "\n"])
+    except TypeError:  # not all are strings
+        return _as_text(list(map(str, cells)))
+    if text.count("\n") > len(cells) + 1:
+        return _as_text([cell.replace("\n", " ") for cell in cells])
+    return text.encode(errors="surrogateescape")
 
 
 def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
@@ -151,7 +146,7 @@ def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
     wholes = gather(_WHOLE, np.int64)
     if wholes.min(initial=0) < 0:  # which the kernel does not write
         return _lines([c.astype(str) if c.dtype.kind in "iu" else c for c in columns], guard)
-    texts = _as_text(list(map(str, gather(_TEXT, object).ravel())), guard) + b"\n"
+    texts = _as_text(gather(_TEXT, object).ravel().tolist())
     out = np.empty(len(texts) + _LONGEST_NUMBER * rows * len(columns), np.uint8)
-    size = table_lines(kinds, wholes, gather(_REAL, float), texts, out)
+    size = table_lines(kinds, wholes, gather(_REAL, float), texts, guard, out)
     return out[:size].tobytes()
