@@ -1,3 +1,3 @@
-from seqdice.cli import main
+from seqdice.cli import program
 
-raise SystemExit(main())
+program()

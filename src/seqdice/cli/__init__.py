@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import os
 import signal
 import sys
@@ -135,6 +136,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _fail("out of memory.")
         return _fail(f"{error.filename or 'standard output'}: {error.strerror}.")
     return 0
+
+
+def program() -> NoReturn:
+    """`main` as a process of its own."""
+    status = main()
+    gc.freeze()  # or Python searches all modules for garbage as it leaves: a tenth of a short job
+    raise SystemExit(status)
 
 
 def _fail(message: str) -> int:
