@@ -1,7 +1,8 @@
 """One small object of every kind that can be saved, and the values that it must keep.
 
-Run this file once for each released format version. It writes the archives, and the values that the
-same code reads from the objects, to a folder `version_N` beside it. Never rewrite such a folder.
+Run this file after adding a specimen or a format version. It adds the archives that the folder
+`version_N` beside it lacks, with the values that the same code reads from the objects. What is
+there is never rewritten.
 """
 
 import json
@@ -180,10 +181,13 @@ def leaves(value):
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name(f"version_{VERSION}")
-    folder.mkdir()
-    lines = []
+    folder.mkdir(exist_ok=True)
+    record = folder / "values.json"
+    values = json.loads(record.read_text()) if record.exists() else {}
     for name, (make, describe) in SPECIMENS.items():
-        specimen = make()
-        specimen.save(folder / f"{name}.npz")
-        lines.append(f"{json.dumps(name)}: {json.dumps(leaves(describe(specimen)))}")
-    (folder / "values.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        if name not in values:
+            specimen = make()
+            specimen.save(folder / f"{name}.npz")
+            values[name] = leaves(describe(specimen))
+    lines = [f"{json.dumps(name)}: {json.dumps(kept)}" for name, kept in values.items()]
+    record.write_text("{\n" + ",\n".join(lines) + "\n}\n")
