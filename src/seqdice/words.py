@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqdice._kernels.counts.words import reverse_complements
 from seqdice._kernels.io.text import spell_words
-from seqdice.alphabet import Alphabet
+from seqdice.alphabet import DNA, Alphabet
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
 
@@ -28,7 +28,6 @@ class Words:
 
     A word's key is its place in alphabet order: its codes, read as a number in base A.
 
-    >>> from seqdice.alphabet import DNA
     >>> triplets = Words(3, DNA)
     >>> keys = triplets.keys_of(np.array(["AAC", "GAT"]))
     >>> keys.tolist(), triplets.spell(triplets.other_strand(keys)).tolist()
@@ -66,6 +65,11 @@ class Words:
                 raise InputError(
                     f"Cannot {verb} counts that differ in {setting}: {ours}, {theirs}."
                 )
+
+    @property
+    def are_forward_dna(self) -> bool:
+        """Then the same sequence, written in its other orientation, has other words."""
+        return self.strand == "forward" and self.alphabet == DNA
 
     @property
     def possible(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice.alphabet import DNA, Alphabet, as_alphabet
+from seqdice.alphabet import Alphabet, as_alphabet
 from seqdice.arrays import sparse_rows
 from seqdice.checks import whole_number
 from seqdice.counts.count import count_words, has_counts
@@ -99,8 +99,7 @@ def kmer_matrix(
         raise InputError("Give either the columns or min_samples, which would drop some of them.")
     job = _Job(source, k, alphabet, strand, sparse, columns, options)
     words = job.counter.words
-    is_forward_dna = words.strand == "forward" and words.alphabet == DNA
-    if min_samples and strand is None and is_forward_dna and words.k >= _TELLING_K:
+    if min_samples and strand is None and words.are_forward_dna and words.k >= _TELLING_K:
         warn(
             "These are the words of one strand, so genomes and contigs in opposite orientations "
             "share none. Give the strand: canonical, or forward to keep them apart."

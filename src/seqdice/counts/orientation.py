@@ -20,9 +20,8 @@ def meet_on_opposite_strands(first: "KmerCounts", second: "KmerCounts") -> bool:
     An assembler orients each contig at random, so two genomes' forward words may hardly meet.
     """
     words = first._words
-    is_forward_dna = words.strand == "forward" and str(words.alphabet) == "dna"
     if (
-        not is_forward_dna
+        not words.are_forward_dna
         or second._words != words
         or words.possible < 1000 * second._store.distinct
     ):
