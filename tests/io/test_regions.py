@@ -300,3 +300,9 @@ def test_a_feature_across_the_origin_is_centred_within_itself(is_minus, start, s
     features = [("a", "1", [[10, 20], [50, 60]], False, 0), ("g", "1", parts, is_minus, 0)]
     names = list(dict(written(regions_of(GENOME, features, width=2))))
     assert names == ["1:34-36", f"1:{centre - 1}-{centre + 1}"]
+
+
+def test_each_file_of_an_iterator_has_a_row(write):
+    files = [write(f">c\n{letter * 9}\n", f"{letter}.fa") for letter in "ACG"]
+    matrix = sd.kmer_matrix(sd.regions(iter(files), write("c\t1\t5\n")), 1, by_file=True)
+    assert matrix.counts.tolist() == (4 * np.eye(3, 4)).tolist()

@@ -149,12 +149,10 @@ def _names_and_lengths(sequences: Sequences) -> tuple[list[str], Offsets]:
     names: list[str] = []
     spans = []
     with Workers(sequences.threads) as workers:
-        for located in sequences.located_blocks(0, workers):
+        for located in sequences.not_empty(sequences.located_blocks(0, workers)):
             names += located.block.names
             sequences.require_memory(_BYTES_OF_A_PLACE * len(names), "Placing the records")
             spans.append(np.array([located.spans.records, located.spans.end_positions]))
-    if not names:
-        raise InputError(f"{sequences.name}: there are no sequences.")
     records, ends = np.hstack(spans)
     lengths = np.zeros(len(names), np.int64)
     np.maximum.at(lengths, records, ends)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
-from seqdice.errors import DiskError
 from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Part
 from seqdice.io.streams import InputStream
+from seqdice.io.temporary import writing_temporary
 
 
-class _Sized(NamedTuple):
+class Sized(NamedTuple):
     """A part with another size; or, with no part, just progress."""
 
     part: Part | None
@@ -29,9 +29,9 @@ def with_progress(parts: Iterable[Part], position: Callable[[], int]) -> Iterato
         size = max(0, position() - reported)
         reported += size
         # A decoded part stays one, so that those of tiny files can be joined.
-        yield DecodedPart(part.block, size) if isinstance(part, DecodedPart) else _Sized(part, size)
+        yield DecodedPart(part.block, size) if isinstance(part, DecodedPart) else Sized(part, size)
     if (rest := position() - reported) > 0:
-        yield _Sized(None, rest)
+        yield Sized(None, rest)
 
 
 class SeekableFile(NamedTuple):
@@ -67,14 +67,9 @@ def seekable(stream: InputStream) -> Iterator[SeekableFile]:
             yield SeekableFile(stream.name, file, size, size)
         return
     with tempfile.TemporaryFile() as copy:
-        try:
+        with writing_temporary():
             shutil.copyfileobj(stream, copy)
             copy.flush()
-        except OSError as error:
-            raise DiskError(
-                f"Cannot copy {stream.name} to {tempfile.gettempdir()}: {error.strerror}. "
-                "Pass a plain file, or set TMPDIR."
-            ) from None
         size = copy.tell()
         copy.seek(0)
         yield SeekableFile(stream.name, copy, size, stream.stored_bytes_read)

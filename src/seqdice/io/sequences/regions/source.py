@@ -22,7 +22,8 @@ from seqdice.io.sequences.inputs import Inputs, is_path
 from seqdice.io.sequences.regions.collector import Collector, Plan, complements_of
 from seqdice.io.sequences.regions.covers import Covers, Excerpt
 from seqdice.io.sequences.source import Sequences, Source
-from seqdice.io.streams import FilePath, display_name, file_size, is_file_for_all
+from seqdice.io.sequences.stored import Sized
+from seqdice.io.streams import FilePath, file_size, is_file_for_all
 from seqdice.notes import note
 from seqdice.parallel import Workers
 
@@ -95,7 +96,7 @@ def regions(
                 "A source's own features need files, which can be read twice. Save the input, "
                 "or give the regions in a file of their own."
             )
-        jobs = [_Job(_of_file(whole, path), plan_of(path)) for path in files]
+        jobs = [_Job(whole.of_file(path), plan_of(path)) for path in files]
     elif not is_path(annotation):
         raise InputError(f"An annotation is the name of a file; got {type(annotation).__name__}.")
     elif annotation == "-" and "-" in inputs.files:
@@ -158,10 +159,6 @@ def _middle_letter(annotation: Annotation, region: int) -> tuple[int, bool]:
     return int(annotation.stops[part] - remaining), False
 
 
-def _of_file(whole: Sequences, path: FilePath) -> Sequences:
-    return whole.changed(_inputs=Inputs(path), _name=display_name(path))
-
-
 class _Job(NamedTuple):
     """Some sequences, and the regions to take of them."""
 
@@ -184,16 +181,16 @@ class _Regions(Inputs):
         """None, so that nothing reads the files for itself and misses the regions."""
 
     def separate_files(self) -> list[FilePath] | None:
-        return self._whole.inputs.separate_files()
+        files = self._whole.inputs.separate_files()
+        self.files = self._whole.inputs.files  # an iterator's are all known only now
+        return files
 
     def of_share(self, share: list[Any]) -> "_Regions":
         """The regions of one of the files."""
         (path,) = share
         alone = copy(self)
         alone.files = share
-        alone._whole = self._whole.changed(
-            _inputs=self._whole.inputs.of_share(share), _name=display_name(path)
-        )
+        alone._whole = self._whole.of_file(path)
         job = self._jobs[self.files.index(path) if len(self._jobs) > 1 else 0]
         alone._jobs = [job._replace(sequences=alone._whole)]
         alone.origins = Origins.empty(len(job.plan.annotation.names))
@@ -255,15 +252,6 @@ class _OwnNames:
                 origins.names[at] = f"{name}_{self._uses[name]}"
 
 
-class _Passed(NamedTuple):
-    """A part with no blocks, which shows progress while regions wait for their turn."""
-
-    size: int
-
-    def blocks(self, coding: Coding) -> list[Block]:
-        return []
-
-
 class _BytesRead:
     """The progress of the whole source."""
 
@@ -275,9 +263,10 @@ class _BytesRead:
         self.unreported += done - self._done
         self._done = done
 
-    def reported(self) -> _Passed:
+    def reported(self) -> Sized:
+        """A part with no blocks, which shows progress while regions wait for their turn."""
         size, self.unreported = self.unreported, 0
-        return _Passed(size)
+        return Sized(None, size)
 
 
 def _excerpts(
