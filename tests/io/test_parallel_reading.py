@@ -154,3 +154,12 @@ def test_tiny_files_cost_no_more_than_their_content(write):
     assert apart == together
     assert many < one + 1_500_000
     assert len(sd.Sequences(paths).shares()) < 40
+
+
+def test_a_wrong_size_in_the_first_block_of_bgzf_loses_nothing(write):
+    records = [random_text(300, seed=seed) for seed in range(9)]
+    data = bytearray(bgzf(fasta(records)))
+    data[16] ^= 1  # which leaves it sound as gzip
+    with tiny_blocks(64, 500):
+        counts = sd.count_kmers(write(bytes(data)), 3, threads=2)
+    assert as_dict(counts) == plain_count(records, 3)

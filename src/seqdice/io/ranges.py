@@ -69,6 +69,8 @@ class OpenRange:
 
     def _next_block(self, start: int, stop: int) -> int:
         """Where the first block starts that does so between these offsets; or else `stop`."""
+        if start == 0:  # whatever size its header gives, or looking back would never end
+            return 0
         for offset in range(start, stop, BGZF_LARGEST_BLOCK):
             found = bgzf_block_in(self._stored(offset, offset + 2 * BGZF_LARGEST_BLOCK + 32))
             if found is not None:
