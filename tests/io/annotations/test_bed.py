@@ -209,3 +209,8 @@ def test_a_damaged_first_row_is_no_title(write, header, first):
 @pytest.mark.parametrize("title", ["Peaks\t\t\t\t\t", "chr1 peaks", "chr\tfrom\tto"])
 def test_a_title_is_no_damaged_row(write, title):
     assert intervals(read_annotation(write(f"{title}\n{CLEAN}"))) == INTERVALS
+
+
+def test_a_first_row_that_lacks_a_named_column(write):
+    with pytest.raises(sd.InputError, match=r"line 2: .* is not a row of BED"):
+        read_annotation(write("start\tend\tchrom\n1\t5\n"), None)

@@ -14,7 +14,6 @@ NO_ROW = r'[ \t]*"?(?:#|(?:track|browser) +[A-Za-z]|track$)|[ \t,;"]*$'
 _SEPARATORS = "\t", ";", ",", "|", None  # None is any run of spaces and tabs
 _MOST_TITLE_LINES = 20
 _MOST_COLUMNS = 50  # among which the coordinates are looked for
-_POSITIONS = {"record": 0, "start": 1, "stop": 2, "name": 3, "strand": 5}
 # The headings of each role, in lower case and without punctuation.
 _HEADINGS = {
     "record": "chr|chrom|chromosome|chrname|contig|scaffold|seqid|seqnames?|genoname|record",
@@ -85,8 +84,9 @@ class Layout:
                     f"{origin}, line {at + 1}: these are positions, which may count from 0 or 1. "
                     "Write them as BED: the record, the start from 0, and the end."
                 )
-        columns = {role: at for role, at in _POSITIONS.items() if at < width}
-        return cls(first_row, separator, width, columns, [])
+        if width < 3:
+            raise _not_a_row(origin, lines, first_row)
+        return cls(first_row, separator, width, {"record": 0, "start": 1, "stop": 2}, [])
 
 
 def cells_of(line: str, separator: str | None) -> list[str]:
