@@ -4,6 +4,7 @@ import io
 import lzma
 import os
 import struct
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -143,3 +144,12 @@ def test_a_table_replaced_between_two_passes(write):
         write("x,y\n10,20\n").replace(path)
         with pytest.raises(sd.InputError, match="replaced while it was read"):
             source.head()
+
+
+def test_damage_in_a_replayed_pipe_is_named_once(monkeypatch):
+    table = "x,y\n" + "".join(f"{row},{row % 7}\n" for row in range(99_999))
+    cut = io.BytesIO(gzip.compress(table.encode())[:-100])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(cut)))
+    with pytest.raises(sd.InputError, match="truncated") as raised:
+        sd.fit_table("-", "y ~ x")
+    assert str(raised.value).count("truncated") == 1

@@ -81,7 +81,7 @@ def decompressed(stored: io.RawIOBase, codec: Codec) -> BinaryIO:
 
         return xopen(file, "rb", threads=0)  # only without threads does it report every truncation
     chunks = _razip(file) if codec == "razip" else _streams(file, _decompressor_of(codec), codec)
-    return io.BufferedReader(_ChunkReader(chunks))
+    return io.BufferedReader(ChunkReader(chunks))
 
 
 def _decompressor_of(codec: Codec) -> Callable[[], Any]:
@@ -143,10 +143,10 @@ def _razip(file: BinaryIO) -> Iterator[bytes]:
         raise ValueError("what follows its stream is not a razip index")
 
 
-class _ChunkReader(io.RawIOBase):
+class ChunkReader(io.RawIOBase):
     """A file that reads from an iterator of bytes."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, chunks: Iterable[bytes | memoryview]) -> None:
         self._chunks = filter(None, chunks)  # an empty one would be taken for the end
         self._unread = memoryview(b"")
 
@@ -174,7 +174,7 @@ def write_compressed(
         with xopen(file, "wb", threads=0, format=kind) as compressed:
             compressed.writelines(chunks)
         return
-    text = io.BufferedReader(_ChunkReader(chunks))
+    text = io.BufferedReader(ChunkReader(chunks))
     while block := text.read(_BGZF_TEXT):
         # A block is a gzip member whose header also has its size.
         with xopen(member := io.BytesIO(), "wb", threads=0, format="gz") as compressed:

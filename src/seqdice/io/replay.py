@@ -4,8 +4,9 @@ import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import partial
 
+from seqdice.io.compression import ChunkReader
 from seqdice.io.streams import (
     FilePath,
     FileVersion,
@@ -14,6 +15,9 @@ from seqdice.io.streams import (
     file_size,
     open_input,
 )
+from seqdice.io.temporary import writing_temporary
+
+_CHUNK = 1 << 17  # bytes
 
 
 class Replayable:
@@ -46,24 +50,16 @@ class Replayable:
                 self._version.require_unchanged(self.path, self.name)
                 yield stream
         else:
-            self._kept.seek(0)
-            replay = _Replay(self._kept, self._pipe, keep=not last_pass)
+            replay = ChunkReader(self._replayed(self._pipe, keep=not last_pass))
             yield InputStream(self.name, io.BufferedReader(replay))
 
-
-class _Replay(io.RawIOBase):
-    """What has been kept of a pipe, and then the rest of it."""
-
-    def __init__(self, kept: Any, pipe: InputStream, keep: bool) -> None:
-        self._kept, self._pipe, self._keep = kept, pipe, keep
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if size := int(self._kept.readinto(buffer)):
-            return size
-        size = self._pipe.readinto(buffer)
-        if self._keep:
-            self._kept.write(buffer[:size])
-        return size
+    def _replayed(self, pipe: InputStream, keep: bool) -> Iterator[bytes | memoryview]:
+        """What has been kept of a pipe, and then the rest of it."""
+        self._kept.seek(0)
+        yield from iter(partial(self._kept.read, _CHUNK), b"")
+        for chunk in pipe.chunks(_CHUNK, reuse=True):
+            if keep:
+                with writing_temporary():
+                    self._kept.write(chunk)
+                    self._kept.flush()
+            yield chunk

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqdice.errors import InputError, MissingFileError
+from seqdice.errors import DiskError, InputError, MissingFileError
 from seqdice.io.compression import (
     BGZF_LARGEST_BLOCK,
     MAGIC_SIZE,
@@ -180,8 +180,8 @@ class InputStream(io.RawIOBase):
         size += self._decompress_into(view[size:])
         if size < len(view):
             self.lacks_end_marker = lacks_bgzf_end(self._stored.tail)
-            if self.needs_end_marker:
-                self.require_end_marker()
+            if self.needs_end_marker and self.lacks_end_marker:
+                raise InputError(f"{self.name} is truncated: its BGZF end marker is missing.")
         return size
 
     def chunks(self, size: int, reuse: bool = False) -> Iterator[memoryview]:
@@ -194,14 +194,10 @@ class InputStream(io.RawIOBase):
     def _decompress_into(self, view: memoryview) -> int:
         try:
             return self._plain.readinto(view)
-        except MemoryError:
+        except (MemoryError, InputError, DiskError):  # which a stream inside this one explains
             raise
         except Exception as error:  # each codec has its own type
             raise InputError(f"{self.name} is truncated or damaged: {error}.") from error
-
-    def require_end_marker(self) -> None:
-        if self.lacks_end_marker:
-            raise InputError(f"{self.name} is truncated: its BGZF end marker is missing.")
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
 
 from seqdice.errors import InputError
+from seqdice.io.compression import ChunkReader
 from seqdice.io.sequences import blocks, fastx
 from seqdice.io.sequences.blocks import Coding, Part
 from seqdice.io.sequences.stored import with_progress
@@ -22,13 +23,10 @@ def recognises(head: bytes) -> bool:
 
 
 def parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
-    lines = _skip_annotation(stream)
-    fasta = InputStream(stream.name, io.BufferedReader(_AfterEmptyLines(lines, stream)))
-    try:
-        yield from with_progress(fastx.parts(fasta, coding), lambda: stream.stored_bytes_read)
-    except InputError as error:
-        # The inner stream takes an error of the outer one for damage, and would say so twice.
-        raise (error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
+    empty_lines = b"\n" * _skip_annotation(stream)  # which keep the line numbers right
+    rest = chain([empty_lines], stream.chunks(blocks.BLOCK_SIZE, reuse=True))
+    fasta = InputStream(stream.name, io.BufferedReader(ChunkReader(rest)))
+    yield from with_progress(fastx.parts(fasta, coding), lambda: stream.stored_bytes_read)
 
 
 def _skip_annotation(stream: InputStream) -> int:
@@ -44,21 +42,3 @@ def _skip_annotation(stream: InputStream) -> int:
         if found:
             return lines
     raise InputError(refusal(stream.name, GFF, "sequences"))
-
-
-class _AfterEmptyLines(io.RawIOBase):
-    """The rest of a stream, after empty lines that keep its line numbers right."""
-
-    def __init__(self, lines: int, stream: InputStream) -> None:
-        self._lines = lines
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if size := min(self._lines, len(buffer)):
-            buffer[:size] = b"\n" * size
-            self._lines -= size
-            return size
-        return self._stream.readinto(buffer)

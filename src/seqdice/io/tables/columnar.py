@@ -20,6 +20,7 @@ from seqdice.io.streams import FilePath
 from seqdice.io.tables.arrow import is_text, pa
 from seqdice.io.tables.in_memory import MOST_ROWS_WITH_NAMES, unordered_columns
 from seqdice.io.tables.reader import BATCH_ROWS, MOST_NAME_COLUMNS, Batch, Reader
+from seqdice.io.temporary import writing_temporary
 from seqdice.notes import abridged
 from seqdice.parallel import slices
 
@@ -58,9 +59,9 @@ class Columnar(Reader):
         if is_plain_file:
             return cls(source.name, [_File(source.name, os.fspath(source.path), {})])
         copy = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        with source.open(last_pass=True) as stream:  # the file's index is at its end
-            shutil.copyfileobj(stream, copy)
-        copy.flush()
+        with source.open(last_pass=True) as stream, writing_temporary():
+            shutil.copyfileobj(stream, copy)  # whole, since the file's index is at its end
+            copy.flush()
         table = cls(source.name, [_File(source.name, copy.name, {})])
         table.size = source.size  # progress goes by the original, and not the copy
         table._sizes = [source.size or copy.tell()]
