@@ -146,3 +146,34 @@ def test_models_are_immutable(name):
                 setattr(copy, attribute, None)
             if isinstance(value := vars(copy).get(attribute), np.ndarray):
                 assert not value.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "die",
+    [sd.Die.fit(WEATHER), sd.Die.fit([3, 1], alphabet=sd.Alphabet("TH"))],
+    ids=["labels", "alphabet"],
+)
+def test_the_posterior_of_a_die_knows_its_faces(die):
+    first, second = die.faces if die.alphabet else WEATHER.index
+    more = pd.Series({second: 0, first: 10})
+    assert die.posterior.posterior(more).alpha.tolist() == [14, 2]
+
+
+@pytest.mark.parametrize(
+    ("model", "answer"),
+    [
+        (sd.Die(WEATHER / 4), lambda die, counts: die.log_likelihood(counts)),
+        (sd.Die.fit(WEATHER), lambda die, counts: die.log_bayes_factor(counts)),
+        (sd.Dirichlet(WEATHER), lambda prior, counts: prior.log_evidence(counts)),
+        (
+            sd.DirichletMixture([1], WEATHER.to_frame().T),
+            lambda prior, counts: prior.log_evidence(counts),
+        ),
+        (sd.Gibbs(WEATHER), lambda gibbs, counts: gibbs.free_energy_of(counts / 10)),
+    ],
+)
+def test_labels_are_saved(model, answer, tmp_path):
+    model.save(tmp_path / "model.npz")
+    in_another_order = pd.Series({"rain": 1, "sun": 9})
+    loaded = sd.load(tmp_path / "model.npz")
+    assert answer(loaded, in_another_order) == pytest.approx(answer(model, np.array([9, 1])))

@@ -169,7 +169,8 @@ class Die(Immutable, Saveable):
     @property
     def posterior(self) -> Dirichlet | DirichletMixture:
         """The distribution of the probabilities after `fit`, given its prior and its data."""
-        return fitted(self._observed).posterior
+        labels = self._labels
+        return fitted(self._observed).posterior._amend(_labels=labels and list(labels))
 
     @property
     def log_evidence(self) -> float:
@@ -192,7 +193,7 @@ class Die(Immutable, Saveable):
         array of shape (faces, 2)
             The lower and upper ends.
         """
-        return self.posterior.interval(level)
+        return fitted(self._observed).posterior.interval(level)
 
     def log_bayes_factor(self, other: "Die | ArrayLike") -> float:
         """The evidence that two sets of throws came from one die and not two, under this prior.
@@ -346,7 +347,9 @@ class Die(Immutable, Saveable):
         return letters_of(words.alphabet)(text)
 
     def _to_archive(self) -> Contents:
-        meta = {"k": self.k} | (alphabet_meta(self.alphabet) if self.alphabet else {})
+        meta = {"k": self.k} | (
+            alphabet_meta(self.alphabet) if self.alphabet else {"labels": self._given_labels}
+        )
         arrays = {"probabilities": self.probabilities} | observed_arrays(self._observed)
         return meta, arrays
 
@@ -354,6 +357,7 @@ class Die(Immutable, Saveable):
     def _from_archive(cls, archive: Archive) -> Self:
         alphabet = archive.alphabet if "letters" in archive.meta else None
         die = cls(archive.arrays["probabilities"], alphabet, archive.meta["k"])
+        die._given_labels = archive.labels(len(die.probabilities))
         die._observed = read_observed(archive, die.probabilities.shape)
         return die
 

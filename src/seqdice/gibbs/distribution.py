@@ -197,11 +197,14 @@ class Gibbs(Immutable, Saveable):
         return sweep_of(self.at, betas)
 
     def _to_archive(self) -> Contents:
-        return {"beta": self.beta}, {"energies": self.energies, "degeneracies": self.degeneracies}
+        meta = {"beta": self.beta, "labels": self._levels}
+        return meta, {"energies": self.energies, "degeneracies": self.degeneracies}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        return cls(archive.arrays["energies"], archive.meta["beta"], archive.arrays["degeneracies"])
+        energies = archive.arrays["energies"]
+        gibbs = cls(energies, archive.meta["beta"], archive.arrays["degeneracies"])
+        return gibbs._amend(_levels=archive.labels(energies.shape[-1]))
 
 
 def per_beta(value: float, beta: float) -> float:

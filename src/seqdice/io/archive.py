@@ -93,6 +93,13 @@ class Archive:
     def alphabet(self) -> Alphabet:
         return Alphabet(self.meta["letters"], ambiguous=self.meta["ambiguous"])
 
+    def labels(self, count: int) -> list[str] | None:
+        """Those of so many faces or levels, if they came from pandas."""
+        labels = self.meta.get("labels")
+        if labels is not None and list(map(type, labels)) != [str] * count:
+            raise ValueError("its labels do not fit its values")
+        return labels and list(labels)
+
     def fields(self, key: str, kind: Any) -> Any:
         """A dataclass, as `asdict` saved it, or None. Fields added since take their defaults."""
         if (saved := self.meta[key]) is None:

@@ -228,11 +228,12 @@ class Dirichlet(ConjugatePrior):
         return log_sum_and_shares(log_gammas - draw.exponential(size=shape) / self.alpha)[1]
 
     def _to_archive(self) -> Contents:
-        return {}, {"alpha": self.alpha}
+        return {"labels": self._labels}, {"alpha": self.alpha}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
-        return cls(archive.arrays["alpha"])
+        prior = cls(archive.arrays["alpha"])
+        return prior._amend(_labels=archive.labels(prior.size))
 
 
 def check_has_mode(alpha: Floats, largest: Floats) -> None:

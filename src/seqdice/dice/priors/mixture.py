@@ -338,12 +338,13 @@ class DirichletMixture(ConjugatePrior):
         return _best_row(dice, quiet_log(self.weights) + draw.gumbel(size=dice.shape[:-1]))
 
     def _to_archive(self) -> Contents:
-        meta = {"convergence": self.fitted and em.to_meta(self.fitted)}
+        meta = {"convergence": self.fitted and em.to_meta(self.fitted), "labels": self._labels}
         return meta, {"weights": self.weights, "alphas": self.alphas}
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         mixture = cls(archive.arrays["weights"], archive.arrays["alphas"])
+        mixture._labels = archive.labels(mixture.size)
         saved = archive.meta.get("convergence")
         return mixture._amend(fitted=None if saved is None else em.from_meta(saved))
 

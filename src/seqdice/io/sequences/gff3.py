@@ -24,7 +24,7 @@ def recognises(head: bytes) -> bool:
 
 def parts(stream: InputStream, coding: Coding) -> Iterator[Part]:
     empty_lines = b"\n" * _skip_annotation(stream)  # which keep the line numbers right
-    rest = chain([empty_lines], stream.chunks(blocks.BLOCK_SIZE, reuse=True))
+    rest = chain[bytes | memoryview]([empty_lines], stream.chunks(blocks.BLOCK_SIZE, reuse=True))
     fasta = InputStream(stream.name, io.BufferedReader(ChunkReader(rest)))
     yield from with_progress(fastx.parts(fasta, coding), lambda: stream.stored_bytes_read)
 
