@@ -298,3 +298,10 @@ def test_the_command(cli, tmp_path):
     assert bed == cli("segment", LAMBDA, "--model", tmp_path / "hmm.npz").stdout
     assert {"22499", "31224", "33186", "38365", "46493"} <= set(bed.split())
     assert (tmp_path / "p.bedGraph").read_text().count("\n") == 486
+
+
+def test_a_free_energy_refuses_another_alphabet():
+    rows = [[0.1, 0.2, 0.3, 0.4]]
+    ours, other = (sd.HMM([sd.MarkovModel(rows, each)]) for each in ("dna", sd.Alphabet("WXYZ")))
+    with pytest.raises(sd.InputError, match="alphabet"):
+        ours.free_energy(b"ACGT", other)

@@ -473,7 +473,8 @@ class HMM(Immutable, Saveable):
         sequences = Sequences(source, self.alphabet, **options)
         if not isinstance(q, HMM):
             return self._mean_field_energy(sequences, q)
-        if q._logs.emissions.shape != self._logs.emissions.shape:
+        is_alike = q._logs.emissions.shape == self._logs.emissions.shape
+        if not (is_alike and q.alphabet.reads_like(self.alphabet)):
             raise InputError(f"q must have the states, order and alphabet of {self}; got {q}.")
         by_block = q._map(lambda passes, block: passes.expect(block), sequences)
         # As q is a posterior, −H(q) = E ln P_q(records, paths) − ln P_q(records).
