@@ -73,3 +73,11 @@ def test_sample_and_shuffle(cli, models, write):
     path = write(text + ">empty\n>gap\nACGTNNACGT\n")
     shuffled = SeqIO.parse(io.StringIO(cli("shuffle", path, "-k2", "--seed", 1).stdout), "fasta")
     assert [(record.id, record.seq) for record in shuffled] == list(sd.shuffle(path, 2, rng=1))
+
+
+def test_options_that_would_do_nothing_are_refused(cli, write, tmp_path):
+    sd.MarkovModel([[0.25] * 4]).save(model := tmp_path / "model.npz")
+    assert "--normalize does not apply" in cli("stationary", model, "--normalize").stderr
+    sites = write(">a\nACGT\n>b\nACGA\n")
+    refusal = cli("profile", sites, "--pseudocount", 0, "--estimate", "map").stderr
+    assert "--estimate does not apply" in refusal

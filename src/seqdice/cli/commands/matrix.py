@@ -77,5 +77,7 @@ def _width(args: Namespace, columns: Any, saved: list[str]) -> int:
     """How many columns there can be."""
     if columns is not None:
         return len(columns.columns) if isinstance(columns, sd.KmerMatrix) else int(columns.distinct)
-    known: Any = sd.load(saved[0], sd.KmerCounts) if saved else sd.Sequences([], args.alphabet)
+    known: Any = sd.Sequences([], args.alphabet)
+    if saved:
+        known = sd.count_kmers(saved[0], **options.picked(args, "max_memory", "temp_dir"))
     return int(known.alphabet.size ** min(args.k or known.k, 64))

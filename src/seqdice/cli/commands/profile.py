@@ -59,6 +59,8 @@ def run(args: Namespace) -> None:
     is_motif = named_as_motif or args.format is not None
     if is_motif and args.json:
         args.parser.error("a motif file cannot also be JSON")
+    if args.pseudocount == 0 and args.estimate != "ml":
+        options.refuse(args, "--pseudocount 0", "estimate")
     inputs = [args.file, args.prior]
     output.check(args, inputs, not is_motif, "a motif file" if is_motif else None)
     source = options.with_regions(args, args.file)

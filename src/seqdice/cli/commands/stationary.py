@@ -61,6 +61,7 @@ def run(args: Namespace) -> None:
 def _solve(args: Namespace, settings: dict[str, Any]) -> tuple[Any, list[sd.StationarySolution]]:
     """The names of the states, and the one solution or that of each class."""
     if sd.is_archive(args.file):
+        options.refuse(args, "a saved model", "normalize")
         model = sd.load(args.file, sd.MarkovModel)
         if args.all:
             return model.contexts, sd.stationary_solutions(model.transition_matrix(), **settings)
