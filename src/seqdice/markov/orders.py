@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seqdice.counts.kmers import KmerCounts
-from seqdice.dice.evidence import CountSpectrum, best_pseudocount
+from seqdice.markov.evidence import CountSpectrum, best_pseudocount
 from seqdice.markov.run_ends import absorbing_letters
 from seqdice.markov.transitions import Counts, Pseudocount, centred_orders, rows_of, strand_factor
 from seqdice.parallel import Workers

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from seqdice.arrays import Floats, row_totals
 from seqdice.counts.kmers import KmerCounts
-from seqdice.dice.evidence import CentredCounts, CountSpectrum
 from seqdice.markov import run_ends
+from seqdice.markov.evidence import CentredCounts, CountSpectrum
 from seqdice.parallel import Workers
 from seqdice.words import Strand
 

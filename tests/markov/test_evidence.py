@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from seqdice.dice.evidence import CountSpectrum, best_pseudocount
+from seqdice.markov.evidence import CountSpectrum, best_pseudocount
 from seqdice.numerics.rising_factorials import log_rising
 
 
