@@ -1,12 +1,10 @@
 """Mixtures of Markov chains: each record comes from one of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 from scipy.special import entr, logsumexp
 
 from seqdice.alphabet import Alphabet
@@ -26,6 +24,7 @@ from seqdice.hidden.components import (
     words_for_order,
 )
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
+from seqdice.hidden.mixture_em import MixtureEM
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, is_archive, load, nested_models
 from seqdice.io.sequences.options import Options, lists_options
@@ -33,13 +32,10 @@ from seqdice.io.sequences.source import Sequences, Source
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import SequenceModel
 from seqdice.numerics import em
-from seqdice.numerics.kmeans import kmeans
 from seqdice.numerics.special import log_sum_and_shares, quiet_log
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-from seqdice.words import Strands, Words, longest_word
-
-_WORDS_TO_GROUP_BY = 400  # at most
+from seqdice.words import Strands, Words
 
 
 class MarkovMixture(Immutable, Saveable):
@@ -207,7 +203,7 @@ class MarkovMixture(Immutable, Saveable):
         def fit_size(size: int) -> tuple[Self, EMFit]:
             cells = words * (2 * starts + 20) + 5 * records  # in the descents and their steps
             sequences.require_memory(8 * size * cells, f"A mixture of {size:,} components")
-            learner = _Learner(counts, letters.size, size, m_step)
+            learner = MixtureEM(counts, letters.size, size, m_step)
             points = learner.starts(starts if size > 1 else 1, draw)
             point, convergence = em.descend(
                 learner.step, points, max_iterations, sequences.progress
@@ -393,48 +389,3 @@ def _given_matrix(sequences: Sequences) -> KmerMatrix | None:
 def _weighted_counts(matrix: KmerMatrix) -> Any:
     """Two strands count half each."""
     return matrix.counts * (0.5 if matrix.strand == "both" else 1.0)
-
-
-@dataclass(frozen=True)
-class _Learner:
-    """EM for a mixture. Its *point* is the expected records of each component, then its words."""
-
-    counts: Any  # of shape (records, words), dense or sparse
-    letters: int
-    components: int
-    m_step: MStep
-
-    def split(self, point: Floats) -> tuple[Floats, Floats]:
-        """The records, and the words in the shape (components, contexts, letters)."""
-        members, words = np.split(point, [self.components])
-        return members, words.reshape(self.components, -1, self.letters)
-
-    def _point(self, posterior: Floats) -> Floats:
-        return np.append(posterior.sum(axis=0), (self.counts.T @ posterior).T)
-
-    def step(self, point: Floats) -> tuple[float, Floats]:
-        members, dice = self.split(point)
-        log_weights, weights_cost = self.m_step.maximised(members)
-        logs, dice_cost = self.m_step.maximised(dice.reshape(-1, self.letters))
-        joint = self.counts @ logs.reshape(self.components, -1).T + log_weights
-        log_likelihoods, posterior = log_sum_and_shares(joint)
-        return weights_cost + dice_cost - float(log_likelihoods.sum()), self._point(posterior)
-
-    def starts(self, number: int, rng: np.random.Generator) -> list[Floats]:
-        """Points from grouping the records by short words, whose frequencies are less noisy."""
-        words = self.counts.shape[1]
-        short = min(words, self.letters ** longest_word(self.letters, _WORDS_TO_GROUP_BY))
-        to_suffix = csr_array((np.ones(words), np.arange(words) % short, np.arange(words + 1)))
-        lengths = self.counts.sum(axis=1)
-        profiles = np.sqrt(csr_array(self.counts @ to_suffix).toarray() / lengths[:, None])
-        groupings = (kmeans(profiles, lengths, self.components, rng) for _ in range(number))
-        return [self._point(np.eye(self.components)[groups]) for groups in groupings]
-
-    def gain(self, point: Floats) -> float:
-        """A lower bound on the log evidence of these components, less that of a single one."""
-        bounding = replace(self, m_step=self.m_step.variational)
-        members, dice = self.split(point)
-        pooled = np.append(members.sum(), dice.sum(axis=0))
-        energy_of_one, _ = replace(bounding, components=1).step(pooled)
-        energy, _ = bounding.step(point)
-        return energy_of_one - energy
