@@ -2,18 +2,13 @@
 
 import inspect
 import re
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-import seqdice as sd
 from seqdice.alphabet import NAMED, Alphabet
 from seqdice.checks import fraction, non_negative
-from seqdice.errors import InputError, import_extra
-from seqdice.parallel import Progress
+from seqdice.errors import InputError
 
 Value = TypeVar("Value")
 
@@ -108,7 +103,7 @@ def add_strand(
 def add_sequences(
     parser: ArgumentParser, also: str = "", with_alphabet: bool = True, on_cluster: bool = True
 ) -> None:
-    """The files and the options that `reading` hands to the library."""
+    """The files and the options that `sources.reading` hands to the library."""
     parser.add_argument(
         "files",
         nargs="+",
@@ -167,31 +162,13 @@ def add_regions(parser: ArgumentParser) -> None:
 
 
 def add_coordinates(parser: ArgumentParser) -> None:
-    """For a command whose results have positions. `reading` hands it to the library."""
+    """For a command whose results have positions."""
     parser.add_argument(
         "--genome-coordinates",
         action=BooleanOptionalAction,
         help="place results in the genome: the default for regions, and otherwise by names such "
         "as chr1:100-200 from bedtools or samtools",
     )
-
-
-def has_regions(args: Namespace) -> bool:
-    return args.regions is not None or args.feature is not None
-
-
-def may_overlap(args: Namespace) -> bool:
-    """Whether the records are placed in a genome, where they may overlap or be out of order."""
-    return bool(has_regions(args) if args.genome_coordinates is None else args.genome_coordinates)
-
-
-def with_regions(args: Namespace, source: Any) -> Any:
-    """The regions of `source` that the options ask for, or else all of it."""
-    if not has_regions(args):
-        if args.region_width is not None:
-            args.parser.error("--region-width needs --regions or --feature")
-        return source
-    return sd.regions(source, args.regions, width=args.region_width, feature=args.feature)
 
 
 def add_control(parser: ArgumentParser, help: str) -> None:
@@ -203,21 +180,6 @@ def add_control(parser: ArgumentParser, help: str) -> None:
         metavar="FILE",
         help="compare with these regions of --control, or else of FILE; --region-width applies",
     )
-
-
-def control(args: Namespace) -> Any:
-    """The source that `add_control` asks for, or None. Call this before `reading`."""
-    if args.control is None and args.control_regions is None:
-        return None
-    files = args.files if args.control is None else [args.control]
-    if "-" in files and "-" in args.files:
-        args.parser.error("standard input cannot give both the input and the control")
-    if args.control_regions is None:
-        return files
-    width = args.region_width
-    if not has_regions(args):
-        args.region_width = None  # it is for the control alone
-    return sd.regions(files, args.control_regions, width=width)
 
 
 def add_alignment(parser: ArgumentParser, weights: str) -> None:
@@ -347,62 +309,9 @@ def add_scheduler(parser: ArgumentParser) -> None:
     )
 
 
-@contextmanager
-def executor(args: Namespace) -> Iterator[Executor | None]:
-    if args.scheduler is None:
-        yield None
-        return
-    distributed = import_extra("distributed", "dask")
-    try:
-        client = distributed.Client(args.scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {args.scheduler}: {error}") from None
-    with client:
-        try:
-            yield client.get_executor()
-        except distributed.KilledWorker:
-            raise InputError(
-                f"Workers of {args.scheduler} died again and again on one task; see their logs."
-            ) from None
-
-
 def add_seed(parser: ArgumentParser) -> None:
     add_whole_number(parser, "--seed", "the same seed gives the same output", least=0)
 
 
 def add_plot(parser: ArgumentParser, subject: str) -> None:
     parser.add_argument("--plot", metavar="FILE", help=f"draw {subject}; .png, .svg or .pdf")
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    # It names no unit, since a job may count bytes and then the steps of a fit.
-    with tqdm(unit="", unit_scale=True, leave=False, delay=0.5, miniters=0) as bar:
-
-        def show(done: int, total: int | None) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield show
-
-
-@contextmanager
-def reading(args: Namespace) -> Iterator[dict[str, Any]]:
-    """The library's keywords for reading the sequences. `args.files` becomes their source."""
-    if "scheduler" in args and has_regions(args):
-        refuse(args, "regions, which are taken in one process", "scheduler")
-    args.files = with_regions(args, args.files)
-    with progress_bar() as progress:
-        keywords = picked(args, "skip_masked", "threads", "max_memory") | {"progress": progress}
-        if getattr(args, "genome_coordinates", None) is not None:
-            keywords["genome_coordinates"] = args.genome_coordinates
-        if "scheduler" not in args:
-            yield keywords
-            return
-        with executor(args) as workers:
-            yield keywords | {"executor": workers, "temp_dir": args.temp_dir}

@@ -7,7 +7,7 @@ Example:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False)
-    with options.reading(args) as reading, output.destination(args.output) as file:
+    with sources.reading(args) as reading, output.destination(args.output) as file:
         sd.write_background(
             args.files,
             file,

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
         options.refuse(args, "a saved mixture", *options.EM_OPTIONS, "seed", "alphabet", "strand")
     inputs = [*args.files, args.model]
     output.check(args, inputs)
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         if args.model:
             mixture = sd.load(args.model, sd.MarkovMixture)
             if args.plot and not mixture.fitted:

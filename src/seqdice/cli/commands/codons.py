@@ -11,7 +11,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,6 +35,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False)
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         table = sd.codon_usage(args.files, args.genetic_code, args.level, **reading)
     output.write_table(args, [table])

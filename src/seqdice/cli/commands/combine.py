@@ -14,7 +14,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import seqdice as sd
-from seqdice.cli import counts_output, options, output
+from seqdice.cli import counts_output, options, output, sources
 
 _OPERATIONS = ["intersection", "union", "difference", "within", "without", "between"]
 
@@ -38,6 +38,6 @@ def run(args: Namespace) -> None:
     output.check(args, args.files)
     operation: Any = "union" if args.operation == "between" else args.operation  # of one: itself
     settings = options.picked(args, "k", "alphabet", "strand", "min_count", "max_count")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         counts = sd.combine_kmers(args.files, operation, **settings, **reading)
     counts_output.write(args, counts)

@@ -8,7 +8,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False)
     settings = options.picked(args, "k", "min_count", "alphabet")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         pairs = sd.compare_kmers(args.files, **settings, **reading)
     output.write_table(args, [pairs], whole=False)
     output.write_plot(args.plot, "similarity", pairs)

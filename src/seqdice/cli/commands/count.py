@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import seqdice as sd
-from seqdice.cli import counts_output, options, output
+from seqdice.cli import counts_output, options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     saves = output.names_archive(args.output)
     strand: Any = args.strand or (None if adds_saved else "forward")
     count = sd.kmer_histogram if args.histogram and not saves else sd.count_kmers
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         counts = count(
             args.files, args.k, args.alphabet, strand, min_count=args.min_count, **reading
         )

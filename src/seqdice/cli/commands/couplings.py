@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
     if args.focus is not None:
         alignment = alignment.focused(args.focus)
     names = "penalty", "weights", "identity", "max_iterations", "threads", "max_memory"
-    with options.progress_bar() as progress:
+    with sources.progress_bar() as progress:
         model = sd.Potts.fit(alignment, progress=progress, **options.picked(args, *names))
     assert model.fitted is not None
     output.write_plot(args.plot, "contacts", model)

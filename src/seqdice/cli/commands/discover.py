@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 _NAMES_SHOWN = 3
 
@@ -42,11 +42,11 @@ def run(args: Namespace) -> None:
     inputs = [*args.files, args.known]
     writes_motifs = output.format_named_by(args.output) == "a motif file"
     output.check(args, inputs, saves=False, writes="a motif file", sites="BED")
-    control = options.control(args)
+    control = sources.control(args)
     known = sd.read_motifs(args.known) if args.known else []
 
     settings = options.picked(args, "n", "p", "min_width", "max_width", "alphabet", "strand")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         found = sd.discover_motifs(
             args.files, control=control, rng=args.seed, **settings, **reading
         )

@@ -9,7 +9,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 _SIGNIFICANT = 0.05
 
@@ -29,9 +29,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, [args.motifs, *args.files], saves=False)
-    control = options.control(args)
+    control = sources.control(args)
     motifs = sd.read_motifs(args.motifs)
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         table = sd.enriched_motifs(
             motifs,
             args.files,

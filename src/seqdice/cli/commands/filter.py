@@ -10,7 +10,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
         output.check_file(path, [args.table, *args.reads], saves=False, writes=kind)
     settings = options.picked(args, "k", "min_share", "drop", "alphabet")
     reading = options.picked(args, "skip_masked", "threads", "max_memory", "temp_dir")
-    with options.progress_bar() as progress, output.destination(args.output) as first:
+    with sources.progress_bar() as progress, output.destination(args.output) as first:
         outputs = [first, args.paired_output] if args.paired_output else [first]
         done = sd.filter_reads(
             args.table, args.reads, outputs, progress=progress, **settings, **reading

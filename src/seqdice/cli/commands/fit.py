@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -131,7 +131,7 @@ def run(args: Namespace) -> None:
         args.parser.error("--diagnostics reads the table again, so save the pipe to a file first")
     reading = options.picked(args, "decimal", "missing", "sheet", "threads", "max_memory")
     model = options.picked(args, "weights", "degree", "errors", "cluster", "ridge", "max_distinct")
-    with options.executor(args) as executor, options.progress_bar() as progress:
+    with sources.executor(args) as executor, sources.progress_bar() as progress:
         fit = sd.fit_table(
             args.files,
             args.formula,

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     output.check(args, args.files)
     settings = options.picked(args, "order", "pseudocount", "interpolated", "strand", "alphabet")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         model = sd.MarkovModel.fit(args.files, **settings, **reading)
     # First, so that the fit is not lost if its stationary state cannot be found.
     if saves := output.names_archive(args.output):
@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
     has_long_run = len(model.fitted.absorbing) <= 1  # or it depends on where the chain starts
     try:
         if has_long_run:
-            with options.progress_bar() as progress:
+            with sources.progress_bar() as progress:
                 model.stationary(progress=progress, **options.picked(args, "threads", "max_memory"))
     except (sd.ConvergenceError, sd.NotUniqueError) as error:
         if saves:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 _WIDE_UP_TO = 4**7  # columns
 
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
     if args.columns:
         settings["columns"] = sd.load(args.columns, sd.KmerMatrix, sd.KmerCounts)
     saves = output.names_archive(args.output)
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         if not (saves or args.min_samples):
             sparse = args.sparse or _width(args, settings.get("columns"), saved) > _WIDE_UP_TO
             batches = sd.kmer_matrix_batches(args.files, sparse=sparse, **settings, **reading)

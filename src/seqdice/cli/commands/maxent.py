@@ -11,7 +11,7 @@ from dataclasses import asdict
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def _model(path: str, args: Namespace) -> tuple[sd.SiteModel, dict[str, int]]:
         return sd.load(path, sd.SiteModel), {}
     sites = sd.read_alignment(path, args.alphabet).as_sites()
     settings = options.picked(args, "marginals", "penalty", "max_iterations", "threads")
-    with options.progress_bar() as progress:
+    with sources.progress_bar() as progress:
         model = sd.SiteModel.fit(sites, progress=progress, **settings)
     return model, {"left_out": int((sites.matches >= sites.alphabet.size).any(axis=1).sum())}
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 _NO_SIGNAL = (
     "The columns carry no signal: they differ too little from each other. A profile needs aligned "
@@ -63,7 +63,7 @@ def run(args: Namespace) -> None:
         options.refuse(args, "--pseudocount 0", "estimate")
     inputs = [args.file, args.prior]
     output.check(args, inputs, not is_motif, "a motif file" if is_motif else None)
-    source = options.with_regions(args, args.file)
+    source = sources.with_regions(args, args.file)
     alignment = sd.read_alignment(source, args.alphabet, args.occupancy)
     profile = sd.Profile.fit(
         alignment,

@@ -8,7 +8,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     output.check(args, [args.assembly, *reads], saves=False, records=None, missing="BED")
 
     args.files = [args.assembly]  # to which any regions apply
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         quality = sd.assembly_quality(
             args.files, reads, args.k, min_reliable=args.min_reliable, **reading
         )

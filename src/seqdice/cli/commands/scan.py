@@ -9,7 +9,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
     inputs = [args.motifs, *args.files, args.background]
     output.check(args, inputs, saves=False, writes="BED" if bed else None)
     settings = options.picked(args, "p", "background", "strand", "pseudocount")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         batches = sd.scan_batches(args.motifs, args.files, **settings, **reading)
         # The first batch comes only once all the input has been read.
         output.write_table(args, map(sd.as_bed if bed else _fimo, batches), bed, whole=False)

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -49,8 +49,8 @@ def run(args: Namespace) -> None:
     if len(set(names)) < len(names):
         names = [f"{name}_{number}" for number, name in enumerate(names, 1)]
     models = list(map(sd.read_background, args.model))
-    with options.reading(args) as reading:
-        if args.window and options.may_overlap(args):
+    with sources.reading(args) as reading:
+        if args.window and sources.may_overlap(args):
             windows = sd.log_odds(args.files, models[0], models[1], args.window, **reading)
             batches = iter([sd.as_bedgraph(windows)])
         elif args.window:

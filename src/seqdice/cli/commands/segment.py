@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -73,7 +73,7 @@ def run(args: Namespace) -> None:
     feature = None
     if args.labels and not args.regions:  # then it is the labels that have features to choose from
         feature, args.feature = args.feature, None
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         sequences = sd.Sequences(args.files, model.alphabet if model else args.alphabet, **reading)
         if needs_track or not model:  # several passes, and a pipe allows one
             sequences = sequences.held()
@@ -82,7 +82,7 @@ def run(args: Namespace) -> None:
         _check_state(args, states)
         segments = model.segment(sequences, args.min_gap)
         track = model.track(sequences, args.window, args.min_gap) if needs_track else None
-    if track is not None and options.may_overlap(args):
+    if track is not None and sources.may_overlap(args):
         track = sd.as_bedgraph(track)
     output.write_plot(args.plot, "segments", segments, track)
     if args.posterior and track is not None:

@@ -7,7 +7,7 @@ Example:
 from argparse import ArgumentParser, Namespace
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False, writes="FASTA")
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         records = sd.shuffle(args.files, args.k, args.seed, alphabet=args.alphabet, **reading)
         with output.destination(args.output, whole=True) as file:
             sd.write_fasta(records, file)

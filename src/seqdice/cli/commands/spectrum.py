@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False)
-    with options.reading(args) as reading, warnings.catch_warnings():
+    with sources.reading(args) as reading, warnings.catch_warnings():
         if not args.json and args.output is None:  # the summary ends with the same words
             warnings.simplefilter("ignore", sd.InputWarning)
         fit = sd.Spectrum.fit(args.files, args.k, args.ploidy, coverage=args.coverage, **reading)

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, [args.file], saves=False)
-    with options.progress_bar() as progress:
+    with sources.progress_bar() as progress:
         settings = options.picked(args, "method", "max_iterations", "threads", "max_memory")
         states, solutions = _solve(args, settings | {"progress": progress})
     if args.json:

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 import seqdice as sd
-from seqdice.cli import options, output
+from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output.check(args, args.files, saves=False)
-    with options.reading(args) as reading:
+    with sources.reading(args) as reading:
         table = sd.exceptional_words(
             args.files, args.k, args.order, strand=args.strand, alphabet=args.alphabet, **reading
         )
