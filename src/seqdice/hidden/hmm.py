@@ -13,22 +13,20 @@ from seqdice.alphabet import Alphabet
 from seqdice.arrays import Floats
 from seqdice.checks import as_probabilities, finite, whole_number
 from seqdice.errors import InputError
-from seqdice.hidden.baum_welch import STARTS, BaumWelch
+from seqdice.hidden.baum_welch import STARTS
 from seqdice.hidden.components import (
     EMFit,
     Size,
     as_markov_models,
-    best_size,
     fit_from_meta,
     fit_to_meta,
-    words_for_order,
 )
-from seqdice.hidden.labelled import Labels, counts_along, divide_the_rest, labelled_paths
+from seqdice.hidden.hmm_fitting import Fitting, States, checked_states
+from seqdice.hidden.labelled import Labels
 from seqdice.hidden.m_step import PSEUDOCOUNT, Method, MStep
 from seqdice.hidden.passes import Passes, for_each_block
 from seqdice.hidden.segments import best_segments, mean_posteriors
 from seqdice.hidden.tables import Slots, Tables, slots_of
-from seqdice.hidden.trellis import MOST_STATES
 from seqdice.immutable import Immutable
 from seqdice.io.archive import Archive, Contents, Saveable, nested_models
 from seqdice.io.sequences.blocks import Block
@@ -39,13 +37,12 @@ from seqdice.io.streams import FilePath
 from seqdice.labels import by_state
 from seqdice.markov.model import MarkovModel
 from seqdice.markov.sequence_model import Chain, SequenceModel
-from seqdice.notes import note
 from seqdice.numerics import em
 from seqdice.numerics.special import quiet_log
 from seqdice.parallel import Workers
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-from seqdice.words import Strands, Words, check_tried_strands
+from seqdice.words import Strands
 
 Result = TypeVar("Result")
 
@@ -101,7 +98,7 @@ class HMM(Immutable, Saveable):
         self.alphabet = self.models[0].alphabet
         self.order = max(model.order for model in self.models)
         self.fitted = None
-        states = _checked_states(len(self.models))
+        states = checked_states(len(self.models))
         if transitions is None:
             transitions = _even_switching(
                 states, _MEAN_LENGTH if mean_length is None else mean_length
@@ -177,37 +174,9 @@ class HMM(Immutable, Saveable):
         HMM
             Its states are numbered by rising GC content, or for other alphabets by falling use.
         """
-        is_auto = states == "auto"
-        m_step = MStep.checked(method, pseudocount, is_auto)
-        most = _checked_states(max_states if is_auto else states)
-        starts = whole_number(starts, "starts", 1)
-        draw = generator(rng)
-        sequences = Sequences(source, alphabet, **options)
-        words = _checked_words(sequences, most, order, strand, starts)
-
-        def fit_size(size: int) -> tuple[Self, EMFit]:
-            counts, convergence = learner.counts(
-                size, starts, max_iterations, draw, sequences.progress
-            )
-            has_gain = size > 1 and not (is_auto or convergence.gave_up)
-            gain = learner.gain(counts) if has_gain else None
-            if not is_auto and (convergence.gave_up or (gain or 0) < 0):
-                note(
-                    f"{sequences.name}: one chain of order {order} is better supported than the "
-                    f"{size} states that were found. Fewer states or a lower order may do better."
-                )
-            model = cls._of_counts(counts, m_step, words.alphabet, order)
-            return model, EMFit(m_step.method, convergence, gain=gain)
-
-        with Workers(sequences.threads) as workers:
-            learner = BaumWelch.of(sequences, words, m_step, workers)
-            if learner.letters < (least := 1 if is_auto else most):
-                raise InputError(
-                    f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."
-                )
-            model: Self
-            model, fitted = best_size(fit_size, states, min(most, learner.letters))
-        return em.require_convergence(fitted.convergence, model._amend(fitted=fitted))
+        fitting = Fitting(Sequences(source, alphabet, **options), order, strand, max_iterations)
+        m_step = MStep.checked(method, pseudocount, chooses_size=states == "auto")
+        return cls._of(*fitting.by_em(states, max_states, starts, m_step, generator(rng)))
 
     @classmethod
     @lists_options
@@ -256,47 +225,14 @@ class HMM(Immutable, Saveable):
         """
         files: Any = labels if isinstance(labels, list | tuple) else [labels]
         known = [Labels(path, feature) for path in files]
-        if not known:
-            raise InputError("labels needs at least one file of regions.")
-        others = whole_number(other_states, "other_states", 1)
+        fitting = Fitting(Sequences(source, alphabet, **options), order, strand, max_iterations)
         m_step = MStep.checked("point", pseudocount, chooses_size=False)
-        sequences = Sequences(source, alphabet, **options)
-        words = _checked_words(
-            sequences, _checked_states(others + len(known)), order, strand, STARTS
-        )
-        with with_origins(sequences) as (sequences, origins):
-            sequences = sequences.held()
-        with Workers(sequences.threads) as workers:
-            learner = BaumWelch.of(sequences, words, m_step, workers)
-            paths = labelled_paths(learner.blocks, origins, known, others, sequences.name)
-            if others > 1:
-                divide_the_rest(learner, paths, others, max_iterations, generator(rng))
-            counts = counts_along(learner, paths, known, others)
-            if not refine:
-                return cls._of_counts(counts, m_step, words.alphabet, order, len(known))
-            counts, ending = learner.refined(counts, max_iterations, sequences.progress)
-        model = cls._of_counts(counts, m_step, words.alphabet, order, len(known))
-        return em.require_convergence(ending, model._amend(fitted=EMFit("point", ending)))
+        return cls._of(*fitting.by_labels(known, other_states, refine, m_step, generator(rng)))
 
     @classmethod
-    def _of_counts(
-        cls, counts: Tables, m_step: MStep, alphabet: Alphabet, order: int, labelled: int = 0
-    ) -> Self:
-        """The states are put in order, apart from so many `labelled` ones at the end."""
-        dice = counts.dice(alphabet.size)
-        letters = dice[: len(dice) - labelled].sum(axis=1)
-        if alphabet.has_strands:
-            ranks = np.argsort(m_step.mean(letters)[:, 1:3].sum(axis=1))  # C and G
-        else:
-            ranks = np.argsort(-letters.sum(axis=1))
-        ranks = np.append(ranks, np.arange(len(letters), len(dice)))
-        ends_of_orders = np.cumsum([alphabet.size**lower for lower in range(order)], dtype=int)
-        models = [
-            MarkovModel.from_orders(np.split(rows, ends_of_orders), alphabet)
-            for rows in m_step.mean(dice[ranks])
-        ]
-        transitions = m_step.mean(counts.transitions[np.ix_(ranks, ranks)])
-        return cls(models, transitions, m_step.mean(counts.initial[ranks]))
+    def _of(cls, states: States, fitted: EMFit | None) -> Self:
+        model = cls(states.models, states.transitions, states.initial)._amend(fitted=fitted)
+        return model if fitted is None else em.require_convergence(fitted.convergence, model)
 
     def __repr__(self) -> str:
         return f"<HMM of {len(self.models)} states, order {self.order}, {self.alphabet}>"
@@ -512,24 +448,6 @@ class HMM(Immutable, Saveable):
         arrays = archive.arrays
         model = cls(archive.models(MarkovModel), arrays["transitions"], arrays["initial"])
         return model._amend(fitted=fit_from_meta(archive.meta["fit"]))
-
-
-def _checked_states(states: object) -> int:
-    if (checked := whole_number(states, "states", 1)) > MOST_STATES:
-        raise InputError(f"An HMM has at most {MOST_STATES} states; got {checked:,}.")
-    return checked
-
-
-def _checked_words(
-    sequences: Sequences, states: int, order: int, strand: Strands, starts: int
-) -> Words:
-    """The words that a fit counts, if there is room for it."""
-    check_tried_strands(strand, sequences.alphabet)
-    words = words_for_order(order, sequences.alphabet, strand)
-    copies = 2 * starts + 30  # of the emissions, in the descents and their steps
-    what = f"Fitting {states} states of order {order}"
-    sequences.require_memory(16 * words.possible * states * copies, what)
-    return words
 
 
 def _even_switching(states: int, mean_length: float) -> Floats:

@@ -1,0 +1,137 @@
+"""From sequences to the states of a hidden Markov model. `HMM.fit` explains the arguments."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdice.arrays import Floats
+from seqdice.checks import whole_number
+from seqdice.errors import InputError
+from seqdice.hidden.baum_welch import STARTS, BaumWelch
+from seqdice.hidden.components import (
+    EMFit,
+    Size,
+    best_size,
+    words_for_order,
+)
+from seqdice.hidden.labelled import Labels, counts_along, divide_the_rest, labelled_paths
+from seqdice.hidden.m_step import MStep
+from seqdice.hidden.tables import Tables
+from seqdice.hidden.trellis import MOST_STATES
+from seqdice.io.sequences.coordinates import with_origins
+from seqdice.io.sequences.source import Sequences
+from seqdice.markov.model import MarkovModel
+from seqdice.notes import note
+from seqdice.parallel import Workers
+from seqdice.words import Strands, Words, check_tried_strands
+
+
+class States(NamedTuple):
+    """What an `HMM` is made of."""
+
+    models: list[MarkovModel]
+    transitions: Floats
+    initial: Floats
+
+
+def checked_states(states: object) -> int:
+    if (checked := whole_number(states, "states", 1)) > MOST_STATES:
+        raise InputError(f"An HMM has at most {MOST_STATES} states; got {checked:,}.")
+    return checked
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What the fits with and without labels share."""
+
+    sequences: Sequences
+    order: int
+    strand: Strands
+    max_iterations: int
+
+    def by_em(
+        self, states: Size, max_states: int, starts: int, m_step: MStep, rng: np.random.Generator
+    ) -> tuple[States, EMFit]:
+        sequences = self.sequences
+        is_auto = states == "auto"
+        most = checked_states(max_states if is_auto else states)
+        starts = whole_number(starts, "starts", 1)
+        words = self._checked_words(most, starts)
+
+        def fit_size(size: int) -> tuple[Tables, EMFit]:
+            counts, convergence = learner.counts(
+                size, starts, self.max_iterations, rng, sequences.progress
+            )
+            has_gain = size > 1 and not (is_auto or convergence.gave_up)
+            gain = learner.gain(counts) if has_gain else None
+            if not is_auto and (convergence.gave_up or (gain or 0) < 0):
+                note(
+                    f"{sequences.name}: one chain of order {self.order} is better supported than "
+                    f"the {size} states that were found. Fewer states or a lower order may do "
+                    "better."
+                )
+            return counts, EMFit(m_step.method, convergence, gain=gain)
+
+        with Workers(sequences.threads) as workers:
+            learner = BaumWelch.of(sequences, words, m_step, workers)
+            if learner.letters < (least := 1 if is_auto else most):
+                raise InputError(
+                    f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."
+                )
+            counts, fitted = best_size(fit_size, states, min(most, learner.letters))
+        return _states_of(counts, m_step, words), fitted
+
+    def by_labels(
+        self,
+        known: list[Labels],
+        other_states: int,
+        refine: bool,
+        m_step: MStep,
+        rng: np.random.Generator,
+    ) -> tuple[States, EMFit | None]:
+        if not known:
+            raise InputError("labels needs at least one file of regions.")
+        others = whole_number(other_states, "other_states", 1)
+        words = self._checked_words(checked_states(others + len(known)), STARTS)
+        with with_origins(self.sequences) as (sequences, origins):
+            sequences = sequences.held()
+        fitted = None
+        with Workers(sequences.threads) as workers:
+            learner = BaumWelch.of(sequences, words, m_step, workers)
+            paths = labelled_paths(learner.blocks, origins, known, others, sequences.name)
+            if others > 1:
+                divide_the_rest(learner, paths, others, self.max_iterations, rng)
+            counts = counts_along(learner, paths, known, others)
+            if refine:
+                counts, ending = learner.refined(counts, self.max_iterations, sequences.progress)
+                fitted = EMFit(m_step.method, ending)
+        return _states_of(counts, m_step, words, labelled=len(known)), fitted
+
+    def _checked_words(self, states: int, starts: int) -> Words:
+        """The words that a fit counts, if there is room for it."""
+        check_tried_strands(self.strand, self.sequences.alphabet)
+        words = words_for_order(self.order, self.sequences.alphabet, self.strand)
+        copies = 2 * starts + 30  # of the emissions, in the descents and their steps
+        what = f"Fitting {states} states of order {self.order}"
+        self.sequences.require_memory(16 * words.possible * states * copies, what)
+        return words
+
+
+def _states_of(counts: Tables, m_step: MStep, words: Words, labelled: int = 0) -> States:
+    """The states are put in order, apart from so many `labelled` ones at the end."""
+    alphabet = words.alphabet
+    dice = counts.dice(alphabet.size)
+    letters = dice[: len(dice) - labelled].sum(axis=1)
+    if alphabet.has_strands:
+        ranks = np.argsort(m_step.mean(letters)[:, 1:3].sum(axis=1))  # C and G
+    else:
+        ranks = np.argsort(-letters.sum(axis=1))
+    ranks = np.append(ranks, np.arange(len(letters), len(dice)))
+    ends_of_orders = np.cumsum([alphabet.size**order for order in range(words.k - 1)], dtype=int)
+    models = [
+        MarkovModel.from_orders(np.split(rows, ends_of_orders), alphabet)
+        for rows in m_step.mean(dice[ranks])
+    ]
+    transitions = m_step.mean(counts.transitions[np.ix_(ranks, ranks)])
+    return States(models, transitions, m_step.mean(counts.initial[ranks]))
