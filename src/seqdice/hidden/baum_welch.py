@@ -123,10 +123,8 @@ class BaumWelch:
     def gain(self, counts: Tables) -> float:
         """A lower bound on the log evidence of these states, less that of a single state."""
         bounding = replace(self, m_step=self.m_step.variational)
-        pooled = counts.dice(self.size).sum(axis=0)
-        evidence_of_one = log_evidence(np.array(self.m_step.pseudocount), pooled).sum()
         energy, _ = bounding.step(counts.flat(), len(counts.initial))
-        return float(-energy - evidence_of_one)
+        return -energy - self.m_step.log_evidence(counts.dice(self.size).sum(axis=0))
 
     def step(self, point: Floats, states: int) -> tuple[float, Floats]:
         """An M step and an E step: the free energy between them, and the next point."""

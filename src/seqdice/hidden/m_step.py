@@ -44,6 +44,10 @@ class MStep:
         after = counts + self.pseudocount
         return after / after.sum(axis=-1, keepdims=True)
 
+    def log_evidence(self, counts: Floats) -> float:
+        """Of all the dice together."""
+        return float(log_evidence(np.array(self.pseudocount), counts).sum())
+
     def maximised(self, counts: Floats) -> tuple[Floats, float]:
         """The log probabilities for the next E step, and their cost in free energy.
 
@@ -55,5 +59,4 @@ class MStep:
             return logs, -self.pseudocount * float((logs + np.log(counts.shape[-1])).sum())
         after = counts + self.pseudocount
         logs = digamma(after) - digamma(after.sum(axis=-1, keepdims=True))
-        evidence = log_evidence(np.array(self.pseudocount), counts)
-        return logs, float((counts * logs).sum() - evidence.sum())
+        return logs, float((counts * logs).sum()) - self.log_evidence(counts)

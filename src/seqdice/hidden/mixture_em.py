@@ -52,9 +52,6 @@ class MixtureEM:
 
     def gain(self, point: Floats) -> float:
         """A lower bound on the log evidence of these components, less that of a single one."""
-        bounding = replace(self, m_step=self.m_step.variational)
-        members, dice = self.split(point)
-        pooled = np.append(members.sum(), dice.sum(axis=0))
-        energy_of_one, _ = replace(bounding, components=1).step(pooled)
-        energy, _ = bounding.step(point)
-        return energy_of_one - energy
+        energy, _ = replace(self, m_step=self.m_step.variational).step(point)
+        _, dice = self.split(point)
+        return -energy - self.m_step.log_evidence(dice.sum(axis=0))
