@@ -46,10 +46,10 @@ def run(args: Namespace) -> None:
                 matrix, args.components, **options.em_settings(args), **limits
             )
             table = mixture.assign(matrix)
-    if mixture.fitted:
-        output.write_plot(args.plot, "descent", mixture.fitted.convergence)
     if output.names_archive(args.output):
         mixture.save(args.output)
+    if mixture.fitted:
+        output.write_plot(args.plot, "descent", mixture.fitted.convergence)
     labels = table["component"].astype(object)
     labels[table["component"] < 0] = None if args.json else "NA"
     output.write_table(args, [sd.Table(**table.to_dict() | {"component": labels})])

@@ -34,7 +34,6 @@ def run(args: Namespace) -> None:
     with sources.progress_bar() as progress:
         model = sd.Potts.fit(alignment, progress=progress, **options.picked(args, *names))
     assert model.fitted is not None
-    output.write_plot(args.plot, "contacts", model)
     summary = (
         f"{alignment.summary()}; {model.fitted.effective_rows:,.1f} effective sequences; "
         f"converged after {model.fitted.iterations} steps"
@@ -53,3 +52,4 @@ def run(args: Namespace) -> None:
         with output.destination(args.output) as file:
             sd.write_couplings(model, file, alignment=alignment, focus=args.focus)
         output.remark(summary)
+    output.write_plot(args.plot, "contacts", model)
