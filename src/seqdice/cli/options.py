@@ -88,6 +88,14 @@ def add_whole_number(
     )
 
 
+def add_amount(
+    parser: Any, flags: str, metavar: str, help: str, default: float | None = None
+) -> None:
+    """`add_whole_number` for any number from 0 up."""
+    help += "" if default is None else f" (default: {default:g})"
+    parser.add_argument(*flags.split(), type=amount, default=default, metavar=metavar, help=help)
+
+
 def add_shared_k(parser: ArgumentParser) -> None:
     """For a command that takes sequences and counts alike."""
     add_whole_number(parser, "-k", "the word length (default: that of the counts, or else 21)")
@@ -148,11 +156,8 @@ def add_regions(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--regions", metavar="FILE", help="read only these: BED, narrowPeak, GFF3, GTF or GenBank"
     )
-    parser.add_argument(
-        "--region-width",
-        type=at_least(1),
-        metavar="N",
-        help="take N positions about each region's summit, or else its middle",
+    add_whole_number(
+        parser, "--region-width", "take N positions about each region's summit, or else its middle"
     )
     parser.add_argument(
         "--feature",
@@ -189,11 +194,11 @@ def add_alignment(parser: ArgumentParser, weights: str) -> None:
         help="Stockholm, A2M, Clustal, PHYLIP, aligned FASTA, or a site a line",
     )
     add_auto_alphabet(parser)
-    parser.add_argument(
+    add_amount(
+        parser,
         "--occupancy",
-        type=amount,
-        metavar="SHARE",
-        help="keep the columns this full (default: those that the file marks, or else 0.5)",
+        "SHARE",
+        "keep the columns this full (default: those that the file marks, or else 0.5)",
     )
     parser.add_argument(
         "--weights",
@@ -201,13 +206,7 @@ def add_alignment(parser: ArgumentParser, weights: str) -> None:
         default=weights,
         help=f"of the sequences; auto is by position as far as rows have gaps (default: {weights})",
     )
-    parser.add_argument(
-        "--identity",
-        type=amount,
-        default=0.8,
-        metavar="SHARE",
-        help="for --weights identity (default: 0.8)",
-    )
+    add_amount(parser, "--identity", "SHARE", "for --weights identity", 0.8)
     add_threads(parser)
 
 
@@ -233,7 +232,7 @@ def add_em(parser: ArgumentParser, fit: Callable[..., Any]) -> None:
     parser.add_argument(
         "--method", choices=["point", "variational"], help="default: point, or variational for auto"
     )
-    parser.add_argument("--pseudocount", type=amount, metavar="C", help="default: 0.5")
+    add_amount(parser, "--pseudocount", "C", "default: 0.5")
     add_whole_number(parser, "--starts", "how many starts to try")
     add_whole_number(parser, "--seed", "of the starts", 0, least=0)
     add_max_iterations(parser, fit)
@@ -263,12 +262,7 @@ def add_level(parser: ArgumentParser) -> None:
 
 
 def add_replicates(parser: Any) -> None:
-    parser.add_argument(
-        "--replicates",
-        type=at_least(1),
-        metavar="N",
-        help="each reading is the mean of so many (default: 1)",
-    )
+    add_whole_number(parser, "--replicates", "each reading is the mean of so many (default: 1)")
 
 
 def add_penalty(parser: ArgumentParser, fit: Callable[..., Any], shown: str) -> None:

@@ -15,13 +15,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-norc", "--norc", action="store_true", help="do not pool DNA with its reverse complement"
     )
-    parser.add_argument(
-        "-pseudo",
-        "--pseudo",
-        type=options.amount,
-        default=0.1,
-        metavar="COUNT",
-        help="shared among the words of each length (default: 0.1)",
+    options.add_amount(
+        parser, "-pseudo --pseudo", "COUNT", "shared among the words of each length", 0.1
     )
     options.add_sequences(parser, also=", or saved counts")
     options.add_output(parser, json=False)

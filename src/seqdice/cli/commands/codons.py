@@ -15,20 +15,9 @@ from seqdice.cli import options, output, sources
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--genetic-code",
-        type=options.at_least(1),
-        default=options.default_of(sd.codon_usage, "genetic_code"),
-        metavar="N",
-        help="NCBI's number (default: %(default)s, the standard code)",
-    )
-    parser.add_argument(
-        "--level",
-        type=options.probability,
-        default=options.default_of(sd.codon_usage, "level"),
-        metavar="P",
-        help="of the credible intervals (default: %(default)s)",
-    )
+    standard = options.default_of(sd.codon_usage, "genetic_code")
+    options.add_whole_number(parser, "--genetic-code", "NCBI's number", standard)
+    options.add_level(parser)
     options.add_sequences(parser, with_alphabet=False)
     options.add_output(parser)
 

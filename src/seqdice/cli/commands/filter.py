@@ -20,12 +20,12 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--drop", action="store_true", help="write the reads that do not match")
     share = options.default_of(sd.filter_reads, "min_share")
-    parser.add_argument(
+    options.add_amount(
+        parser,
         "--min-share",
-        type=options.amount,
-        default=share,
-        metavar="SHARE",
-        help=f"of a read's words, for it to match; 0 means any one word (default: {share})",
+        "SHARE",
+        "of a read's words, for it to match; 0 means any one word",
+        share,
     )
     options.add_shared_k(parser)
     options.add_alphabet(parser)

@@ -106,11 +106,11 @@ def _add_analyses(group: Any) -> None:
         "--limits", action="store_true", help="of decision, detection and quantification"
     )
     options.add_replicates(group)
-    group.add_argument(
+    options.add_amount(
+        group,
         "--reading-weight",
-        type=options.amount,
-        metavar="W",
-        help="of one reading, for those two (default: by the expression of --weights)",
+        "W",
+        "of one reading, for those two (default: by the expression of --weights)",
     )
     group.add_argument(
         "--diagnostics", metavar="FILE", help="write each row's residual, leverage and influence"

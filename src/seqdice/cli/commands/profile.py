@@ -29,15 +29,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="a Dirichlet mixture (default: a Dirichlet fitted to the columns)",
     )
-    priors.add_argument(
-        "--pseudocount",
-        type=options.amount,
-        metavar="C",
-        help="for each letter; 0 gives maximum likelihood",
-    )
-    priors.add_argument(
-        "--entropic", type=options.amount, metavar="L", help="the entropic prior of strength L"
-    )
+    options.add_amount(priors, "--pseudocount", "C", "for each letter; 0 gives maximum likelihood")
+    options.add_amount(priors, "--entropic", "L", "the entropic prior of strength L")
     parser.add_argument(
         "--estimate", choices=["ml", "map", "mean"], help="default: mean, or map for --entropic"
     )
@@ -72,7 +65,6 @@ def run(args: Namespace) -> None:
         name=args.name or Path(args.regions or args.file).name.split(".")[0].strip("-") or "motif",
         **options.picked(args, "weights", "identity", "threads"),
     )
-    output.write_plot(args.plot, "logo", profile)
     remarks = [] if profile.has_signal else [_NO_SIGNAL]
     if is_motif:
         with output.destination(args.output) as file:
@@ -94,6 +86,7 @@ def run(args: Namespace) -> None:
             table.to_text(**dict.fromkeys(table.columns[2:], ".3f")),
         ]
         output.report(args, profile, "\n".join(lines))
+    output.write_plot(args.plot, "logo", profile)
 
 
 def _prior(args: Namespace, size: int) -> Any:

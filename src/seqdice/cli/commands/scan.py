@@ -14,20 +14,18 @@ from seqdice.cli import options, output, sources
 
 def configure(parser: ArgumentParser) -> None:
     options.add_motifs(parser)
-    parser.add_argument(
-        "-p", type=options.amount, default=1e-4, help="the largest p-value (default: 1e-4)"
-    )
+    options.add_amount(parser, "-p", "P", "the largest p-value", 1e-4)
     parser.add_argument(
         "--background",
         metavar="MODEL",
         help="a saved Markov model, a MEME background file, or uniform (default: fitted to FILE)",
     )
     options.add_strand(parser, "default: both for DNA, unless the motif file says +")
-    parser.add_argument(
+    options.add_amount(
+        parser,
         "--pseudocount",
-        type=options.amount,
-        metavar="C",
-        help="sites of background to add to each motif (default: 0.1; 0 for a saved profile)",
+        "C",
+        "sites of background to add to each motif (default: 0.1; 0 for a saved profile)",
     )
     parser.add_argument("--bed", action="store_true", help="write BED; implied by -o FILE.bed")
     options.add_sequences(parser, with_alphabet=False)

@@ -39,13 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         "are the last states",
     )
     parser.add_argument("--refine", action="store_true", help="go on from the labels by EM")
-    parser.add_argument(
-        "--mean-length",
-        type=options.amount,
-        default=10_000,
-        metavar="L",
-        help="of a segment, with Markov models (default: 10000)",
-    )
+    options.add_amount(parser, "--mean-length", "L", "of a segment, with Markov models", 10_000)
     options.add_whole_number(
         parser,
         "--min-gap",
@@ -78,6 +72,8 @@ def run(args: Namespace) -> None:
         if needs_track or not model:  # several passes, and a pipe allows one
             sequences = sequences.held()
         model = model or _fitted(args, sequences, feature)
+        if output.names_archive(args.output):  # first, so that a later fault loses no fit
+            model.save(args.output)
         states = len(model.models)
         _check_state(args, states)
         segments = model.segment(sequences, args.min_gap)
@@ -90,8 +86,6 @@ def run(args: Namespace) -> None:
         columns = {name: track[name] for name in ("record", "start", "stop", shown)}
         with output.destination(args.posterior) as file:
             sd.write_table(sd.Table(**columns), file, bed=True)
-    if output.names_archive(args.output):
-        model.save(args.output)
     output.write_table(args, [segments], bed=True)
 
     lengths = segments["stop"] - segments["start"]

@@ -16,11 +16,11 @@ from seqdice.cli import options, output, sources
 def configure(parser: ArgumentParser) -> None:
     options.add_whole_number(parser, "-k", "the word length (default: that of the counts, or 21)")
     parser.add_argument("--ploidy", type=int, choices=[1, 2], default=2, help="default: 2")
-    parser.add_argument(
+    options.add_amount(
+        parser,
         "--coverage",
-        type=options.amount,
-        metavar="C",
-        help="roughly the count of a word in one haplotype, to settle which peak is which",
+        "C",
+        "roughly the count of a word in one haplotype, to settle which peak is which",
     )
     options.add_sequences(parser, also=", or saved counts, or a histogram", with_alphabet=False)
     options.add_plot(parser, "the fit over the histogram")
