@@ -9,13 +9,12 @@ column of pair p and b in its second.
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, aligned_zeros
 from seqdice.gibbs.enumeration import marginals_of
 from seqdice.io.sequences.blocks import Codes
 from seqdice.numerics.lbfgs import minimise
@@ -113,7 +112,8 @@ def pseudolikelihood(sample: WeightedRows, workers: Workers) -> Loss:
         def of_column(column: int) -> float:
             if not hasattr(per_thread, "scratch"):
                 shapes = (length, size), (length, size), (_ROWS_AT_ONCE,)
-                per_thread.scratch = [_aligned_zeros(shape, size) for shape in shapes]
+                padded = size + -size % 8  # to whole cache lines
+                per_thread.scratch = [aligned_zeros(*shape, padded) for shape in shapes]
             table, slopes, scores = per_thread.scratch
             return _kernels.pairwise.conditional_loss(
                 sample.rows,
@@ -133,14 +133,6 @@ def pseudolikelihood(sample: WeightedRows, workers: Workers) -> Loss:
         return value, field_slopes, np.add(halves[0], halves[1], out=halves[0])
 
     return loss
-
-
-def _aligned_zeros(shape: tuple[int, ...], row_length: int) -> Any:
-    """Rows padded to whole cache lines of 8 numbers: a vector across two lines costs two loads."""
-    shape = (*shape, (row_length + 7) // 8 * 8)
-    memory = np.zeros(np.prod(shape) + 8)
-    start = (-memory.ctypes.data % 64) // 8  # the first number at a multiple of 64 bytes
-    return memory[start : start + np.prod(shape)].reshape(shape)
 
 
 def learn(

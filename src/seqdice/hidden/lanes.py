@@ -22,10 +22,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, ranges
 from seqdice.hidden.tables import Tables, require_possible
 from seqdice.io.sequences.blocks import Block, Codes, Offsets
-from seqdice.io.sequences.regions.covers import ranges
 
 if TYPE_CHECKING:
     from seqdice._kernels.hidden.pieces import Pieces

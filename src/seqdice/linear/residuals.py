@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, hstack, issparse, vstack
 from scipy.special import stdtr
 
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, compacted
 from seqdice.errors import InputError
 from seqdice.labels import require_same_rows
 from seqdice.linear.covariance import CLUSTERED, Sandwich, dense
@@ -160,11 +160,9 @@ class ResidualSums:
         return total
 
     def __add__(self, other: Self) -> Self:
-        scores = self.scores + other.scores
-        while (
-            len(scores) > 1 and scores[-2].nnz <= 2 * scores[-1].nnz
-        ):  # which keeps it near linear
-            scores = (*scores[:-2], _sum(scores[-2:]))
+        scores = tuple(
+            compacted(self.scores + other.scores, lambda term: term.nnz, lambda *two: _sum(two))
+        )
         tables = [each.influential for each in (self, other) if each.influential is not None]
         return type(self)(
             rows=self.rows + other.rows,

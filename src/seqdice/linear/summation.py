@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice import _kernels
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, aligned_zeros
 from seqdice.linear.basis import Functions
 from seqdice.linear.gram import Gram, check_overflow
 from seqdice.linear.monomials import Monomials
@@ -128,7 +128,7 @@ def sum_dense(
         terms = chunk.inputs[part] if terms is None else terms
         y = chunk.y[part][:, 0]
         roots = None if chunk.weights is None else np.sqrt(chunk.weights[part][:, 0])
-        sums, panel = _aligned_zeros(2, width, width), _aligned_zeros(2, _PANEL_ROWS, width)
+        sums, panel = aligned_zeros(2, width, width), aligned_zeros(2, _PANEL_ROWS, width)
         add_rows(terms, y, roots, origin, monomials.factors, sums, panel, np.zeros(width))
         squares = sums[0].diagonal()[:size]
         if not np.isfinite(squares).all():  # checking only now saves a pass
@@ -173,14 +173,6 @@ def _sample(chunk: Chunk, earlier: Gram) -> Floats:
     if len(earlier.sample) >= SAMPLE_ROWS // 2 and length < earlier.rows:
         return earlier.sample[:0]
     return chunk.inputs[spread_rows(length)]
-
-
-def _aligned_zeros(*shape: int) -> Floats:
-    """Zeros that begin on a cache line of 64 bytes, which makes vector loads faster."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 8)
-    start = (-spare.ctypes.data % 64) // 8  # doubles up to the next line
-    return spare[start : start + size].reshape(shape)
 
 
 def add_sparse(gram: Gram, chunk: Chunk, workers: Workers, advance: Advance) -> Gram:

@@ -93,11 +93,10 @@ class Block:
 
     def cut(self, size: int) -> Iterator["Block"]:
         """Its new codes as blocks of at most `size`, with no lead."""
-        is_line_end = np.frombuffer(self.name_lines, np.uint8) == ord("\n")
-        line_starts = np.append(0, np.flatnonzero(is_line_end) + 1)
+        lines = line_starts(self.name_lines)
         for part in slices(len(self.codes) - self.lead, size):
             start, stop = self.lead + part.start, self.lead + part.stop
-            first, last = line_starts[self.record_starts.searchsorted([start, stop])]
+            first, last = lines[self.record_starts.searchsorted([start, stop])]
             yield Block(self.codes[start:stop], 0, self.name_lines[first:last])
 
 
@@ -177,3 +176,8 @@ class Coding:
 
 def quote_byte(byte: int) -> str:
     return repr(chr(byte)) if 0x20 <= byte < 0x7F else f"byte 0x{byte:02X}"
+
+
+def line_starts(name_lines: bytes) -> Offsets:
+    """Where each line starts, and the last one ends."""
+    return np.append(0, np.flatnonzero(np.frombuffer(name_lines, np.uint8) == ord("\n")) + 1)

@@ -10,7 +10,7 @@ from seqdice import _kernels
 from seqdice.alphabet import PROTEIN
 from seqdice.errors import InputError
 from seqdice.io.sequences import blocks, fastx_parser
-from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Offsets, Part
+from seqdice.io.sequences.blocks import Block, Coding, DecodedPart, Offsets, Part, line_starts
 
 Text = str | bytes | bytearray | memoryview
 Pair = tuple[str, Text]
@@ -43,11 +43,10 @@ class BlockText(NamedTuple):
         if len(self.text) <= size:
             yield self
             return
-        is_line_end = np.frombuffer(self.name_lines, np.uint8) == ord("\n")
-        line_starts = np.append(0, np.flatnonzero(is_line_end) + 1)
+        lines = line_starts(self.name_lines)
         for start in range(0, len(self.text) + 1, size):  # an empty record may open at the very end
             first, last = self.starts.searchsorted([start, start + size])
-            names = self.name_lines[line_starts[first] : line_starts[last]]
+            names = self.name_lines[lines[first] : lines[last]]
             yield BlockText(self.text[start : start + size], self.starts[first:last] - start, names)
 
 

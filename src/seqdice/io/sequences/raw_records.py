@@ -11,7 +11,7 @@ from seqdice._kernels.io.mates import find_mates
 from seqdice._kernels.io.stretches import copy_stretches
 from seqdice.errors import InputError
 from seqdice.io.sequences import blocks
-from seqdice.io.sequences.blocks import Codes, Coding, Offsets
+from seqdice.io.sequences.blocks import Codes, Coding, Offsets, line_starts
 from seqdice.io.sequences.fastx import finished
 from seqdice.io.sequences.fastx_parser import Parser, refuse_other_formats
 from seqdice.io.sequences.formats import is_fastx
@@ -132,7 +132,7 @@ class RawReader:
                 text.append(np.frombuffer(chunk, np.uint8), headers[: block.records])
                 codes.append(block.codes, block.record_starts)
                 lines = np.frombuffer(block.name_lines, np.uint8)
-                names.append(lines, np.append(0, np.flatnonzero(lines == ord("\n")) + 1)[:-1])
+                names.append(lines, line_starts(block.name_lines)[:-1])
                 if not block.records:  # text and codes, in parts and joined, and the text to write
                     what = f"{self.name}: a record of {text.size:,} bytes or more"
                     require_memory(5 * text.size, what, self._max_memory)

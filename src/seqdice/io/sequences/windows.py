@@ -15,11 +15,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import compacted, ranges
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.records import Located, Spans
 
@@ -47,9 +49,8 @@ class WindowSpans(NamedTuple):
         # including the first that starts at its end or later.
         first = np.maximum(0, (spans.positions - width) // step + 1)
         counts = np.where(ends > spans.positions, -(-ends // step) - first, 0)
-        span = np.repeat(np.arange(len(counts)), counts)
-        rank_in_span = np.arange(len(span)) - (counts.cumsum() - counts)[span]
-        window_starts = (first[span] + rank_in_span) * step
+        span, numbers = ranges(first, counts)
+        window_starts = numbers * step
 
         left = np.maximum(window_starts, spans.positions[span])
         right = np.minimum(window_starts + width, ends[span])
@@ -163,11 +164,9 @@ class WindowStatistic:
                 waiting.appendleft(earlier.rows(count, earlier.length))
             rows = batch.rows(at, at + count)
             at += count
-            # Only terms of like size are added now. Adding each block's words to all those of a
-            # chromosome so far would take quadratic time.
-            terms = earlier.rows(0, count).terms + rows.terms
-            while len(terms) > 1 and terms[-2].size <= 2 * terms[-1].size:
-                terms[-2:] = [self.add(terms[-2], terms[-1])]
+            terms = compacted(
+                earlier.rows(0, count).terms + rows.terms, attrgetter("size"), self.add
+            )
             continued.append(rows._replace(terms=terms))
         if at < batch.length:
             continued.append(batch.rows(at, batch.length))

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.arrays import Floats
+from seqdice.arrays import Floats, compacted
 from seqdice.linear.formula.factors import Factor
 from seqdice.linear.gram import Gram
 from seqdice.linear.monomials import Monomials
@@ -95,9 +95,7 @@ class CellSums:
         blocks = {}
         for block, moved in other.about(self.origin).blocks.items():
             terms = [*self.blocks[block], *moved]
-            while len(terms) > 1 and len(terms[-2].sums) <= 2 * len(terms[-1].sums):
-                terms[-2:] = [_merged(*terms[-2:])]
-            blocks[block] = terms
+            blocks[block] = compacted(terms, lambda term: len(term.sums), _merged)
         return type(self)(blocks, self.monomials, self.origin)
 
     def about(self, origin: Floats) -> Self:

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdice._kernels.io.stretches import copy_stretches
+from seqdice.arrays import ranges
 from seqdice.errors import InputError
 from seqdice.io.annotations.annotation import Annotation
 from seqdice.io.sequences import blocks
@@ -40,12 +41,6 @@ class Excerpt(NamedTuple):
     reached: Offsets  # how many positions of each span's record have now gone by
     sizes: Offsets  # how many of the codes are each span's
     codes: Codes
-
-
-def ranges(firsts: Offsets, counts: Offsets) -> tuple[Offsets, Offsets]:
-    """Ranges of numbers end to end: which range each number is of, and the number."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (firsts - counts.cumsum() + counts)[owners]
 
 
 def _gathered(codes: Codes, starts: Offsets, lengths: Offsets) -> Codes:

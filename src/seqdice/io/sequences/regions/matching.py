@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from seqdice.arrays import ranges
 from seqdice.errors import InputError
 from seqdice.io.annotations.annotation import Annotation
 from seqdice.io.sequences.blocks import Offsets
-from seqdice.io.sequences.regions.covers import Excerpt, ranges
+from seqdice.io.sequences.regions.covers import Excerpt
 from seqdice.notes import abridged
 
 _NAMES_SHOWN = 5
