@@ -190,3 +190,29 @@ def test_a_released_archive_is_read_backwards(caplog, name, given):
     (found,) = sd.prediction_batches(fit, {"y": y, **given}, inverse=True)
     assert found["x"] == pytest.approx(8)
     assert "saved without its range" in caplog.text
+
+
+def test_a_table_of_readings_under_a_basis_of_functions():
+    x = np.array([1, 2, 4, 8, 16.0])
+    fit = sd.least_squares(x, np.log(x) + np.array([1, -1, 0, 1, -1]) / 100, basis=[np.log])
+    (found,) = sd.prediction_batches(fit, {"y": [1.0]}, inverse=True)
+    assert found["x"] == pytest.approx(fit.inverse([1.0])["x"])
+    assert found["x"] == pytest.approx([np.e], rel=0.01)
+
+
+def test_a_response_that_uses_the_unknown_is_refused():
+    fit = sd.fit_table({"x": [1, 2, 3, 4], "y": [2, 6.1, 12, 20]}, "I(y/x) ~ x")
+    with pytest.raises(sd.InputError, match="uses x, which is the unknown"):
+        fit.inverse({"y": [3.0]})
+
+
+def test_no_given_column_is_lost_to_a_result_of_its_name():
+    fit = sd.fit_table({"x": [1, 2, 3, 4], "y": [2, 4.1, 6, 8]}, "y ~ x")
+    (found,) = sd.prediction_batches(fit, {"x": [1], "given_mean": [7], "mean": [8]})
+    assert [found[name][0] for name in ("given_mean", "given_given_mean")] == ["7", "8"]
+
+
+def test_a_limit_of_quantification_below_the_decision_limit():
+    fit = sd.least_squares(np.arange(8.0), np.arange(8) + np.tile([0.1, -0.1], 4))
+    low, high = (fit.detection_limits(k=k).quantification for k in (0.3, 0.6))
+    assert low == pytest.approx(high / 2, rel=0.02)

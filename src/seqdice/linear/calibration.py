@@ -278,7 +278,7 @@ def limits_of(
         slopes, _ = curve.slopes(x - 1e-4 * x, x + 1e-4 * x, same)
         return np.asarray(x - k * t_both * curve.spread(x, same, weights_at(x)) / np.abs(slopes))
 
-    amounts = decision * np.geomspace(0.5, 1e4, 200)
+    amounts = decision * np.geomspace(0.5 * min(k, 1), 1e4, 200)  # from one that falls short
     quantification = math.inf
     if at := int(np.argmax(surplus(amounts) > 0)):
         quantification = float(_root(surplus, amounts[[at - 1]], amounts[[at]])[0])

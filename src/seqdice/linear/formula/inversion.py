@@ -10,7 +10,7 @@ from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.spellings import folded
 from seqdice.linear.calibration import Curve, Standards
-from seqdice.linear.covariance import Covariance
+from seqdice.linear.covariance import Covariance, dense
 from seqdice.linear.estimator import Estimates, Estimator, Places
 from seqdice.linear.formula.encoding import Encoding
 from seqdice.linear.formula.expression import Expression
@@ -57,8 +57,11 @@ class Inversion:
     def left_sides(self, readings: Observations) -> Floats:
         """NaN where there is none, as for the logarithm of a blank's negative reading."""
         check_units(self.origin.units, readings)
-        response = Expression(self.response.expression)
-        values = response.evaluate(readings.numbers, self.encoding.moments, readings.labels)
+        if self.column in Needs.of([self.response.expression]).numbers:
+            raise InputError(
+                f"The response {self.response.label} uses {self.column}, which is the unknown."
+            )
+        values = readings.unchecked(self.response.expression, self.encoding.moments)
         return np.where(np.isfinite(values), values, np.nan)
 
     def bare_readings(self, y: Floats) -> Observations:
@@ -96,10 +99,13 @@ class Inversion:
     def _at(self, readings: Observations, x: Floats, numbers: Places) -> Estimates:
         data, encoding = self._with(readings, x, numbers), self.encoding
         is_defined = np.ones(len(x), bool)
-        for expression in map(Expression, encoding.expressions):
-            values = expression.evaluate(data.numbers, encoding.moments, data.labels)
+        for expression in encoding.expressions:
+            values = data.unchecked(expression, encoding.moments)
             is_defined &= np.abs(values) < 1e100  # so that no product of them overflows
         is_defined[is_defined] = encoding.has_known_levels(data.where(is_defined))
+        if (functions := self.estimator.design.functions) and is_defined.any():
+            inputs = dense(encoding.matrix(data.where(is_defined)))
+            is_defined[is_defined] = np.isfinite(functions(inputs)).all(axis=1)
         if not is_defined.any():
             nothing = self.estimator.whitened_coef[np.zeros(len(x), np.intp)]
             return Estimates(np.full(len(x), np.nan), nothing, is_defined)

@@ -13,7 +13,6 @@ from seqdice.io.spellings import folded
 from seqdice.io.tables.cells import TRUTH, Cells
 from seqdice.io.tables.in_memory import Frame
 from seqdice.io.tables.reader import Options, Reader
-from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.observations import Needs, Observations
 from seqdice.linear.formula.sources import as_frame, opened
 from seqdice.notes import note
@@ -57,8 +56,7 @@ def weights_of(data: Observations, expression: str) -> Floats:
     """Those of new rows; NaN where the expression gives none."""
     if not has_columns([*data.numbers, *data.labels], expression):
         return np.full(len(data.rows), np.nan)
-    weights = Expression(expression).evaluate(data.numbers, {}, data.labels)
-    weights = np.broadcast_to(weights, len(data.rows))
+    weights = data.unchecked(expression, {})
     with np.errstate(invalid="ignore"):
         return np.where(weights >= 0, np.minimum(weights, np.finfo(float).max), np.nan)
 

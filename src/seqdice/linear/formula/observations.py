@@ -126,10 +126,14 @@ class Observations:
         places, names = self.labels[column]
         return np.append(level_places(names, levels), -1)[places]
 
-    def evaluate(self, text: str, moments: Moments) -> Floats:
-        """An expression's value in each row, which must be finite."""
+    def unchecked(self, text: str, moments: Moments) -> Floats:
+        """An expression's value in each row."""
         values = _compiled(text).evaluate(self.numbers, moments, self.labels)
-        values = np.broadcast_to(values, len(self.rows))
+        return np.broadcast_to(values, len(self.rows))
+
+    def evaluate(self, text: str, moments: Moments) -> Floats:
+        """`unchecked`, provided that every value is finite."""
+        values = self.unchecked(text, moments)
         self.require(np.isfinite(values), text, values, "is not finite")
         return values
 

@@ -72,7 +72,11 @@ def prediction_batches(
                 found = fit._inverted(
                     inversion, data, inversion.left_sides(data), replicates, level
                 )
-            given = {"given_" * (name in found.columns) + name: texts[name] for name in texts}
+            given: dict[str, Any] = {}
+            for name, text in texts.items():
+                while name in found.columns or name in given:
+                    name = f"given_{name}"
+                given[name] = text
             yield Table(**given, **found.to_dict())
 
 

@@ -424,8 +424,9 @@ class TableFit(LinearFit):
             with ExitStack() as stack:
                 reader = reader_of(X, needs.columns, self._origin.options(), stack)
                 batches = [data for data, _ in every_row(reader, needs, self._origin.options())]
-            rows, y, weights = spaced_rows(len(y), y, weights)
-            data = Observations.joined(batches).taken(rows)
+            data = Observations.joined(batches)
+            rows, y, weights = spaced_rows(len(data.rows), y, weights)
+            data = data.taken(rows)
         elif self._sample is None:
             return super()._points(X, y, weights)
         else:
