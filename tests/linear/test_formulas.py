@@ -175,3 +175,9 @@ def test_poly_that_r_would_fit_otherwise(table, terms, remedy):
         sd.fit_table(table, "y ~ " + terms.format("poly(x, 2)"))
     sd.fit_table(table, "y ~ " + terms.format("poly(x, 2, raw=TRUE)"))
     sd.fit_table(table, f"y ~ {terms.format('poly(x, 2)')} + {remedy}")
+
+
+def test_a_table_with_an_empty_column_says_nothing_of_its_kind():
+    empty = {"g": [None, None], "y": [5.0, 6.0]}
+    full = {"g": list("aabb"), "y": [0.0, 2.0, 10.0, 12.0]}
+    assert sd.fit_table([empty, full], "y ~ g").coef == pytest.approx([1, 10])

@@ -36,7 +36,8 @@ def column_kinds(reader: Reader, names: Sequence[str], options: Options) -> dict
                 levels = _declared_levels(column, cells, name)
                 kinds[name] = Kind(is_labels=True, declared_levels=levels if is_ordered else ())
             elif is_typed_number(column) or times.is_time(column):
-                kinds[name] = Kind(is_labels=False)
+                if column.null_count < len(column):
+                    kinds[name] = Kind(is_labels=False)
             elif room := _SAMPLE_CELLS - len(samples[name]):
                 text = cells.filled_text(column, name)
                 rows = batch.numbers[as_mask(text.is_valid())][:room]
