@@ -99,15 +99,21 @@ def accumulate(
             spellings[name].append(its_own.names)
         if table.sums is not None:
             shared = {name: labels[name].of_names(spellings[name][-1]) for name in labels}
-            sums = table.sums.relabelled(shared, layout.encoding.needs.labels)
-            total = sums if total is None else total.plus(sums, max_distinct)
+            if total is None:  # the first table's numbers are the shared ones
+                total = table.sums
+            else:
+                sums = table.sums.relabelled(shared, layout.encoding.needs.labels)
+                total = total.plus(sums, max_distinct)
     assert total is not None
 
     plan = layout.plan({name: distinct_labels(found) for name, found in spellings.items()})
     places = [level_places(labels[name].names, known) for name, known in plan.input_levels.items()]
     sample = total.sample.relabelled(places).kept
     assert sample is not None
-    replicates = total.replicates and total.replicates.relabelled(places).without_labels()
+    replicates = total.replicates
+    if replicates and any(len(np.unique(each)) < len(each) for each in places):
+        replicates = replicates.relabelled(places)  # since two spellings are one level
+    replicates = replicates and replicates.without_labels().merged()
     if replicates is not None and replicates.at_least > max_distinct:
         replicates = None
     numbers = plan.encoding.needs.numbers
