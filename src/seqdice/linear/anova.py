@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.special import fdtrc
 
 from seqdice.errors import InputError
@@ -39,9 +39,7 @@ def effects_of(design: Design) -> list[Effect]:
 
 def unit_rows(places: Places, width: int) -> csr_array:
     """The weights that pick out each of some coefficients."""
-    return csr_array(
-        (np.ones(len(places)), places, np.arange(len(places) + 1)), (len(places), width)
-    )
+    return eye_array(width, format="csr")[places]
 
 
 def anova_table(

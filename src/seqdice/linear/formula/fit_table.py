@@ -155,14 +155,13 @@ def fit_table(
             dropped_rows=passes.dropped_rows,
             max_distinct=max_distinct,
             weights=weighting,
-            missing=options.missing or (),
+            missing=options.missing,
             notes=notes + found.plan.notes,
             units=units,
             ranges=found.ranges,
             cluster=cluster or "",
             decimal=decimal or "",
             sheet=sheet or "",
-            keeps_na=missing is not None,
         )
         plotted = PlottedRows(found.sample, found.plan.input_levels)
         fit = TableFit(found.statistic, found.plan.encoding, origin, plotted, threads, ridge)

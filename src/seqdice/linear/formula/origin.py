@@ -15,7 +15,7 @@ class Origin:
     dropped_rows: int
     max_distinct: int
     weights: str = ""  # an expression
-    missing: Sequence[str] = ()  # the user's words for a missing value
+    missing: Sequence[str] | None = None  # the user's words for a missing value, if given
     notes: Sequence[str] = ()
     units: Mapping[str, str] = field(default_factory=dict)  # of the columns; "" for plain numbers
     # The least, the unweighted mean and the greatest of each predictor of numbers.
@@ -23,12 +23,12 @@ class Origin:
     cluster: str = ""  # a column
     decimal: str = ""  # the mark, if the user gave one
     sheet: str = ""
-    keeps_na: bool = False  # whether `missing` was given, though it has no words
 
     def check(self) -> None:
         """Refuse what a damaged archive may hold."""
         if not all(
-            isinstance(text, str) for text in (*self.missing, *self.notes, *self.units.values())
+            isinstance(text, str)
+            for text in (*(self.missing or ()), *self.notes, *self.units.values())
         ):
             raise ValueError("its notes are not text")
         if not all(
@@ -38,5 +38,4 @@ class Origin:
 
     def options(self, decimal: str | None = None, sheet: str | None = None) -> Options:
         """For reading another table with the same words for missing values."""
-        has_words = self.missing or self.keeps_na
-        return Options(decimal, sheet, tuple(self.missing) if has_words else None)
+        return Options(decimal, sheet, None if self.missing is None else tuple(self.missing))

@@ -58,7 +58,7 @@ class Passes:
 
 def fitted_rows(reader: Reader, needs: Needs, weights: str, options: Options) -> FittedRows:
     """The rows of one table that a pass gives its task, for a caller that yields as it goes."""
-    return _Pass(needs, weights, options, last_pass=True, meter=None).rows(reader)
+    return _Pass(needs, weights, options, last_pass=True, meter=None).rows(reader, Report())
 
 
 class _Meter:
@@ -97,27 +97,24 @@ class _Pass:
     def run(self, task: Callable[[FittedRows], Result], reader: Reader) -> tuple[Result, Report]:
         """The task's result for one table, and what became of the table's rows."""
         report = Report()
-        with closing(self._data_rows(reader, report)) as rows:
-            return task(self._fitted_rows(rows, report)), report
+        with closing(self.rows(reader, report)) as rows:
+            return task(rows), report
 
-    def rows(self, reader: Reader) -> Generator[tuple[Observations, Floats | None], None, None]:
-        """What a task would be given."""
-        report = Report()
-        with closing(self._data_rows(reader, report)) as rows:
-            yield from self._fitted_rows(rows, report)
-
-    def _fitted_rows(self, rows: Iterator[Observations], report: Report) -> FittedRows:
+    def rows(
+        self, reader: Reader, report: Report
+    ) -> Generator[tuple[Observations, Floats | None], None, None]:
         """The rows that are complete and have a positive weight."""
-        for everything in rows:
-            data, weights = everything.complete(), None
-            report.dropped_rows += len(everything.rows) - len(data.rows)
-            if self.weights:
-                weights = data.evaluate(self.weights, {})
-                data.require(weights >= 0, self.weights, weights, "is a negative weight")
-                data, weights = data.where(weights > 0), weights[weights > 0]
-            report.used_rows += len(data.rows)
-            if len(data.rows):
-                yield data, weights
+        with closing(self._data_rows(reader, report)) as batches:
+            for everything in batches:
+                data, weights = everything.complete(), None
+                report.dropped_rows += len(everything.rows) - len(data.rows)
+                if self.weights:
+                    weights = data.evaluate(self.weights, {})
+                    data.require(weights >= 0, self.weights, weights, "is a negative weight")
+                    data, weights = data.where(weights > 0), weights[weights > 0]
+                report.used_rows += len(data.rows)
+                if len(data.rows):
+                    yield data, weights
 
     def _data_rows(self, reader: Reader, report: Report) -> Generator[Observations, None, None]:
         """The rows that are not totals. Cells are converted in threads while the next are read."""

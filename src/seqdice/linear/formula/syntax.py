@@ -108,6 +108,6 @@ def is_condition(node: ast.expr) -> bool:
             return True
         case ast.Compare() | ast.BoolOp() | ast.BinOp(op=ast.MatMult()):
             return True
-        case ast.UnaryOp(ast.Not() | ast.Invert()):
+        case ast.UnaryOp(ast.Not()):
             return True
     return False
