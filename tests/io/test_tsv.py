@@ -41,3 +41,8 @@ def test_bed_keeps_names_as_they_are():
 )
 def test_other_values_are_spelled(cells, expected):
     assert written(sd.Table(x=cells)) == "x\n" + expected
+
+
+def test_bytes_and_dates_are_written_as_text():
+    table = sd.Table(word=np.array([b"AC"]), day=np.array(["2020-01-01"], "datetime64[ns]"))
+    assert written(table).startswith("word\tday\nAC\t2020-01-01")

@@ -135,6 +135,7 @@ def _as_text(cells: list[Any]) -> bytes:
 
 def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
     """The rows of these columns, as lines."""
+    columns = [c.astype(str) if c.dtype.kind in "SM" else c for c in columns]  # bytes and dates
     kinds = bytes(_KINDS.get(column.dtype.kind, _TEXT) for column in columns)
     rows = len(columns[0])
 
