@@ -132,3 +132,14 @@ def test_other_programs_can_read_what_is_written(tmp_path):
 def test_compressed_output(tmp_path):
     sd.write_motifs(sd.Profile([[1, 0, 0, 0]]), path := tmp_path / "m.jaspar.gz")
     assert gzip.decompress(path.read_bytes()).startswith(b">motif\nA [ 100 ]")
+
+
+def test_a_second_name_of_several_words_is_read_back(tmp_path):
+    sd.write_motifs(sd.Profile([[0.25] * 4], "a", alt_name="two words"), tmp_path / "a.meme")
+    assert sd.read_motifs(tmp_path / "a.meme")[0].alt_name == "two words"
+
+
+def test_motifs_of_unlike_strands_are_written_with_a_warning(tmp_path):
+    motifs = [sd.Profile([[0.25] * 4], name, strand=name) for name in ("forward", "both")]
+    with pytest.warns(sd.InputWarning, match="written with both"):
+        sd.write_motifs(motifs, tmp_path / "a.meme")

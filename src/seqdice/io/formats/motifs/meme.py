@@ -20,6 +20,7 @@ from seqdice.io.formats.motifs.motif import (
 )
 from seqdice.io.numbers import is_number
 from seqdice.io.text import fields
+from seqdice.notes import warn
 from seqdice.words import Strands
 
 NAMES = ("MEME",)
@@ -44,7 +45,7 @@ def read(lines: Lines, _default_name: str) -> Iterator[Motif]:
     declared = _declared_alphabet(preamble)
     for (start, header), *body in sections(lines, starts):
         words = re.split(r"\swidth\s*=", header)[0].split()  # a full report adds "width = 8 ..."
-        name, alt_name = [*words[1:], "", ""][:2]  # either may be missing
+        name, alt_name = " ".join(words[1:]).partition(" ")[::2]  # either may be missing
         matrices = _places(body, _PROBABILITIES) or _places(body, _LOG_ODDS)
         if len(matrices) != 1:
             raise InputError(f"line {start}: motif {name!r} needs one letter-probability matrix.")
@@ -146,6 +147,8 @@ def text(motifs: list[Motif]) -> str:
         raise InputError("MEME's alphabets have only letters, digits and . * -; write JASPAR's.")
     if alphabet == DNA:
         one_strand = all(motif.strand == "forward" for motif in motifs)
+        if not one_strand and any(motif.strand == "forward" for motif in motifs):
+            warn("A MEME file names its strands once, so all these motifs are written with both.")
         lines += ["strands: +" if one_strand else "strands: + -", ""]
     uniform = " ".join(f"{letter} {1 / alphabet.size:.6g}" for letter in letters)
     lines += ["Background letter frequencies", uniform]
