@@ -117,3 +117,10 @@ def test_public_files(path):
     assert (ours.names, ours.codes.tolist()) == (theirs.names, theirs.codes.tolist())
     assert str(ours.alphabet) == ("rna" if path.name.startswith(("rfam", "simple")) else "protein")
     assert sd.Profile.fit(ours).probabilities.min() > 0
+
+
+def test_an_alignment_without_match_columns_says_so():
+    alignment = sd.read_alignment([b"A--", b"-C-", b"--G"])
+    for job in (alignment.weights, alignment.sequences, lambda: alignment.weights("identity")):
+        with pytest.raises(sd.InputError, match="lower occupancy"):
+            job()

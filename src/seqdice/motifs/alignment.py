@@ -97,6 +97,8 @@ class Alignment:
     @cached_property
     def matches(self) -> Codes:
         """The codes in the match columns, of shape (rows, match columns)."""
+        if not len(self.kept):
+            raise InputError(f"{self._origin}: no match column has letters. Try a lower occupancy.")
         return frozen(np.ascontiguousarray(self.codes[:, self.kept]))
 
     def sequences(self) -> list[Letters]:
