@@ -1,6 +1,6 @@
 """Shuffles that keep the k-mer counts."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Unpack
@@ -11,7 +11,7 @@ from seqdice._kernels.markov.random_sequences import shuffle_runs
 from seqdice.alphabet import DNA, Alphabet
 from seqdice.counts.dense import LARGEST_TABLE
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Coding
+from seqdice.io.sequences.blocks import THYMINE, URACIL, Block, Codes, Coding
 from seqdice.io.sequences.generated import Records
 from seqdice.io.sequences.options import LocalOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
@@ -64,19 +64,25 @@ def shuffle(
     return Records(_shuffled(sequences, coding, words, kernel_seed(rng)), coding)
 
 
-def _shuffled(
-    sequences: Sequences, coding: Coding, words: Words, seed: int
-) -> Generator[Block, None, None]:
+def shuffler(words: Words, seed: int) -> Callable[[Codes], None]:
+    """A function that shuffles each run in place, keeping the counts of these words."""
     # The kernel's scratch: a graph with a vertex for each context, and an edge for each word.
     edges = np.zeros(words.possible, np.uint32).reshape(-1, words.alphabet.size)
     exits = np.zeros(len(edges), np.uint8)
     state = np.array([seed], np.uint64)
+    return lambda codes: interruptible(partial(shuffle_runs, codes, words.k, edges, exits, state))
+
+
+def _shuffled(
+    sequences: Sequences, coding: Coding, words: Words, seed: int
+) -> Generator[Block, None, None]:
+    shuffle_in_place = shuffler(words, seed)
     with Workers(sequences.threads) as workers:
         for block in sequences.whole_records(workers, coding):
             if len(block.codes) >= 2**32:
                 raise InputError(f"The record {block.names[0]!r} is too long to shuffle.")
             with _u_as_t(block) if coding.marks_u else nullcontext():
-                interruptible(partial(shuffle_runs, block.codes, words.k, edges, exits, state))
+                shuffle_in_place(block.codes)
             yield block
 
 

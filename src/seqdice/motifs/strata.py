@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.markov.random_sequences import shuffle_runs
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Offsets
+from seqdice.markov.shuffling import shuffler
 from seqdice.motifs.record_set import LEAST_RECORDS, SHORTEST_MOTIF, RecordSet
 from seqdice.notes import note, warn
 from seqdice.seeds import kernel_seed
-from seqdice.words import longest_word
+from seqdice.words import Words, longest_word
 
 # More shuffles give more power, which small inputs need and can afford.
 _SHUFFLED_POSITIONS = 500_000
@@ -54,11 +54,8 @@ def with_shuffles(records: RecordSet, rng: np.random.Generator) -> Strata:
     shuffles = _SHUFFLED_POSITIONS // len(records.codes)
     size = 1 + min(max(shuffles, _LEAST_SHUFFLES), _MOST_SHUFFLES)
     copies = records.chosen(np.repeat(np.arange(len(records)), size))
-    letters = records.alphabet.size
-    k = min(max(1, longest_word(letters, _MOST_WORDS_KEPT)), 3)
-    graph = np.zeros((letters ** (k - 1), letters), np.uint32)
-    state = np.array([kernel_seed(rng)], np.uint64)
-    shuffle_runs(copies.codes, k, graph, np.zeros(len(graph), np.uint8), state)
+    k = min(max(1, longest_word(records.alphabet.size, _MOST_WORDS_KEPT)), 3)
+    shuffler(Words(k, records.alphabet), kernel_seed(rng))(copies.codes)
     is_input = np.arange(len(copies)) % size == 0
     copies.codes[np.repeat(is_input, np.diff(copies.edges))] = records.codes
     return Strata(copies, np.arange(0, len(copies) + 1, size), is_input)

@@ -1,7 +1,6 @@
 """Random sequences. `state` holds the generator and whatever else carries over between calls."""
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from simd cimport BREAK, leading_breaks, leading_letters
@@ -51,15 +50,7 @@ cdef class _Graph:
 
     cdef uint32_t *edges  # how many are not yet used, by vertex and letter
     cdef uint8_t *exits  # the letter by which each vertex is left for the last time
-    cdef uint64_t size, vertices, random, steps
-
-    cdef inline int pause(self) except -1 nogil:
-        """Look for Ctrl-C now and then, since a run can be a chromosome."""
-        self.steps += 1
-        if self.steps % (1 << 20) == 0:
-            with gil:
-                PyErr_CheckSignals()
-        return 0
+    cdef uint64_t size, vertices, random
 
     cdef inline uint64_t after(self, uint64_t vertex, uint64_t letter) noexcept nogil:
         """The vertex that an edge leads to: the letter is appended, and the oldest one dropped."""
@@ -83,7 +74,7 @@ cdef class _Graph:
             letter += chosen >= total
         return letter
 
-    cdef int shuffle(self, uint8_t *run, Py_ssize_t length, int k) except -1 nogil:
+    cdef void shuffle(self, uint8_t *run, Py_ssize_t length, int k) noexcept nogil:
         """Replace a run by a uniform Eulerian path from its start to its end (Kandel et al., 1996).
 
         The last exits of the vertices form a tree towards the end. Wilson's loop-erased walks draw
@@ -100,7 +91,6 @@ cdef class _Graph:
             self.edges[vertex * self.size + run[i]] += 1
             self.exits[vertex] = 0
             vertex = self.after(vertex, run[i])
-            self.pause()
         self.exits[vertex] = IN_TREE
 
         # From each vertex, walk at random to the tree. A loop is erased by overwriting its exit.
@@ -111,16 +101,13 @@ cdef class _Graph:
             while self.exits[at] < IN_TREE:
                 self.exits[at] = self.draw(at)
                 at = self.after(at, self.exits[at])
-                self.pause()
             at = vertex
             while self.exits[at] < IN_TREE:
                 letter = self.exits[at]
                 self.exits[at] += IN_TREE
                 self.edges[at * self.size + letter] -= 1
                 at = self.after(at, letter)
-                self.pause()
             vertex = self.after(vertex, run[i])
-            self.pause()
 
         # Use up each vertex's other edges in random order, and then its last exit.
         vertex = first
@@ -132,8 +119,6 @@ cdef class _Graph:
                 self.edges[vertex * self.size + letter] -= 1
             run[i] = letter
             vertex = self.after(vertex, letter)
-            self.pause()
-        return 0
 
 
 def shuffle_runs(
@@ -148,7 +133,7 @@ def shuffle_runs(
     k : int
         The length of the words whose counts are kept, with Aᵏ < 2³².
     edges : scratch, (Aᵏ⁻¹, A)
-        Zeros at the start, and left so unless Ctrl-C interrupts.
+        Zeros at the start, and left so.
     exits : scratch, (Aᵏ⁻¹,)
         The last exit of each vertex.
     state : input and output, (1,)
