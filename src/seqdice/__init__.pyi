@@ -81,10 +81,10 @@ from seqdice.motifs.alignment import read_alignment as read_alignment
 from seqdice.motifs.discovery.discover import Discovery as Discovery
 from seqdice.motifs.discovery.discover import discover_motifs as discover_motifs
 from seqdice.motifs.enrichment import enriched_motifs as enriched_motifs
+from seqdice.motifs.files import read_motifs as read_motifs
+from seqdice.motifs.files import write_motifs as write_motifs
 from seqdice.motifs.matching import match_motifs as match_motifs
 from seqdice.motifs.profile import Profile as Profile
-from seqdice.motifs.profile import read_motifs as read_motifs
-from seqdice.motifs.profile import write_motifs as write_motifs
 from seqdice.motifs.scan import scan as scan
 from seqdice.motifs.scan import scan_batches as scan_batches
 from seqdice.notes import InputWarning as InputWarning

@@ -178,3 +178,10 @@ def check_compressed(matrix: Any) -> None:
         matrix.check_format()
         if (np.diff(matrix.indptr) < 0).any():
             raise ValueError("its row offsets are out of order")
+
+
+def significance(value: float, what: str) -> float:
+    """A threshold for p or q. Unlike a `fraction` it may be 1, which lets everything pass."""
+    if not 0 < non_negative(value, what) <= 1:
+        raise InputError(f"{what} must be above 0 and at most 1; got {value!r}.")
+    return value

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
+import seqdice as sd
 from seqdice.alphabet import NAMED, Alphabet
 from seqdice.checks import fraction, non_negative
 from seqdice.errors import InputError
@@ -206,7 +207,13 @@ def add_alignment(parser: ArgumentParser, weights: str) -> None:
         default=weights,
         help=f"of the sequences; auto is by position as far as rows have gaps (default: {weights})",
     )
-    add_amount(parser, "--identity", "SHARE", "for --weights identity", 0.8)
+    add_amount(
+        parser,
+        "--identity",
+        "SHARE",
+        "for --weights identity",
+        default_of(sd.Profile.fit, "identity"),
+    )
     add_threads(parser)
 
 

@@ -23,7 +23,7 @@ from seqdice.io.sequences.generated import Letters
 from seqdice.io.sequences.source import Source
 from seqdice.labels import by_state, in_order, names_of, same_labels
 from seqdice.machine import require_memory
-from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
+from seqdice.motifs.alignment import IDENTITY, Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.numerics.lbfgs import MEMORY
 from seqdice.parallel import Progress, Workers, slices
 from seqdice.seeds import Rng, generator
@@ -122,7 +122,7 @@ class Potts(Immutable, Saveable):
         *,
         penalty: float | None = None,
         weights: Weighting = "identity",
-        identity: float = 0.8,
+        identity: float = IDENTITY,
         occupancy: float | None = None,
         max_iterations: int = 1000,
         threads: int | None = None,

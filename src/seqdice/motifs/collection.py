@@ -11,7 +11,10 @@ from seqdice.arrays import Floats
 from seqdice.checks import non_negative
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
-from seqdice.motifs.profile import Profile, read_motifs
+from seqdice.motifs.files import read_motifs
+from seqdice.motifs.profile import Profile
+from seqdice.notes import abridged, warn
+from seqdice.words import Strands, check_tried_strands
 
 Motifs = Profile | FilePath | Iterable[Profile | FilePath]
 
@@ -41,6 +44,12 @@ def strand_of(profile: Profile) -> str:
     return (profile.strand or "both") if profile.alphabet == DNA else "forward"
 
 
+def tries_both(profiles: list[Profile], strand: Strands | None) -> list[bool]:
+    """Whether each motif is tried on both strands: as the user says, or else as it does itself."""
+    check_tried_strands(strand or "forward", profiles[0].alphabet)
+    return [(strand or strand_of(profile)) == "both" for profile in profiles]
+
+
 def added_background(profile: Profile, pseudocount: float | None) -> float:
     """The weight of the background that is mixed into a motif whose own weight is 1."""
     if pseudocount is None:
@@ -55,3 +64,10 @@ def letter_scores(probabilities: Floats, background: Floats, added: float) -> Fl
     """
     with np.errstate(divide="ignore"):
         return np.log2((probabilities / background + added) / (1 + added))
+
+
+def warn_of_no_hits(
+    names: list[str], reason: str = "longer than every unbroken run of the input"
+) -> None:
+    if names:
+        warn(f"Motifs {reason}, and so no hits: {len(names)} ({abridged(names, 5)})")

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from seqdice.arrays import Floats
 from seqdice.errors import InputError
-from seqdice.io.sequences.blocks import BREAK, Offsets
+from seqdice.io.sequences.blocks import Offsets
 from seqdice.io.sequences.options import LocalOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
 from seqdice.motifs.best_sites import LANES, NO_SITE, best_sites
@@ -19,24 +19,25 @@ from seqdice.motifs.collection import (
     added_background,
     letter_scores,
     profiles_of,
-    strand_of,
+    tries_both,
+    warn_of_no_hits,
 )
 from seqdice.motifs.families import Hits, family_leaders, site_leaders
 from seqdice.motifs.matched_test import best_thresholds
 from seqdice.motifs.profile import Profile
 from seqdice.motifs.record_set import RecordSet, as_control
 from seqdice.motifs.strata import Strata, with_control, with_shuffles
-from seqdice.notes import abridged, warn
+from seqdice.notes import note
 from seqdice.numerics.fdr import benjamini_hochberg
 from seqdice.parallel import Workers, slices
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
-from seqdice.words import Strands, check_tried_strands
+from seqdice.words import Strands
 
 _BYTES_PER_POSITION = 24
 _BYTES_PER_SITE = 14  # of one motif in one record, while a part is worked on
 _SITES_IN_A_PART = 1 << 21
-_SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05
 _MOST_BANKS = 6  # in a part, so that their tables stay in cache
 
 
@@ -103,8 +104,7 @@ def enriched_motifs(
     """
     motifs = profiles_of(profiles)
     sequences = Sequences(source, motifs[0].alphabet, **options)
-    check_tried_strands(strand or "forward", sequences.alphabet)
-    both_strands = [(strand or strand_of(motif)) == "both" for motif in motifs]
+    both_strands = tries_both(motifs, strand)
     draw = generator(rng)
     records = RecordSet.read(sequences, _BYTES_PER_POSITION, like="the motifs")
     records = records.for_search(any(both_strands), keeps_repeats=control is not None)
@@ -120,9 +120,11 @@ def enriched_motifs(
     tests = _tested(motifs, both_strands, strata, draw, sequences)
     tests = tests[np.lexsort([tests["index"], -tests["ratio"], tests["log_p"]])]
     table = _described(motifs, tests, int(strata.is_input.sum()))
+    if table["q"][0] > SIGNIFICANT:
+        note(f"No motif is enriched at q <= {SIGNIFICANT}.")
     alike = family_leaders([motifs[index] for index in tests["index"]])
     leaders = np.arange(len(table))
-    enriched = np.flatnonzero((alike == leaders) & (table["q"] <= _SIGNIFICANT))
+    enriched = np.flatnonzero((alike == leaders) & (table["q"] <= SIGNIFICANT))
     leaders[enriched] = enriched[site_leaders(tests["sites"][enriched], strata.records.lengths)]
     leaders = leaders[alike]
     if grouped:
@@ -131,19 +133,14 @@ def enriched_motifs(
 
 
 def _check_widths(motifs: list[Profile], records: RecordSet) -> None:
-    breaks = np.flatnonzero(records.codes >= BREAK)
-    longest = np.diff(breaks, append=len(records.codes)).max() - 1
+    longest = records.longest_run
     too_wide = [motif.name for motif in motifs if len(motif) > longest]
     if len(too_wide) == len(motifs):
         raise InputError(
             f"{records.name}: the records are too short for any of the motifs, with at most "
             f"{longest} letters in a row. Give longer ones, as with --region-width 100."
         )
-    if too_wide:
-        warn(
-            "Motifs longer than every unbroken run of the input, and so no hits: "
-            f"{len(too_wide)} ({abridged(too_wide, 5)})"
-        )
+    warn_of_no_hits(too_wide)
 
 
 def _tested(
@@ -177,7 +174,7 @@ def _tested(
         hits = np.count_nonzero(is_hit, axis=1)
         remoteness = (sites.remoteness * is_hit).sum(axis=1, dtype=np.int64) / NO_SITE
         found = np.full(len(part), None, object)
-        for row in np.flatnonzero(log_p <= math.log(_SIGNIFICANT)).tolist():
+        for row in np.flatnonzero(log_p <= math.log(SIGNIFICANT)).tolist():
             numbers = np.flatnonzero(is_hit[row]).astype(np.int32)
             width = scores.shape[1]
             middles = (sites.places[row, numbers] + width / 2).astype(np.float32)

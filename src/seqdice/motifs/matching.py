@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from seqdice._kernels.motifs.offsets import try_overlaps
 from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
-from seqdice.checks import non_negative, whole_number
+from seqdice.checks import significance, whole_number
 from seqdice.errors import InputError
 from seqdice.motifs.collection import Motifs, profiles_of, strand_of
 from seqdice.motifs.profile import Profile
@@ -71,8 +71,8 @@ def match_motifs(
     """
     if n is not None:
         n = whole_number(n, "n", 1)
-    if q is not None and not 0 < non_negative(q, "q") <= 1:
-        raise InputError(f"q must be above 0 and at most 1; got {q!r}.")
+    if q is not None:
+        q = significance(q, "q")
     asked, collection = profiles_of(queries), profiles_of(known)
     if not asked[0].alphabet.reads_like(collection[0].alphabet):
         raise InputError(

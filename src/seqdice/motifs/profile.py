@@ -3,8 +3,6 @@
 from __future__ import annotations  # so that help() shows the names of aliases
 
 import math
-import os
-from collections.abc import Iterable
 from typing import Self, get_args
 
 import numpy as np
@@ -19,21 +17,16 @@ from seqdice.dice.observed import Estimate, Prior, fitted
 from seqdice.dice.priors.dirichlet import Dirichlet
 from seqdice.errors import InputError
 from seqdice.immutable import Immutable
-from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta, is_archive, load
-from seqdice.io.formats.motifs import FORMATS, WRITERS, read_motif_file
-from seqdice.io.formats.motifs.motif import Motif
-from seqdice.io.output import Destination, content_suffix, write_file
+from seqdice.io.archive import Archive, Contents, Saveable, alphabet_meta
 from seqdice.io.sequences.generated import Letters
 from seqdice.io.sequences.source import Source
-from seqdice.io.streams import FilePath
 from seqdice.labels import alphabet_named_by, in_order
-from seqdice.motifs.alignment import Alignment, Weighting, matched, rows_for, spell_rows
+from seqdice.motifs.alignment import IDENTITY, Alignment, Weighting, matched, rows_for, spell_rows
 from seqdice.numerics.special import quiet_log
 from seqdice.seeds import Rng, generator
 from seqdice.table import Table
 from seqdice.words import Strands
 
-SUFFIXES = {suffix: name for name in WRITERS for suffix in FORMATS[name].SUFFIXES}
 """The format that each ending of a file's name asks for."""
 
 _LOPSIDED = 0.4  # of the most information that a letter can have; 90% AT has 0.27
@@ -109,7 +102,7 @@ class Profile(Immutable, Saveable):
         *,
         estimate: Estimate | None = None,
         weights: Weighting = "auto",
-        identity: float = 0.8,
+        identity: float = IDENTITY,
         occupancy: float | None = None,
         name: str = "motif",
         threads: int | None = None,
@@ -319,51 +312,3 @@ def _fitted_prior(counts: Floats) -> Dirichlet:
     from seqdice.dice.priors.max_evidence import CountRows  # SciPy's optimisers load slowly
 
     return Dirichlet(CountRows(counts).fitted_alpha(bounds=(0.2 / counts.shape[1], 100)))
-
-
-def read_motifs(path: FilePath) -> list[Profile]:
-    """Read the profiles in a motif file, with no pseudocounts added.
-
-    Parameters
-    ----------
-    path : str or Path
-        A file in the format of MEME, JASPAR, HOMER, TRANSFAC, CIS-BP or HOCOMOCO, which is told
-        from its content; or a saved `Profile`.
-
-    Returns
-    -------
-    list of Profile
-        In the order of the file.
-    """
-    if is_archive(path):
-        return [load(path, Profile)]
-    motifs = read_motif_file(path)
-    return [Profile(**motif._asdict())._amend(_from_motif_file=True) for motif in motifs]
-
-
-def motif_text(profiles: Iterable[Profile], format: str) -> bytes:
-    """The content of the file that `write_motifs` writes."""
-    motifs = [Motif._make(getattr(each, field) for field in Motif._fields) for each in profiles]
-    if format not in WRITERS or not motifs:
-        formats = " or ".join(f'"{name}"' for name in WRITERS)
-        raise InputError(f"A motif file needs a profile or more, and the format {formats}.")
-    return WRITERS[format](motifs).encode(errors="surrogateescape")
-
-
-def write_motifs(
-    profiles: Profile | Iterable[Profile], path: Destination, format: str | None = None
-) -> None:
-    """Write profiles as a motif file, with 15 digits.
-
-    Parameters
-    ----------
-    profiles : Profile or iterable of Profile
-        For MEME's format they must share an alphabet.
-    path : str, Path or binary file
-        Where to write. A name such as ``x.meme.gz`` asks for compression.
-    format : "meme" or "jaspar", optional
-        By default JASPAR's for a name in .jaspar or .pfm, and otherwise MEME's.
-    """
-    suffix = content_suffix(path) if isinstance(path, str | os.PathLike) else ""
-    listed = [profiles] if isinstance(profiles, Profile) else profiles
-    write_file([motif_text(listed, format or SUFFIXES.get(suffix, "meme"))], path)

@@ -108,6 +108,10 @@ class RecordSet:
         block = Block(self.codes, 0, b"\n" * len(self))
         return Sequences(DecodedRecords([block], Coding(self.alphabet)), self.alphabet)
 
+    @property
+    def longest_run(self) -> int:
+        return int(np.diff(np.flatnonzero(self.codes >= BREAK), append=len(self.codes)).max()) - 1
+
     def chosen(self, records: Offsets) -> Self:
         """These records, in this order."""
         sizes = np.diff(self.edges)[records]

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdice.arrays import Floats
-from seqdice.checks import non_negative
-from seqdice.errors import InputError
+from seqdice.checks import significance
 from seqdice.io.sequences.coordinates import with_origins
 from seqdice.io.sequences.options import PlacedOptions, lists_options
 from seqdice.io.sequences.source import Sequences, Source
@@ -23,15 +22,15 @@ from seqdice.motifs.collection import (
     added_background,
     letter_scores,
     profiles_of,
-    strand_of,
+    tries_both,
+    warn_of_no_hits,
 )
 from seqdice.motifs.hits import GenomeHits, Hits
 from seqdice.motifs.p_values import MOST_CONTEXTS, TABLE_BYTES, tail_of
 from seqdice.motifs.scanner import Scanner
-from seqdice.notes import abridged, warn
 from seqdice.parallel import Workers, thread_count
 from seqdice.table import Table
-from seqdice.words import Strands, check_tried_strands
+from seqdice.words import Strands
 
 Background = SequenceModel | FilePath | ArrayLike | None
 
@@ -156,16 +155,11 @@ class _Search:
         strand: Strands | None,
         pseudocount: float | None,
     ) -> None:
-        if not 0 < non_negative(p, "p") <= 1:
-            raise InputError(f"p must be above 0 and at most 1; got {p!r}.")
-        self._p = p
+        self._p = significance(p, "p")
         self._background = background
         self._profiles = profiles_of(motifs)
         self.sequences = Sequences(sequences, self._profiles[0].alphabet)
-        check_tried_strands(strand or "forward", self.sequences.alphabet)
-        self._strands = [
-            2 if (strand or strand_of(each)) == "both" else 1 for each in self._profiles
-        ]
+        self._strands = [1 + both for both in tries_both(self._profiles, strand)]
         self._added = [added_background(profile, pseudocount) for profile in self._profiles]
 
     def batches(self) -> Iterator[Table]:
@@ -192,8 +186,8 @@ class _Search:
         reason = f"whose best word has p > {self._p:g}"
         if is_fitted:
             reason += " under the fitted background (try a larger p, or the background uniform)"
-        _warn_of(self.hits.unreachable(), reason)
-        _warn_of(self.hits.untested(), "longer than every unbroken run of the input")
+        warn_of_no_hits(self.hits.unreachable(), reason)
+        warn_of_no_hits(self.hits.untested())
 
     def _scanner(self, tables: list[Floats], lists_runs: bool) -> Scanner:
         scores, is_minus = [], []
@@ -212,8 +206,3 @@ class _Search:
                 workers.map(lambda lane: tail_of(lane, tables[: len(lane)], self._p), scores)
             )
         return Scanner(sequences.alphabet, scores, tails, np.array(is_minus), lists_runs)
-
-
-def _warn_of(names: list[str], reason: str) -> None:
-    if names:
-        warn(f"Motifs {reason}, and so no hits: {len(names)} ({abridged(names, 5)})")

@@ -71,14 +71,10 @@ class Scanner:
             for part in slices(len(located.block.codes) - lead, length):
                 yield located, lead + part.start, lead + part.stop
 
-        def search_stretch(stretch: tuple[Located, int, int]) -> Iterable[Found]:
-            located, start, stop = stretch
-            return self._found(located, start, stop)
-
         with Workers(sequences.threads) as workers:
             blocks = sequences.located_blocks(self.widest - 1, workers)
             parts = chain.from_iterable(map(stretches, blocks))
-            yield from chain.from_iterable(workers.map(search_stretch, parts))
+            yield from chain.from_iterable(workers.map(lambda part: self._found(*part), parts))
 
     def _found(self, located: Located, start: int, stop: int) -> Iterable[Found]:
         """For the windows that end in these codes. Too many hits are found in halves, on demand."""

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _COLUMNS_A_LINE = 50
 _MOST_LINES = 12
 _MOST_ENRICHED = 6
-_SIGNIFICANT = 0.05
 _COLOUR_SCHEMES = {"dna": "classic", "rna": "classic", "protein": "chemistry"}  # of logomaker
 
 
@@ -93,8 +92,9 @@ def enrichment(table: "Table", profiles: "Motifs") -> Figure:
     matplotlib.figure.Figure
     """
     from seqdice.motifs.collection import profiles_of
+    from seqdice.motifs.enrichment import SIGNIFICANT
 
-    best = table[table["q"] <= _SIGNIFICANT][:_MOST_ENRICHED]
+    best = table[table["q"] <= SIGNIFICANT][:_MOST_ENRICHED]
     figure = new_figure(11, 0.6 + 1.5 * max(1, len(best)))
     if not len(best):
         figure.suptitle("No motif is enriched")

@@ -11,8 +11,6 @@ from argparse import ArgumentParser, Namespace
 import seqdice as sd
 from seqdice.cli import options, output, sources
 
-_SIGNIFICANT = 0.05
-
 
 def configure(parser: ArgumentParser) -> None:
     options.add_motifs(parser)
@@ -42,6 +40,4 @@ def run(args: Namespace) -> None:
             **reading,
         )
     output.write_table(args, [table])
-    if table["q"][0] > _SIGNIFICANT:
-        output.remark(f"No motif is enriched at q <= {_SIGNIFICANT}.")
     output.write_plot(args.plot, "enrichment", table, motifs)

@@ -9,7 +9,7 @@ from seqdice._kernels.motifs.seeding import count_pairs
 from seqdice.arrays import Floats
 from seqdice.motifs.discovery.field import Field
 from seqdice.parallel import Workers
-from seqdice.words import KEY, Words, longest_word
+from seqdice.words import Words, longest_word
 
 _MOST_PAIRS = 160_000  # of halves: 4 letters each for DNA, and 2 for protein
 _LONGEST_GAP = 14
@@ -137,9 +137,9 @@ def _seeds(counters: list[_Counter], gap: int, longest: int) -> Seeds:
 
     count = min(_SEEDS_OF_A_PATTERN, int(np.count_nonzero(scores)))
     best = np.argpartition(-scores, count - 1)[:count]
-    word = half.of_length(2 * half.k)
+    k = 2 * half.k
     letters = np.full((count, 2 * longest), -1)
-    letters[:, : word.k] = word.codes_of(word.spell(ours[best].astype(KEY)))
+    letters[:, :k] = np.transpose(np.unravel_index(ours[best], (half.alphabet.size,) * k))
     offsets = np.arange(2 * longest)
-    at = np.where(offsets < word.k, offsets + gap * (offsets >= half.k), 0)
+    at = np.where(offsets < k, offsets + gap * (offsets >= half.k), 0)
     return Seeds(scores[best], observed[best], letters, np.tile(at, (count, 1)))

@@ -45,7 +45,7 @@ class Succession:
         """
         of_control = None if control is None else self._with_chain(control)
         is_first = True
-        while _has_room(records):
+        while records.longest_run >= SHORTEST_MOTIF:
             if len(set_aside) == _MOST_SET_ASIDE:
                 warn(
                     f"{records.name}: the search stopped after {_MOST_SET_ASIDE} repeats, and may "
@@ -107,7 +107,7 @@ class Succession:
         The first chain has learnt the motif's words, which skews the motif. The evidence stays that
         of the first fit, since only the first chain is the background that was tested.
         """
-        if not _has_room(rest := _without_sites(records, fit)):
+        if (rest := _without_sites(records, fit)).longest_run < SHORTEST_MOTIF:
             return fit
         tables = fitted_chain(rest, self.both_strands, self.workers.threads).tables
         refiner = Refiner(self._field(records, tables), self.widths, self.workers)
@@ -126,9 +126,3 @@ def _without_sites(records: RecordSet, fit: Fit, reach: int = 0) -> RecordSet:
     size = len(records.codes) + 1
     depth = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(stops, minlength=size))
     return records.masked(depth[:-1] > 0)
-
-
-def _has_room(records: RecordSet) -> bool:
-    """Whether some run of letters is long enough for a chain, and for a motif."""
-    breaks = np.flatnonzero(np.append(records.codes >= records.alphabet.size, True))
-    return bool(np.diff(breaks).max() > SHORTEST_MOTIF)
