@@ -14,6 +14,7 @@ import pandas as pd
 import pysam
 import pytest
 from format_samples import WRITERS, sam
+from support import bgzf_block, tiny_blocks, wrap
 
 import seqdice as sd
 from seqdice import machine
@@ -40,6 +41,49 @@ def motifs(path):
     return sd.scan(path, b"ACGTTGCA", 0.5)
 
 
+def in_small_parts(path):
+    """So that threads take byte ranges of it."""
+    with tiny_blocks(16, 24):
+        return sd.count_kmers(path, 2, threads=2)
+
+
+def filtered(path):
+    return sd.filter_reads(b"ACGTTA", path, io.BytesIO(), k=6)
+
+
+def placed(path):
+    return sd.kmer_matrix(path, 1, window=3, genome_coordinates=True)
+
+
+def own_features(path):
+    return list(sd.read_sequences(sd.regions(path, feature="CDS")))
+
+
+def fit(path):
+    return sd.fit_table(path, "y ~ x + g").summary()
+
+
+def chain(path):
+    return sd.stationary(path, normalize=True)
+
+
+def written_by(method):
+    method(data := io.BytesIO())
+    return data.getvalue()
+
+
+FASTQ = b"@a/1\nACGTTAG\n+\n@IIIIII\n@a/2\nTTGA\n+\n+I@I\n@b/1\nGTAC\n+b/1\nIIII\n@b/2\nA\n+\nI\n"
+FEATURES = b"""\
+LOCUS       A1                        12 bp    DNA     circular UNK 01-JAN-2000
+FEATURES             Location/Qualifiers
+     CDS             complement(join(10..12,<1..4))
+                     /gene="a"
+                     /codon_start=2
+ORIGIN
+        1 atggcctaac gt
+//
+"""
+
 TEXTS = {
     "fasta": (lambda path: sd.kmer_matrix(path, 2, window=3), b";c\n>a b\nACGTN\nacgt\n>c\n\nGG"),
     "fastq": (lambda path: sd.count_kmers(path, 2), b"@a\nAC\nGT\n+a\n@III\n@b\nT\n+\n+\n"),
@@ -56,6 +100,30 @@ TEXTS = {
         b"MEME version 4\nALPHABET= ACGT\nMOTIF m\nletter-probability matrix: alength= 4 w= 2 "
         b"nsites= 4\n0.25 0.75 0 0\n0 0 0.5 0.5\n",
     ),
+    "phylip": (profile, b" 2 6\none  ACG\ntwo  ..T\n\nT-A\nTTA\n"),
+    "homer": (motifs, b">CK\tm(x)/Homer\t6.1\t-12.0\t0\n0.1\t0.7\t0.1\t0.1\n0\t0\t0.5\t0.5\n"),
+    "transfac": (motifs, b"AC  m\nXX\nP0  A  C  G  T\n01  1  3  0  0  C\n02  0  0  2  2  K\n//\n"),
+    "cis-bp": (motifs, b"TF\tT1\nMotif\tM1\nPos\tA\tC\tG\tT\n1\t.25\t.75\t0\t0\n2\t0\t0\t1\t0\n"),
+    "hocomoco": (motifs, b">m.H11MO\n1\t3\t0\t0\n0\t0\t2\t2\n4\t0\t0\t0\n"),
+    "ranges": (in_small_parts, FASTQ),
+    "bgzf": (in_small_parts, b"".join(map(bgzf_block, [*wrap(FASTQ, 20), b""]))),
+    "mates": (filtered, FASTQ),
+    "places": (placed, b">c:1-5(-)\nACGT\n>p::d:0-4(+)\nGGTA\n"),
+    "features": (own_features, FEATURES),
+    "edges": (chain, b"from,to,count\na,b,3\nb,a,1\nb,b,2\n"),
+    "pivot": (chain, b"Title\nfrom;a;b;Total\na;1;2,5;3,5\nb;4;-;4\nTotal;5;2,5;7,5\n"),
+    "untidy table": (
+        fit,
+        b'Assay\nx;g;y\n(s);;mg/L\n1;"a";2\n\n2;b;3,5\n# c\n3;a;4\n4;a;NA\n5;b;1\nTotal;;10,5\n',
+    ),
+    "dates": (
+        fit,
+        b'"x" "g" "y"\n"1" 2024-01-01 "a" 0:02:00\n"2" 2024-01-03 "b" 0:03:30\n'
+        b'"3" 2024-02-01 "a" 1:00:00\n"4" 2024-03-01 "b" 0:01:00\n',
+    ),
+    "workbook": (fit, written_by(ROWS.to_excel)),
+    "parquet": (fit, written_by(ROWS.to_parquet)),
+    "feather": (fit, written_by(ROWS.to_feather)),
     "narrowPeak": (read_annotation, b"track a=b\nc\t1\t9\t.\t0\t+\t1.5\t2\t2\t3\n" * 2),
     "bed header": (read_annotation, b"bin,chr,start,end,width,strand\n5,c,1,9,9,-\n5,d,2,3,2,+\n"),
     "bed12": (
@@ -213,6 +281,26 @@ def test_readers(write, kind):
                 read(write(data, "damaged"))
         except Exception as error:
             error.add_note(f"The input: {data!r}")
+            raise
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        'log(y) ~ 0 + (x + C(g, Treatment(reference="b")))^2',
+        'y ~ I(x^2 > 3 & g %in% c("a")) + offset(`x`/2)',
+        "1/y ~ poly(scale(x), 2, raw=TRUE):g - 1",
+    ],
+)
+def test_formulas(formula):
+    assert sd.fit_table(ROWS, formula).rank > 1
+    for rng in trials():
+        text = mutated(formula.encode(), rng).decode(errors="replace")
+        try:
+            with suppress(sd.InputError):
+                sd.fit_table(ROWS, text)
+        except Exception as error:
+            error.add_note(f"The formula: {text!r}")
             raise
 
 
