@@ -340,6 +340,7 @@ def test_archives(write, tmp_path, kind):
         ("matrix", "counts", lambda counts: counts * np.nan),
         ("markov", "orders_bic", lambda column: np.tile(column, 2)),
         ("markov", "orders_bic", lambda column: column[None]),
+        ("markov", "orders_order", np.negative),
         ("markov", "meta", lambda meta: meta | {"order": -1}),
         ("markov", "meta", lambda meta: meta | {"fit": meta["fit"] | {"records": []}}),
         ("stream", "meta", lambda meta: meta | {"basis": 3}),
@@ -363,6 +364,27 @@ def test_other_findings(write, tmp_path):
     entry = (data := path.read_bytes()).index(b"PK\1\2")
     with pytest.raises(sd.InputError, match="damaged"):
         sd.load(write(data[: entry + 10] + b"\x63" + data[entry + 11 :]))  # an unknown compression
+
+
+def test_a_zip_file_of_no_version(write):
+    entry = (data := TEXTS["datasets"][1]).index(b"PK\1\2")
+    with pytest.raises(sd.InputError, match="damaged"):
+        sd.kmer_matrix(write(data[: entry + 6] + b"\xcb" + data[entry + 7 :]), 2)
+
+
+def test_feather_whose_text_lies_outside_it(write):
+    data = written_by(lambda file: ROWS.to_feather(file, compression="uncompressed"))
+    (offsets,) = (
+        found for kind in ("i4", "i8") if (found := np.arange(5, dtype=kind).tobytes()) in data
+    )
+    damaged = data.replace(offsets, offsets.replace(b"\2\0\0\0", b"\2\0\0\x7f"))
+    with pytest.raises(sd.InputError, match="cannot be read"):
+        fit(write(damaged))
+
+
+def test_a_power_that_is_a_dot():
+    with pytest.raises(sd.InputError, match="power"):
+        sd.fit_table(ROWS, "y ~ (x + g)^.")
 
 
 def test_an_array_too_large_is_refused_unread(tmp_path, monkeypatch):

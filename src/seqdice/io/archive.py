@@ -224,7 +224,7 @@ def is_archive(path: FilePath) -> bool:
     try:
         with ZipFile(path) as members:
             return "meta.npy" in members.namelist()
-    except BadZipFile:
+    except (BadZipFile, NotImplementedError, ValueError):  # as for a damaged version or name
         return True
 
 

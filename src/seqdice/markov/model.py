@@ -443,6 +443,8 @@ class MarkovModel(Immutable, Saveable):
         if "coverage" in columns and columns["coverage"][0] != 1:
             raise ValueError("its order 0 is not covered")
         orders = Table(**columns) if columns else None
+        if orders and orders["order"].tolist() != list(range(len(orders))):
+            raise ValueError("its orders do not count up from 0")
         return cls._of(alphabet, tables, _fitted=fitted, _orders=orders, _closed_form=closed_form)
 
 

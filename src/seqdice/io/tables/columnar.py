@@ -100,6 +100,7 @@ class Columnar(Reader):
                 if _is_parquet(content) and content.metadata.num_rows > MOST_ROWS_WITH_NAMES:
                     texts = []
                 for batch, fraction in _arrow_batches(content, {*wanted, *texts} & {*schema.names}):
+                    batch.validate(full=True)  # Arrow trusts a file's offsets, and would crash
                     cells = [file.column(batch, name) for name in wanted]
                     numbers = first_row + np.arange(len(batch))
                     position = start + int(fraction * size)
@@ -167,7 +168,7 @@ def _is_parquet(content: Any) -> bool:
 
 
 def _arrow_batches(content: Any, names: set[str]) -> Iterator[tuple[Any, float]]:
-    """An open file's batches, with at least these columns, and the fraction of it up to each end.
+    """An open file's batches, with these columns, and the fraction of it up to each end.
 
     Only some of a file's bytes are read, and not in their order, so the fraction goes by rows.
     """
@@ -180,5 +181,6 @@ def _arrow_batches(content: Any, names: set[str]) -> Iterator[tuple[Any, float]]
     count = getattr(content, "num_record_batches", 0)
     is_indexed = hasattr(content, "get_batch")  # or else it is a stream, of unknown length
     for at, batch in enumerate(map(content.get_batch, range(count)) if is_indexed else content):
+        batch = batch.select([at for at, name in enumerate(batch.schema.names) if name in names])
         for rows in slices(len(batch), BATCH_ROWS):
             yield batch[rows], (at + rows.stop / len(batch)) / count if is_indexed else 0

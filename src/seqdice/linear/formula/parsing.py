@@ -237,7 +237,9 @@ def _check_algebra(root: Any, others: int) -> None:
         size = max(others, 2) if symbol == "." else sum(operands)
         if symbol in ("**", "^") and operands[0] == 1:
             raise InputError(_not_a_power(f"x{symbol}2"))
-        if symbol in ("**", "^") and str(node.args[1]).isdecimal():
+        if symbol in ("**", "^"):
+            if not str(node.args[1]).isdecimal():
+                raise InputError("A power of terms is a whole number, as in (a + b)^2.")
             size = operands[0] ** min(int(str(node.args[1])), 64)
         elif symbol in ("*", ":"):
             left, right = (products.get(id(arg), set()) for arg in node.args)
