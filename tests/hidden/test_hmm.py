@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 from scipy.special import logsumexp, softmax, xlogy
-from support import LAMBDA, bacteria, random_text, tiny_blocks
+from support import LAMBDA, bacteria, random_text, reverse_complement, tiny_blocks
 
 import seqdice as sd
 from seqdice.hidden import baum_welch, lanes, passes, trellis
@@ -231,7 +231,7 @@ def test_both_strands_find_an_island_and_not_the_skew(order, method):
     )
     parts = [(leading, 30_000), (island, 5000), (leading, 20_000), (lagging, 50_000)]
     text = "".join(own.sample(length, n) for n, (own, length) in enumerate(parts)).encode()
-    skewed = sd.HMM.fit(text, 2, order, method=method).segment(text)
+    skewed = sd.HMM.fit(text, 2, order, method=method, strand="forward").segment(text)
     assert abs(skewed["start"][-1] - 55_000) < 200
     model = sd.HMM.fit(text, 2, order, strand="both", method=method)
     np.testing.assert_allclose(model.segment(text)["start"], [0, 30_000, 35_000], atol=200)
@@ -305,3 +305,40 @@ def test_a_free_energy_refuses_another_alphabet():
     ours, other = (sd.HMM([sd.MarkovModel(rows, each)]) for each in ("dna", sd.Alphabet("WXYZ")))
     with pytest.raises(sd.InputError, match="alphabet"):
         ours.free_energy(b"ACGT", other)
+
+
+def contigs_either_way_round(seed=0):
+    """Skewed DNA with an island in each contig. The skew says more than the islands do."""
+    rng = np.random.default_rng(seed)
+    plain, island = sd.Die([0.42, 0.08, 0.28, 0.22]), sd.Die([0.2, 0.3, 0.3, 0.2])
+    texts = [
+        plain.sample(3000, rng) + island.sample(300, rng) + plain.sample(3000, rng)
+        for _ in range(8)
+    ]
+    return {f"c{n}": reverse_complement(text) if n % 2 else text for n, text in enumerate(texts)}
+
+
+def test_the_default_states_are_not_the_orientations_of_contigs(caplog):
+    contigs = contigs_either_way_round()
+    assert len(sd.HMM.fit(contigs, strand="forward").segment(contigs)) < 16
+    assert not caplog.text
+    segments = sd.HMM.fit(contigs).segment(contigs)
+    islands = segments[segments["state"] == 1]
+    assert islands["record"].tolist() == list(contigs)
+    np.testing.assert_allclose(islands["start"], 3000, atol=150)
+    assert "fitted again, alike on both strands" in caplog.text
+
+
+def test_strands_are_kept_if_there_is_nothing_else(caplog):
+    text = sd.Die([0.4, 0.25, 0.25, 0.1]).sample(8000, rng=0)
+    record = {"x": text + reverse_complement(text)}
+    np.testing.assert_allclose(sd.HMM.fit(record).segment(record)["start"], [0, 8000], atol=50)
+    assert "no others were found" in caplog.text
+
+
+def test_the_plot_has_the_longest_records():
+    names = np.array(list("abcdefgh"), object)
+    table = sd.Table(record=names, start=[0] * 8, stop=[9, 1, 9, 9, 2, 99, 9, 9], state=[0] * 8)
+    figure = sd.plot.segments(table)
+    assert [axes.get_title("left") for axes in figure.axes] == list("acdfgh")
+    assert figure.get_suptitle() == "The 6 longest of 8 records"

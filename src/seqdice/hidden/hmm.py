@@ -130,7 +130,7 @@ class HMM(Immutable, Saveable):
         order: int = 0,
         rng: Rng = 0,
         *,
-        strand: Strands = "forward",
+        strand: Strands | None = None,
         method: Method | None = None,
         pseudocount: float = PSEUDOCOUNT,
         starts: int = STARTS,
@@ -151,9 +151,10 @@ class HMM(Immutable, Saveable):
             Of each state's chain.
         rng : int or numpy.random.Generator, optional
             For the starts. The default is a fixed seed, so that a fit can be repeated.
-        strand : {"forward", "both"}
+        strand : {"forward", "both"}, optional
             With "both", a state is the same on either strand, so it cannot stand for the direction
-            of replication or transcription.
+            of replication or of a contig. The default is "forward"; but if the states of DNA then
+            mostly tell the strands apart, they are fitted again with "both", with a note.
         method : {"point", "variational"}, optional
             Plain EM, or variational Bayes. The default is "point", and for "auto" the other.
         pseudocount : float
@@ -213,7 +214,9 @@ class HMM(Immutable, Saveable):
             How many states share what is not labelled. Several are told apart as by `fit`.
         refine : bool
             Go on from there by EM, which no longer looks at the labels.
-        strand, pseudocount, max_iterations, rng, alphabet
+        strand : {"forward", "both"}
+            With "both", a state is the same on either strand.
+        pseudocount, max_iterations, rng, alphabet
             As for `fit`.
         skip_masked, threads, max_memory, progress, genome_coordinates
             As for `Sequences`.

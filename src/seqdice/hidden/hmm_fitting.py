@@ -1,10 +1,13 @@
 """From sequences to the states of a hidden Markov model. `HMM.fit` explains the arguments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
+from seqdice.alphabet import DNA
 from seqdice.arrays import Floats
 from seqdice.checks import whole_number
 from seqdice.errors import InputError
@@ -17,14 +20,17 @@ from seqdice.hidden.components import (
 )
 from seqdice.hidden.labelled import Labels, counts_along, divide_the_rest, labelled_paths
 from seqdice.hidden.m_step import MStep
-from seqdice.hidden.tables import Tables
+from seqdice.hidden.tables import Tables, mirror_slots
 from seqdice.hidden.trellis import MOST_STATES
 from seqdice.io.sequences.coordinates import with_origins
 from seqdice.io.sequences.source import Sequences
 from seqdice.markov.model import MarkovModel
 from seqdice.notes import note
 from seqdice.parallel import Workers
-from seqdice.words import Strands, Words, check_tried_strands
+from seqdice.words import KEY, Strands, Words, check_tried_strands
+
+_ORIENTED = 5  # so about 70% of a genome, or less, may lie the same way round
+_FIRST_STATES = "the states mostly told the two strands apart"
 
 
 class States(NamedTuple):
@@ -47,40 +53,56 @@ class Fitting:
 
     sequences: Sequences
     order: int
-    strand: Strands
+    strand: Strands | None  # None is forward, unless that finds only the strands
     max_iterations: int
 
     def by_em(
         self, states: Size, max_states: int, starts: int, m_step: MStep, rng: np.random.Generator
     ) -> tuple[States, EMFit]:
-        sequences = self.sequences
-        is_auto = states == "auto"
-        most = checked_states(max_states if is_auto else states)
+        most = checked_states(max_states if states == "auto" else states)
         starts = whole_number(starts, "starts", 1)
+        name = self.sequences.name
         words = self._checked_words(most, starts)
+        with Workers(self.sequences.threads) as workers:
+            learner = BaumWelch.of(self.sequences, words, m_step, workers)
+            if learner.letters < (least := 1 if states == "auto" else most):
+                raise InputError(
+                    f"{name}: {learner.letters} valid letters cannot fill {least} states."
+                )
+            learn = partial(self._learned, states=states, most=most, starts=starts, rng=rng)
+            counts, fitted = learn(learner)
+            may_pool = (
+                self.strand is None and words.alphabet == DNA and _is_supported(counts, fitted)
+            )
+            if may_pool and _tells_strands_apart(counts, words):
+                pooled = learn(replace(learner, mirror=mirror_slots(replace(words, strand="both"))))
+                if _is_supported(*pooled) and pooled[1].convergence.converged:
+                    counts, fitted = pooled
+                    note(
+                        f"{name}: {_FIRST_STATES}, so they were fitted again, alike on both "
+                        "strands. To keep them, give --strand forward (strand=)."
+                    )
+                else:
+                    note(f"{name}: {_FIRST_STATES}, and no others were found.")
+        if states not in ("auto", 1) and not _is_supported(counts, fitted):
+            note(
+                f"{name}: one chain of order {self.order} is better supported than the {states} "
+                "states that were found. Fewer states or a lower order may do better."
+            )
+        return _states_of(counts, m_step, words), fitted
 
+    def _learned(
+        self, learner: BaumWelch, states: Size, most: int, starts: int, rng: np.random.Generator
+    ) -> tuple[Tables, EMFit]:
         def fit_size(size: int) -> tuple[Tables, EMFit]:
             counts, convergence = learner.counts(
-                size, starts, self.max_iterations, rng, sequences.progress
+                size, starts, self.max_iterations, rng, self.sequences.progress
             )
-            has_gain = size > 1 and not (is_auto or convergence.gave_up)
+            has_gain = size > 1 and states != "auto" and not convergence.gave_up
             gain = learner.gain(counts) if has_gain else None
-            if not is_auto and (convergence.gave_up or (gain or 0) < 0):
-                note(
-                    f"{sequences.name}: one chain of order {self.order} is better supported than "
-                    f"the {size} states that were found. Fewer states or a lower order may do "
-                    "better."
-                )
-            return counts, EMFit(m_step.method, convergence, gain=gain)
+            return counts, EMFit(learner.m_step.method, convergence, gain=gain)
 
-        with Workers(sequences.threads) as workers:
-            learner = BaumWelch.of(sequences, words, m_step, workers)
-            if learner.letters < (least := 1 if is_auto else most):
-                raise InputError(
-                    f"{sequences.name}: {learner.letters} valid letters cannot fill {least} states."
-                )
-            counts, fitted = best_size(fit_size, states, min(most, learner.letters))
-        return _states_of(counts, m_step, words), fitted
+        return best_size(fit_size, states, min(most, learner.letters))
 
     def by_labels(
         self,
@@ -110,12 +132,38 @@ class Fitting:
 
     def _checked_words(self, states: int, starts: int) -> Words:
         """The words that a fit counts, if there is room for it."""
-        check_tried_strands(self.strand, self.sequences.alphabet)
-        words = words_for_order(self.order, self.sequences.alphabet, self.strand)
+        check_tried_strands(strand := self.strand or "forward", self.sequences.alphabet)
+        words = words_for_order(self.order, self.sequences.alphabet, strand)
         copies = 2 * starts + 30  # of the emissions, in the descents and their steps
         what = f"Fitting {states} states of order {self.order}"
         self.sequences.require_memory(16 * words.possible * states * copies, what)
         return words
+
+
+def _is_supported(counts: Tables, fitted: EMFit) -> bool:
+    """Whether several states do better than one chain."""
+    return len(counts.initial) > 1 and not fitted.convergence.gave_up and (fitted.gain or 0) >= 0
+
+
+def _tells_strands_apart(counts: Tables, words: Words) -> bool:
+    """Whether over half of what a word says of its state is lost with the word's orientation.
+
+    Such states follow the direction of replication, or the way round that each contig was written.
+    The input as a whole must be alike on both strands, as a genome is. Transcripts are not, and
+    their orientation means something.
+    """
+    by_state = counts.emissions[-words.possible :]
+    turned = by_state[words.other_strand(np.arange(words.possible, dtype=KEY))]
+    information = _mutual_information(by_state)
+    lost = information - _mutual_information(by_state + turned)
+    asymmetry = _mutual_information(np.c_[by_state.sum(axis=1), turned.sum(axis=1)])
+    return lost > max(information / 2, _ORIENTED * asymmetry)
+
+
+def _mutual_information(counts: Floats) -> float:
+    """Of the row and the column."""
+    joint = counts / counts.sum()
+    return float(entr(joint.sum(axis=0)).sum() + entr(joint.sum(axis=1)).sum() - entr(joint).sum())
 
 
 def _states_of(counts: Tables, m_step: MStep, words: Words, labelled: int = 0) -> States:

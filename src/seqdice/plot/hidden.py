@@ -19,7 +19,7 @@ _BINS = 1500
 
 
 def segments(segments: Table, track: Table | None = None) -> Figure:
-    """Plot the states of a hidden Markov model along each of the first six records.
+    """Plot the states of a hidden Markov model along each record, or the six longest.
 
     Parameters
     ----------
@@ -33,9 +33,12 @@ def segments(segments: Table, track: Table | None = None) -> Figure:
     matplotlib.figure.Figure
         A panel for each record, with a colour for each state.
     """
-    names = list(dict.fromkeys(segments["record"].tolist()))[:_MOST_RECORDS]
-    if not names:
+    if not len(segments):
         raise InputError("There are no segments to draw.")
+    records, firsts, numbers = np.unique(segments["record"], return_index=True, return_inverse=True)
+    lengths = np.bincount(numbers, segments["stop"] - segments["start"])
+    longest = np.lexsort([firsts, -lengths])[:_MOST_RECORDS]
+    names = segments["record"][np.sort(firsts[longest])].tolist()
     posteriors = [] if track is None else track.columns[3:]  # after record, start and stop
     states = len(posteriors) or int(segments["state"].max()) + 1
     figure = new_figure(10, 0.9 + (1 if track is None else 1.8) * len(names))
@@ -53,6 +56,8 @@ def segments(segments: Table, track: Table | None = None) -> Figure:
         axes.set(xlim=edges[[0, -1]], ylim=(1.06 if track is None else 0, 1.2))
         axes.set_title(plain(name[:80]), loc="left", size="medium")
         axes.xaxis.set_major_formatter("{x:,.0f}")
+    if len(records) > len(names):
+        figure.suptitle(f"The {len(names)} longest of {len(records):,} records", size="medium")
     labels = [f"state {state}" for state in range(states)]
     figure.legend(bands, labels, loc="outside lower center", ncols=min(states, 8), frameon=False)
     return figure

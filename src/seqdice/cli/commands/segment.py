@@ -51,7 +51,10 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_whole_number(parser, "--state", "that state, from 0 (default: the last)", least=0)
     options.add_whole_number(parser, "--window", "that the posterior is averaged over", 100)
-    options.add_strand(parser, "both: a state is the same on either strand (default: forward)")
+    options.add_strand(
+        parser,
+        "both: states alike on either strand (default: if forward finds just the strands)",
+    )
     options.add_em(parser, sd.HMM.fit)
     options.add_sequences(parser, on_cluster=False)
     options.add_coordinates(parser)
@@ -88,20 +91,31 @@ def run(args: Namespace) -> None:
             sd.write_table(sd.Table(**columns), file, bed=True)
     output.write_table(args, [segments], bed=True)
 
-    lengths = segments["stop"] - segments["start"]
-    summary = sd.Table(
-        state=np.arange(states),
-        segments=np.bincount(segments["state"], minlength=states),
-        positions=np.bincount(segments["state"], lengths, states).astype(np.int64),
-    )
     if model.fitted:
         output.remark(model.fitted.summary())
-    output.remark(summary.to_text())
+    output.remark(_summary(model, segments, has_composition=not args.model))
+
+
+def _summary(model: sd.HMM, segments: sd.Table, has_composition: bool) -> str:
+    """A given chain may have no one composition, and its user knows what it stands for."""
+    states, lengths = len(model.models), segments["stop"] - segments["start"]
+    columns = {
+        "state": np.arange(states),
+        "segments": np.bincount(segments["state"], minlength=states),
+        "positions": np.bincount(segments["state"], lengths, states).astype(np.int64),
+    }
+    shares = {}
+    if has_composition and model.alphabet.has_strands:
+        by_letter = np.transpose([chain.composition() for chain in model.models])
+        shares = dict(zip(model.alphabet.letters, by_letter, strict=True))
+        shares["GC"] = shares["G"] + shares["C"]
+    return sd.Table(**columns, **shares).to_text(**dict.fromkeys(shares, ".1%"))
 
 
 def _fitted(args: Namespace, sequences: sd.Sequences, feature: str | None) -> sd.HMM:
     settings = options.em_settings(args)
-    settings["strand"] = args.strand or "forward"
+    if args.strand:
+        settings["strand"] = args.strand
     if not args.labels:
         return sd.HMM.fit(sequences, _states(args), **settings)
     others = _states(args) - len(args.labels)
