@@ -156,3 +156,12 @@ def test_the_command(cli, write, tmp_path):
     assert (
         "a file of its own" in cli("quality", assembly, reads, "-o", rows, "--records", rows).stderr
     )
+
+
+def test_the_summary_gives_the_quality_without_foreign_records():
+    genome = random_text(20_020, seed=1)
+    contig = genome[:999] + "ACGT"["TACG".index(genome[999])] + genome[1000:]
+    alone = sd.assembly_quality({"a": contig}, genome.encode())
+    both = sd.assembly_quality({"a": contig, "b": random_text(900, seed=2)}, genome.encode())
+    assert f"contaminant: 1. Without them, the QV is {alone.qv:.1f}." in both.summary()
+    assert both.qv < alone.qv - 10

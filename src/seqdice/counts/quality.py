@@ -25,6 +25,7 @@ from seqdice.table import Table
 
 MOST_COPIES = 5
 _MOST_READ_COUNT = (1 << 16) - 1
+_FOREIGN_SHARE = 0.9  # of a record's words; it would take an error in every ten bases
 _LONGER_THAN_READS = 100_000  # letters in a record, on average
 
 
@@ -98,6 +99,7 @@ class AssemblyQuality:
             f"which have a count of {self.min_reliable} or more",
         ]
         if len(self.records) > 1 and self.missing:
+            lines += self._on_foreign_records()
             worst = np.argsort(-self.records["missing"], kind="stable")[:10]
             rows = self.records[worst[self.records["missing"][worst] > 0]]
             heading = f"Of {len(self.records):,} records, those with the most missing words:"
@@ -107,6 +109,21 @@ class AssemblyQuality:
                 Table(**{name: rows[name] for name in rows.columns[:4]}).to_text(qv=".1f"),
             ]
         return "\n".join(lines)
+
+    def _on_foreign_records(self) -> list[str]:
+        """A line on records that the reads hardly have, if taking them for errors sways the QV."""
+        words, missing = self.records["words"], self.records["missing"]
+        is_foreign = missing > _FOREIGN_SHARE * words
+        if not words[~is_foreign].any():
+            return []
+        qv = float(_phred(missing[~is_foreign].sum(), words[~is_foreign].sum(), self.k))
+        if qv < self.qv + 1:
+            return []
+        bound = "" if missing[~is_foreign].any() else "above "
+        return [
+            f"Records of which the reads lack over {_FOREIGN_SHARE:.0%}, as of a contaminant: "
+            f"{is_foreign.sum():,}. Without them, the QV is {bound}{qv:.1f}."
+        ]
 
 
 @lists_options

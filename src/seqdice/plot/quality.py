@@ -48,7 +48,9 @@ def copy_numbers(quality: "AssemblyQuality") -> Figure:
     edges = np.arange(words.shape[1] + 1) - 0.5
     for top, layer, (label, colour) in zip(tops, words, _LAYERS.items(), strict=True):
         axes.stairs(top, edges, baseline=top - layer, fill=True, color=colour, label=label)
-    axes.axvline(quality.min_reliable - 0.5, color="grey", ls=":", lw=1)
+    axes.axvline(
+        quality.min_reliable - 0.5, color="grey", ls=":", lw=1, label="least reliable count"
+    )
     axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.15 * tallest))
     axes.set(xlabel=f"count of a {quality.k}-mer in the reads", ylabel="distinct words")
     bound = "> " if quality.is_lower_bound else ""
