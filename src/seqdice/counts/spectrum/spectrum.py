@@ -132,11 +132,13 @@ class Spectrum(Immutable):
         notes = self._doubts()
         if other := self.alternative:
             is_heterozygous = other.coverage > self.coverage
-            kind = "a very heterozygous diploid" if is_heterozygous else "haploid or inbred"
+            kind = "haploid or inbred"
+            if is_heterozygous:
+                kind = f"a diploid, {other.heterozygosity:.1%} heterozygous"
             notes.append(
-                f"The peak is ambiguous. If the genome is {kind}, it has {other.genome_size:,} "
-                f"bases. To choose that, give the coverage {other.coverage:.0f}. For a haploid, "
-                "give the ploidy 1."
+                f"The peak is ambiguous. For a haploid, give --ploidy 1 (ploidy=1). If the genome "
+                f"is {kind}, it has {other.genome_size:,} bases: to choose that, give --coverage "
+                f"{other.coverage:.0f}."
             )
         if math.isnan(self.error_rate):
             notes.append(
@@ -145,8 +147,8 @@ class Spectrum(Immutable):
             )
         if self._histogram.strand is None:
             notes.append(
-                f"The histogram is taken to be of canonical {self.k}-mers. Give any other k, or "
-                "the heterozygosity is wrong. Counts of one strand "
+                f"The histogram is taken to be of canonical {self.k}-mers. With a wrong k, the "
+                "heterozygosity is wrong too. Counts of one strand "
                 "(jellyfish without -C, kmc -b) double the size."
             )
         return notes
@@ -166,8 +168,9 @@ class Spectrum(Immutable):
             )
         if self.heterozygosity > _MOST_HETEROZYGOSITY:
             doubts.append(
-                f"Hardly any genome is {self.heterozygosity:.0%} heterozygous. The coverage is "
-                f"more likely {self.coverage / 2:.0f} for each haplotype, and the size twice this."
+                f"Hardly any genome is {self.heterozygosity:.0%} heterozygous. The size is more "
+                "likely twice this: of a haploid (--ploidy 1), or of a diploid with the coverage "
+                f"{self.coverage / 2:.0f} for each haplotype."
             )
         return doubts
 
