@@ -227,3 +227,10 @@ def test_commands(cli, write, tmp_path):
     bed = cli(*command, "--bed").stdout.splitlines()
     assert (len(bed), bed[0].split("\t")[1]) == (len(hits), str(hits["start"][0]))
     assert cli("scan", motifs, LAMBDA, "-p", 1e-30).stdout.count("\n") == 1
+
+
+def test_one_motif_of_a_file(cli, write):
+    motifs = write(">a X\nA 9 0\nC 0 9\nG 0 0\nT 0 0\n>b Y\nA 0 0\nC 0 0\nG 9 9\nT 0 0\n")
+    common = "scan", motifs, write(">s\nACAGG\n"), "-p", 0.1, "--bed", "--motif"
+    assert cli(*common, "y").stdout.split()[1:4] == ["3", "5", "b"]
+    assert "no motif named 'z'" in cli(*common, "z").stderr

@@ -24,6 +24,7 @@ _PSEUDOCOUNT_FOR_FILES = 0.1
 
 
 def profiles_of(motifs: Any) -> list[Profile]:
+    motifs = getattr(motifs, "profiles", motifs)  # of a Discovery
     single = isinstance(motifs, str | os.PathLike) or not isinstance(motifs, Iterable)
     profiles: list[Profile] = []
     for item in [motifs] if single else motifs:

@@ -68,7 +68,8 @@ def motifs(found: "Discovery") -> Figure:
     for profile, p, (left, right) in zip(found.profiles, found.table["p"], rows, strict=True):
         offsets = found.sites["offset"][found.sites["motif"] == profile.name]
         draw_logo(left, profile, slice(0, len(profile)), widest)
-        title = f"{plain(profile.name)}: {len(offsets):,} sites, p {_equals(p)}"
+        name = f"{profile.name} {profile.alt_name}".strip()
+        title = f"{plain(name)}: {len(offsets):,} sites, p {_equals(p)}"
         left.set_title(title, loc="left")
         right.hist(offsets, bins=15, range=(-reach, reach), color="0.45")
         right.set_ylabel("sites")

@@ -7,6 +7,7 @@ Examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ import seqdice as sd
 from seqdice.cli import options, output, sources
 
 _NAMES_SHOWN = 3
+_NEARLY_AS_SIMILAR = 0.9  # times the best match's similarity
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -52,7 +54,11 @@ def run(args: Namespace) -> None:
         )
     table = found.table
     if known:
-        table = sd.Table(**table.to_dict(), like=_likely_names(found.profiles, known))
+        likely = [_likely_names(profile, known) for profile in found.profiles]
+        table = sd.Table(
+            **table.to_dict(), like=np.array([", ".join(each) or "none" for each in likely], object)
+        )
+        found = replace(found, profiles=list(map(_named, found.profiles, likely)))
 
     if args.sites:
         with output.destination(args.sites) as file:
@@ -72,16 +78,18 @@ def run(args: Namespace) -> None:
     output.write_plot(args.plot, "motifs", found)
 
 
-def _likely_names(profiles: list[sd.Profile], known: list[sd.Profile]) -> np.ndarray:
-    """For each profile, the first few different names of its matches."""
-    names = []
-    for profile in profiles:
-        matches = sd.match_motifs(profile, known)
-        labels = dict.fromkeys(
-            map(lambda alt, name: alt or name, matches["alt_name"], matches["motif"])
-        )
-        names.append(", ".join(list(labels)[:_NAMES_SHOWN]) or "none")
-    return np.array(names, object)
+def _likely_names(profile: sd.Profile, known: list[sd.Profile]) -> list[str]:
+    """The first few different names of its matches, leaving out those much worse than the best."""
+    matches = sd.match_motifs(profile, known)
+    matches = matches[matches["similarity"] >= _NEARLY_AS_SIMILAR * matches["similarity"][:1].sum()]
+    names = map(lambda alt, name: alt or name, matches["alt_name"], matches["motif"])
+    return list(dict.fromkeys(names))[:_NAMES_SHOWN]
+
+
+def _named(profile: sd.Profile, likely: list[str]) -> sd.Profile:
+    """With a second name after its best match, for the motif file, the plot and later scans."""
+    kept = options.picked(profile, "probabilities", "name", "alphabet", "sites", "strand")
+    return sd.Profile(**kept, alt_name=f"{likely[0]}-like") if likely else profile
 
 
 def _summary(table: sd.Table, records: int) -> str:

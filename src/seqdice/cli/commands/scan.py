@@ -14,6 +14,12 @@ from seqdice.cli import options, output, sources
 
 def configure(parser: ArgumentParser) -> None:
     options.add_motifs(parser)
+    parser.add_argument(
+        "--motif",
+        action="append",
+        metavar="NAME",
+        help="only this one, by either name; may be repeated",
+    )
     options.add_amount(parser, "-p", "P", "the largest p-value", 1e-4)
     parser.add_argument(
         "--background",
@@ -38,10 +44,22 @@ def run(args: Namespace) -> None:
     inputs = [args.motifs, *args.files, args.background]
     output.check(args, inputs, saves=False, writes="BED" if bed else None)
     settings = options.picked(args, "p", "background", "strand", "pseudocount")
+    motifs = _chosen(args.motifs, args.motif) if args.motif else args.motifs
     with sources.reading(args) as reading:
-        batches = sd.scan_batches(args.motifs, args.files, **settings, **reading)
+        batches = sd.scan_batches(motifs, args.files, **settings, **reading)
         # The first batch comes only once all the input has been read.
         output.write_table(args, map(sd.as_bed if bed else _fimo, batches), bed, whole=False)
+
+
+def _chosen(path: str, wanted: list[str]) -> list[sd.Profile]:
+    """The motifs of a file that have one of these names, in any case."""
+    motifs = sd.read_motifs(path)
+    names = [{motif.name.casefold(), motif.alt_name.casefold()} for motif in motifs]
+    for name in wanted:
+        if not any(name.casefold() in both for both in names):
+            raise sd.InputError(f"{path} has no motif named {name!r}.")
+    folded = set(map(str.casefold, wanted))
+    return [motif for motif, both in zip(motifs, names, strict=True) if both & folded]
 
 
 def _fimo(hits: sd.Table) -> sd.Table:

@@ -97,7 +97,8 @@ class Parser:
         cause = {
             "letter": self._coding.not_a_letter(decoder.found),
             "no header": f"text before the first header, starting with {found}. "
-            "FASTA starts with a '>' line and FASTQ with an '@' line, in ASCII or UTF-8.",
+            "FASTA starts with a '>' line and FASTQ with an '@' line, in ASCII or UTF-8. "
+            "A file of peaks goes beside its genome, as --regions.",
             "long line": f"a header or comment is longer than {LONGEST_LINE:,} bytes.",
             "no read header": f"found {found} where the next read's '@' line should start.",
             "blank": "a space or tab inside a FASTQ line.",
