@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -216,3 +218,47 @@ def test_a_limit_of_quantification_below_the_decision_limit():
     fit = sd.least_squares(np.arange(8.0), np.arange(8) + np.tile([0.1, -0.1], 4))
     low, high = (fit.detection_limits(k=k).quantification for k in (0.3, 0.6))
     assert low == pytest.approx(high / 2, rel=0.02)
+
+
+def test_bare_readings_are_as_measured():
+    fit = sd.fit_table({"x": DOSES, "y": 3 * DOSES * np.exp(NOISE / 99)}, "log(y) ~ log(x)")
+    assert_allclose(fit.inverse([30])["x"], 10, rtol=0.02)
+    assert_allclose(fit.inverse([30])["stderr"], fit.inverse({"y": [30]})["stderr"])
+
+
+def test_uneven_scatter_is_noted_also_by_a_saved_fit(tmp_path, caplog):
+    x = np.repeat([1.0, 5, 25, 125, 625, 3125], 4)
+    noise = np.random.default_rng(0).normal(size=len(x))
+    table = {"x": x, "y": 2 * x * (1 + noise / 20)}
+    assert not sd.fit_table(table, "y ~ x", weights="1/x^2").notes
+    assert not sd.fit_table(table, "log(y) ~ log(x)").notes
+    sd.fit_table(table, "y ~ x").save(tmp_path / "curve.npz")
+    sd.load(tmp_path / "curve.npz").inverse(30)
+    assert caplog.text.count("as wide at the high end") == 1
+
+
+def test_even_scatter_is_seldom_noted():
+    x, rng = np.repeat(np.arange(6.0), 3), np.random.default_rng(0)
+    fits = [sd.fit_table({"x": x, "y": x**2 + rng.normal(size=18)}, "y ~ x") for _ in range(100)]
+    assert sum(bool(fit.notes) for fit in fits) <= 1
+
+
+def test_unknowns_off_a_curve_that_misses_its_standards(caplog):
+    sd.fit_table({"x": DOSES, "y": np.sqrt(DOSES) + NOISE / 99}, "y ~ x").inverse(3)
+    assert "the unknowns are biased" in caplog.text
+
+
+def test_predict_takes_further_missing_words_and_a_weight(cli, write, tmp_path):
+    fit = sd.fit_table({"x": DOSES, "y": DOSES + NOISE / 9, "w": 1 / DOSES}, "y ~ x", weights="w")
+    fit.save(saved := tmp_path / "curve.npz")
+    options = "--inverse", "--missing", "OVER", "--reading-weight", 0.2, "--json"
+    first, second = json.loads(cli("predict", saved, write("y\n5\nOVER\n"), *options).stdout)
+    assert first["stderr"] == pytest.approx(fit.inverse(5, weights=0.2)["stderr"][0])
+    assert second["flag"] == "missing"
+
+
+@pytest.mark.parametrize(("x", "scale"), [(10.0 ** np.arange(1, 7), "log"), (DOSES, "linear")])
+def test_a_dilution_series_is_drawn_on_a_logarithmic_axis(x, scale):
+    fit = sd.fit_table({"x": x, "y": 40 - np.log2(x) + NOISE[: len(x)] / 9}, "y ~ log10(x)")
+    top, _ = sd.plot.least_squares(fit).axes
+    assert (top.get_xscale(), top.get_yscale()) == (scale, "linear")

@@ -253,7 +253,20 @@ def em_settings(args: Namespace) -> dict[str, Any]:
     return given | {"rng": args.seed}
 
 
+def word_list(text: str) -> list[str]:
+    """A comma between digits may be a decimal mark, and a word may have a comma of its own."""
+    return list(dict.fromkeys([text, *re.split(r"(?<!\d),|,(?!\d)", text)]))
+
+
 def add_table_reading(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--missing",
+        action="extend",
+        type=word_list,
+        metavar="WORDS",
+        help="that mark a missing value, with commas between, such as Undetermined,-999; "
+        "'' keeps NA as a label",
+    )
     parser.add_argument(
         "--decimal", choices=".,", metavar="MARK", help=". or , where the table leaves it open"
     )

@@ -52,13 +52,15 @@ def least_squares(
         # A formula's weights may be a function of the inputs, and then the bands follow them.
         follows_weights = hasattr(fit, "_has_weights_for") and fit._has_weights_for(list(inputs))
         band_weight = None if follows_weights else np.median(weights)
+        if is_dilution := _needs_logarithms(inputs[name]):
+            top.set(xscale="log", yscale="log" if _needs_logarithms(y) else "linear")
         for number, group in enumerate(groups):
             rows = np.array([each == group for each in group_of_row])
             x = inputs[name][rows]
             colour = f"C{number}"
             top.scatter(x, y[rows], color=colour, **dots)
             bottom.scatter(x, residuals[rows], color=colour, **dots)
-            grid = np.linspace(x.min(), x.max(), 200)
+            grid = (np.geomspace if is_dilution else np.linspace)(x.min(), x.max(), 200)
             fixed = dict(zip(labels, group, strict=True))
             new_rows = {name: grid} | {key: [value] * len(grid) for key, value in fixed.items()}
             legend = ", ".join(f"{key} = {value}" for key, value in fixed.items()) or "fit"
@@ -84,6 +86,12 @@ def least_squares(
     bottom.axhline(0, color="grey", lw=0.8)
     bottom.set_ylabel("residual × √weight" if is_weighted else "residual")
     return figure
+
+
+def _needs_logarithms(values: Any) -> bool:
+    """Whether they span decades, and most would crowd at one end, as in a dilution series."""
+    low, middle, high = np.quantile(values, [0, 0.5, 1], method="lower").astype(float)
+    return bool(0 < 100 * low <= high and 20 * middle <= high)
 
 
 def _draw_curve(axes: Any, x: Any, curve: Any, colour: str, legend: str) -> None:

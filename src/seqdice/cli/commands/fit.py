@@ -6,7 +6,6 @@ Examples:
   seqdice fit calibration.csv "signal ~ dose + C(batch)" --degree 2 --plot fit.png
 """
 
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -53,14 +52,6 @@ def configure(parser: ArgumentParser) -> None:
     options.add_level(parser)
     _add_analyses(parser.add_argument_group("analyses"))
     options.add_table_reading(parser)
-    parser.add_argument(
-        "--missing",
-        action="extend",
-        type=_words,
-        metavar="WORDS",
-        help="that mark a missing value, with commas between, such as Undetermined,-999; "
-        "'' keeps NA as a label",
-    )
     options.add_whole_number(
         parser,
         "--max-distinct",
@@ -100,7 +91,7 @@ def _add_analyses(group: Any) -> None:
         nargs="+",
         type=float,
         metavar="Y",
-        help="read off the unknowns that have these values of the formula's left side",
+        help="read off the unknowns that have these readings",
     )
     group.add_argument(
         "--limits", action="store_true", help="of decision, detection and quantification"
@@ -115,11 +106,6 @@ def _add_analyses(group: Any) -> None:
     group.add_argument(
         "--diagnostics", metavar="FILE", help="write each row's residual, leverage and influence"
     )
-
-
-def _words(text: str) -> list[str]:
-    """A comma between digits may be a decimal mark, and a word may have a comma of its own."""
-    return list(dict.fromkeys([text, *re.split(r"(?<!\d),|,(?!\d)", text)]))
 
 
 def run(args: Namespace) -> None:
@@ -175,7 +161,7 @@ def _analyses(fit: sd.TableFit, args: Namespace) -> Iterator[tuple[str, str, sd.
         yield "contrasts", "Contrasts", fit.contrast(args.contrast, level)
     if args.inverse:
         found = fit.inverse(args.inverse, replicates, level, weights=args.reading_weight)
-        heading = f"Unknowns, from readings y of {output.one_line(fit.response)}"
+        heading = "Unknowns x, from the readings y"
         yield "inverse", heading, sd.Table(y=args.inverse, **found.to_dict())
     if args.limits:
         limits = asdict(

@@ -25,6 +25,12 @@ def configure(parser: ArgumentParser) -> None:
         "--solve-for", metavar="COLUMN", help="that predictor, if several are numbers"
     )
     options.add_replicates(parser)
+    options.add_amount(
+        parser,
+        "--reading-weight",
+        "W",
+        "of every row (default: by the expression of the fit's weights)",
+    )
     options.add_level(parser)
     options.add_table_reading(parser)
     options.add_output(parser)
@@ -40,6 +46,7 @@ def run(args: Namespace) -> None:
         args.table,
         replicates=args.replicates or 1,
         x=args.solve_for,
-        **options.picked(args, "level", "inverse", "decimal", "sheet"),
+        weight=args.reading_weight,
+        **options.picked(args, "level", "inverse", "decimal", "sheet", "missing"),
     )
     output.write_table(args, batches)

@@ -198,4 +198,7 @@ def _refusal(name: str) -> str:
         return f"{name}() takes {words} {noun} in a formula, and no options."
     names = {*(known for known, _ in signatures), *LABELLING, "poly", "offset"}
     allowed = ", ".join(sorted(names, key=str.lower))
-    return f"The function {name}() is not allowed in a formula; these are: {allowed}."
+    return (
+        f"The function {name}() is not allowed in a formula. If it is part of a column's name, put "
+        f"that in backticks, within single quotes in a shell. The functions are: {allowed}."
+    )

@@ -16,7 +16,7 @@ from seqdice.linear.covariance import ErrorKind, error_kind
 from seqdice.linear.formula.accumulation import accumulate
 from seqdice.linear.formula.expression import Expression
 from seqdice.linear.formula.observations import Needs
-from seqdice.linear.formula.origin import Origin
+from seqdice.linear.formula.origin import Origin, missing_words
 from seqdice.linear.formula.parsing import parse
 from seqdice.linear.formula.passes import Passes
 from seqdice.linear.formula.second_pass import of_all_tables
@@ -25,6 +25,7 @@ from seqdice.linear.formula.survey import survey
 from seqdice.linear.formula.syntax import quoted, with_pi_as_number
 from seqdice.linear.formula.table_fit import PlottedRows, TableFit
 from seqdice.linear.ridge import Ridge, checked_ridge
+from seqdice.linear.scatter import scatter_notes
 from seqdice.machine import memory_limit
 from seqdice.parallel import Progress
 
@@ -119,7 +120,7 @@ def fit_table(
     whole_number(max_distinct, "max_distinct", 0)
     reading_threads = threads or (1 if executor else None)  # an executor's tasks run side by side
     max_memory = None if max_memory is None else memory_limit(max_memory)
-    options = Options(decimal, sheet, _words(missing), reading_threads, max_memory)
+    options = Options(decimal, sheet, missing_words(missing), reading_threads, max_memory)
     # The formula's columns show where the header is. Only then can a dot or pi be understood.
     draft = parse(formula)
     wanted = Needs.of(f.expression for f in (draft.response, *draft.factors, *draft.offsets))
@@ -165,6 +166,13 @@ def fit_table(
         )
         plotted = PlottedRows(found.sample, found.plan.input_levels)
         fit = TableFit(found.statistic, found.plan.encoding, origin, plotted, threads, ridge)
+        is_one_curve = (
+            len(layout.needs.columns) == 2 and len(found.plan.encoding.needs.numbers) == 1
+        )
+        if is_one_curve and not (weighting or ridge) and kind == "classical":
+            inputs, y, _ = fit._points(None, None, None)
+            uneven = scatter_notes(fit.predict(inputs)["mean"], y)
+            fit._origin = replace(origin, notes=[*origin.notes, *uneven])
 
         is_cheap = found.kept is not None and fit.n * fit._gram.monomials.size <= _CHEAP_PASS
         if not needs_second_pass and not is_cheap:
@@ -189,14 +197,6 @@ def _reported(passes: Passes) -> tuple[list[str], dict[str, str]]:
         notes += [prefix + note for note in (*reader.notes, *report.notes)]
         add_units(units, report.units, reader.name)
     return notes, units
-
-
-def _words(missing: Any) -> tuple[str, ...] | None:
-    """The words for a missing value, from one or several of any type."""
-    if missing is None:
-        return None
-    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
-    return tuple(str(word).strip() for word in (missing if is_several else [missing]))
 
 
 def _weighting(text: str, header: Sequence[str]) -> str:

@@ -64,15 +64,21 @@ class Inversion:
         values = readings.unchecked(self.response.expression, self.encoding.moments)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def bare_readings(self, y: Floats) -> Observations:
-        """From nothing but their left sides."""
+    def bare_readings(self, y: Floats) -> tuple[Observations, Floats]:
+        """Readings from numbers alone, and their left sides.
+
+        The numbers are as measured, or else the left side itself if that has several columns.
+        """
         if self.others.columns:
             raise InputError(
                 f"The curve depends on {', '.join(self.others.columns)} too. Give a table with "
                 f"that and {self.response.label} (seqdice predict --inverse)."
             )
-        numbers = {} if self.response.column is None else {self.response.column: y}
-        return Observations("y", np.arange(len(y)), numbers, {}, {})
+        response = Needs.of([self.response.expression])
+        if len(response.columns) > 1 or not response.numbers:
+            return Observations("y", np.arange(len(y)), {}, {}, {}), y
+        readings = Observations("y", np.arange(len(y)), dict.fromkeys(response.numbers, y), {}, {})
+        return readings, self.left_sides(readings)
 
     def curve(self, readings: Observations, weights: Floats | None) -> Curve:
         """Without `weights`, they come from the fit's expression."""

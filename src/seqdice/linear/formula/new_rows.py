@@ -70,7 +70,7 @@ def with_weights(needs: Needs, weights: str, header: Sequence[str], solved_for: 
         return needs.joined(more).without(solved_for)
     note(
         f"{'Errors' if solved_for else 'Prediction intervals'} are NaN: the weights need "
-        f"{', '.join(more.columns)}. Add that to the new rows, or give their weights."
+        f"{', '.join(more.columns)}. Add that to the new rows, or give --reading-weight (weights=)."
     )
     return needs
 

@@ -1,7 +1,8 @@
 """How a fit came from its table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from seqdice.io.tables.reader import Options
 
@@ -36,6 +37,17 @@ class Origin:
         ):
             raise ValueError("its ranges are not numbers in order")
 
-    def options(self, decimal: str | None = None, sheet: str | None = None) -> Options:
-        """For reading another table with the same words for missing values."""
-        return Options(decimal, sheet, None if self.missing is None else tuple(self.missing))
+    def options(
+        self, decimal: str | None = None, sheet: str | None = None, missing: Any = None
+    ) -> Options:
+        """For reading another table with the same words for missing values, and those `missing`."""
+        ours, more = missing_words(self.missing), missing_words(missing)
+        return Options(decimal, sheet, ours if more is None else (*(ours or ()), *more))
+
+
+def missing_words(missing: Any) -> tuple[str, ...] | None:
+    """The words for a missing value, from one or several of any type."""
+    if missing is None:
+        return None
+    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
+    return tuple(str(word).strip() for word in (missing if is_several else [missing]))

@@ -1,6 +1,6 @@
 """A fit applied to a table of any size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from seqdice.linear.formula.origin import Origin
 from seqdice.linear.formula.sources import opened
 from seqdice.linear.formula.syntax import quoted
 from seqdice.linear.formula.table_fit import TableFit
+from seqdice.linear.rows import prediction_weights
 from seqdice.table import Table
 
 
@@ -25,6 +26,8 @@ def prediction_batches(
     x: str | None = None,
     decimal: Literal[".", ","] | None = None,
     sheet: str | None = None,
+    missing: str | Iterable[str] | None = None,
+    weight: float | None = None,
 ) -> Iterator[Table]:
     """Apply a fit to a table of any size, forwards or backwards, as ``seqdice predict`` does.
 
@@ -42,6 +45,10 @@ def prediction_batches(
         As for `TableFit.inverse`.
     decimal, sheet
         As for `fit_table`.
+    missing : str or list of str, optional
+        Words for a missing value, beside those of the fit.
+    weight : float, optional
+        That of every row or reading. The default is the fit's own expression.
 
     Yields
     ------
@@ -60,17 +67,19 @@ def prediction_batches(
     fit = fit if isinstance(fit, TableFit) else _with_formula(fit)
     inversion = fit._inversion(x) if inverse else None
     needs = fit._encoding.needs if inversion is None else inversion.needs
-    options = fit._origin.options(decimal, sheet)
+    options = fit._origin.options(decimal, sheet, missing)
     with ExitStack() as stack:
         (reader,) = opened(table, needs.columns, options, stack)
         solved_for = "" if inversion is None else inversion.column
-        needs = with_weights(needs, fit._origin.weights, reader.header, solved_for)
+        if weight is None:
+            needs = with_weights(needs, fit._origin.weights, reader.header, solved_for)
         for data, texts in every_row(reader, needs, options, with_text=True):
+            weights = None if weight is None else prediction_weights(weight, len(data.rows))
             if inversion is None:
-                found = fit._predicted(data, level)
+                found = fit._predicted(data, level, weights)
             else:
                 found = fit._inverted(
-                    inversion, data, inversion.left_sides(data), replicates, level
+                    inversion, data, inversion.left_sides(data), replicates, level, weights
                 )
             given: dict[str, Any] = {}
             for name, text in texts.items():

@@ -45,8 +45,9 @@ from seqdice.linear.residuals import checked_diagnostics
 from seqdice.linear.ridge import Ridge, saved_ridge
 from seqdice.linear.rows import prediction_weights
 from seqdice.linear.sample import spaced_rows
+from seqdice.linear.scatter import UNEVEN_SCATTER
 from seqdice.linear.statistic import Statistic
-from seqdice.notes import printable
+from seqdice.notes import note, printable
 from seqdice.table import Table
 
 _MOST_TERMS_TO_SPAN = 1000  # well below the rows of a sample
@@ -194,9 +195,9 @@ class TableFit(LinearFit):
         Parameters
         ----------
         y : float, array of shape (readings,), or a table
-            Numbers are on the scale of the formula's left side: for ``log(signal) ~ dose``, they
-            are logarithms. A table has the columns as they were fitted, apart from `x`. It is
-            needed if there are other predictors, such as a batch.
+            Numbers are as measured: for ``log(signal) ~ dose``, they are signals. For a left side
+            of several columns, such as a ratio, they are its values. A table has the columns as
+            they were fitted, apart from `x`. It is needed if there are other predictors.
         replicates, level
             As for `LinearFit.inverse`.
         weights : float or array of shape (readings,), optional
@@ -231,13 +232,14 @@ class TableFit(LinearFit):
                 )
             values = inversion.left_sides(readings)
         else:
-            values = as_readings(y)
-            readings = inversion.bare_readings(values)
+            readings, values = inversion.bare_readings(as_readings(y))
             with_weights(inversion.needs, weighting, list(readings.numbers), inversion.column)
         return self._inverted(inversion, readings, values, replicates, level, weights)
 
     def _inversion(self, x: str | None) -> Inversion:
         self._require_no_ridge("inverse")
+        while self._doubts:
+            note(self._doubts.pop())
         return Inversion(
             self._estimator,
             self._covariance,
@@ -247,6 +249,17 @@ class TableFit(LinearFit):
             column=calibrated_column(self._encoding.needs.numbers, x),
             moments=self._moments,
         )
+
+    @cached_property
+    def _doubts(self) -> list[str]:
+        """Why unknowns and limits may be wrong. Each is said once, for whoever has no summary."""
+        doubts = [text for text in self.notes if text.startswith(UNEVEN_SCATTER)]
+        if self.lack_of_fit(0.99).significant:
+            doubts.append(
+                "The curve misses the standards by more than their scatter, so the unknowns are "
+                "biased. Try another curve, such as --degree 2."
+            )
+        return doubts
 
     def _inverted(
         self,
