@@ -136,7 +136,7 @@ def words(table: Table, q: float = 0.05) -> Figure:
         axes.scatter(rows["expected"], rows["observed"], s=8, color=colour, lw=0, label=label)
 
     # Name a word unless a more extreme one lies so near that their names would overlap.
-    extreme = table[ranking[:12]]
+    extreme = table[ranking[table["q"][ranking] <= q][:12]]
     points = np.c_[extreme["expected"], extreme["observed"]]
     name_size = np.array([0.12, 0.025]) * np.log1p(shown["observed"].max(initial=1))
     for rank, (word, point) in enumerate(zip(extreme["word"], points, strict=True)):
