@@ -329,11 +329,14 @@ def test_the_default_states_are_not_the_orientations_of_contigs(caplog):
     assert "fitted again, alike on both strands" in caplog.text
 
 
-def test_strands_are_kept_if_there_is_nothing_else(caplog):
-    text = sd.Die([0.4, 0.25, 0.25, 0.1]).sample(8000, rng=0)
-    record = {"x": text + reverse_complement(text)}
-    np.testing.assert_allclose(sd.HMM.fit(record).segment(record)["start"], [0, 8000], atol=50)
-    assert "no others were found" in caplog.text
+@pytest.mark.parametrize("starts", [[0, 8000], [0, 8000, 16_000]])
+def test_strands_are_kept_if_there_is_too_little_else(caplog, starts):
+    text = sd.Die([0.45, 0.2, 0.2, 0.15]).sample(8000, rng=0)
+    even = sd.Die([0.25] * 4).sample(3000 * (len(starts) - 2), rng=1)
+    record = {"x": text + reverse_complement(text) + even}
+    segments = sd.HMM.fit(record, len(starts)).segment(record)
+    np.testing.assert_allclose(segments["start"], starts, atol=80)
+    assert "as many others were not found" in caplog.text
 
 
 def test_the_plot_has_the_longest_records():

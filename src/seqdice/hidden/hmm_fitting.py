@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -76,14 +77,15 @@ class Fitting:
             )
             if may_pool and _tells_strands_apart(counts, words):
                 pooled = learn(replace(learner, mirror=mirror_slots(replace(words, strand="both"))))
-                if _is_supported(*pooled) and pooled[1].convergence.converged:
+                is_sound = _is_supported(*pooled) and pooled[1].convergence.converged
+                if is_sound and _all_differ(pooled[0].dice(words.alphabet.size), m_step):
                     counts, fitted = pooled
                     note(
                         f"{name}: {_FIRST_STATES}, so they were fitted again, alike on both "
                         "strands. To keep them, give --strand forward (strand=)."
                     )
                 else:
-                    note(f"{name}: {_FIRST_STATES}, and no others were found.")
+                    note(f"{name}: {_FIRST_STATES}, and as many others were not found.")
         if states not in ("auto", 1) and not _is_supported(counts, fitted):
             note(
                 f"{name}: one chain of order {self.order} is better supported than the {states} "
@@ -143,6 +145,12 @@ class Fitting:
 def _is_supported(counts: Tables, fitted: EMFit) -> bool:
     """Whether several states do better than one chain."""
     return len(counts.initial) > 1 and not fitted.convergence.gave_up and (fitted.gain or 0) >= 0
+
+
+def _all_differ(dice: Floats, m_step: MStep) -> bool:
+    """Whether the counts of every two states have more evidence apart than pooled."""
+    evidence = m_step.log_evidence
+    return all(evidence(a) + evidence(b) > evidence(a + b) for a, b in combinations(dice, 2))
 
 
 def _tells_strands_apart(counts: Tables, words: Words) -> bool:
