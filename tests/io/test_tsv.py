@@ -44,5 +44,5 @@ def test_other_values_are_spelled(cells, expected):
 
 
 def test_bytes_and_dates_are_written_as_text():
-    table = sd.Table(word=np.array([b"AC"]), day=np.array(["2020-01-01"], "datetime64[ns]"))
-    assert written(table).startswith("word\tday\nAC\t2020-01-01")
+    table = sd.Table(word=np.array(["é".encode()]), day=np.array(["2020-01-01"], "datetime64[ns]"))
+    assert written(table).startswith("word\tday\né\t2020-01-01")

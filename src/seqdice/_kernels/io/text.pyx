@@ -179,7 +179,7 @@ def table_lines(
                     real += 1
                 at[0] = c"\t"
                 at += 1
-            at[-1] = c"\n"
+            (at - 1)[0] = c"\n"
     return at - &out[0]
 
 

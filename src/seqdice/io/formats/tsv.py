@@ -133,9 +133,16 @@ def _as_text(cells: list[Any]) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def _spelled(column: np.ndarray) -> np.ndarray:
+    """Bytes and dates as text. As objects they would be b'AC', and a number of nanoseconds."""
+    if column.dtype.kind == "S":
+        return np.strings.decode(column, errors="surrogateescape")
+    return column.astype(str) if column.dtype.kind == "M" else column
+
+
 def _lines(columns: list[np.ndarray], guard: bool) -> bytes:
     """The rows of these columns, as lines."""
-    columns = [c.astype(str) if c.dtype.kind in "SM" else c for c in columns]  # bytes and dates
+    columns = list(map(_spelled, columns))
     kinds = bytes(_KINDS.get(column.dtype.kind, _TEXT) for column in columns)
     rows = len(columns[0])
 
