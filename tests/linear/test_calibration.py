@@ -234,18 +234,28 @@ def test_uneven_scatter_is_noted_also_by_a_saved_fit(tmp_path, caplog):
     assert not sd.fit_table(table, "log(y) ~ log(x)").notes
     sd.fit_table(table, "y ~ x").save(tmp_path / "curve.npz")
     sd.load(tmp_path / "curve.npz").inverse(30)
-    assert caplog.text.count("as wide at the high end") == 1
+    assert caplog.text.count("as wide where x is high") == 1
 
 
-def test_even_scatter_is_seldom_noted():
-    x, rng = np.repeat(np.arange(6.0), 3), np.random.default_rng(0)
-    fits = [sd.fit_table({"x": x, "y": x**2 + rng.normal(size=18)}, "y ~ x") for _ in range(100)]
-    assert sum(bool(fit.notes) for fit in fits) <= 1
+@pytest.mark.parametrize(
+    "x", [np.repeat([1.0, 2, 5, 10, 20, 50, 100, 200, 500], 3), np.arange(60.0)]
+)
+def test_a_curve_that_saturates_does_not_pass_for_uneven_scatter(x):
+    noise = np.random.default_rng(0).normal(size=(50, len(x)))
+    assert not any(
+        sd.fit_table({"x": x, "y": y}, "y ~ x").notes for y in 1000 * x / (30 + x) + noise
+    )
+
+
+def test_uneven_scatter_without_replicates():
+    x = np.arange(1.0, 91)
+    y = x * (1 + np.random.default_rng(0).normal(size=len(x)) / 10)
+    assert "where x is high" in sd.fit_table({"x": x, "y": y}, "y ~ x").notes[0]
 
 
 def test_unknowns_off_a_curve_that_misses_its_standards(caplog):
     sd.fit_table({"x": DOSES, "y": np.sqrt(DOSES) + NOISE / 99}, "y ~ x").inverse(3)
-    assert "the unknowns are biased" in caplog.text
+    assert "the unknowns may be biased" in caplog.text
 
 
 def test_predict_takes_further_missing_words_and_a_weight(cli, write, tmp_path):

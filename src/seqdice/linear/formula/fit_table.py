@@ -171,7 +171,8 @@ def fit_table(
         )
         if is_one_curve and not (weighting or ridge) and kind == "classical":
             inputs, y, _ = fit._points(None, None, None)
-            uneven = scatter_notes(fit.predict(inputs)["mean"], y)
+            ((name, x),) = inputs.items()
+            uneven = scatter_notes(x, y, name)
             fit._origin = replace(origin, notes=[*origin.notes, *uneven])
 
         is_cheap = found.kept is not None and fit.n * fit._gram.monomials.size <= _CHEAP_PASS

@@ -19,6 +19,7 @@ from seqdice.linear.formula.new_rows import check_units, weights_of
 from seqdice.linear.formula.observations import Needs, Observations
 from seqdice.linear.formula.origin import Origin
 from seqdice.linear.rows import Rows
+from seqdice.notes import note
 
 
 def calibrated_column(numbers: Sequence[str], x: str | None) -> str:
@@ -76,6 +77,7 @@ class Inversion:
             )
         response = Needs.of([self.response.expression])
         if len(response.columns) > 1 or not response.numbers:
+            note(f"The readings are taken as values of {self.response.label}.")
             return Observations("y", np.arange(len(y)), {}, {}, {}), y
         readings = Observations("y", np.arange(len(y)), dict.fromkeys(response.numbers, y), {}, {})
         return readings, self.left_sides(readings)

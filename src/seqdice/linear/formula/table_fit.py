@@ -256,8 +256,8 @@ class TableFit(LinearFit):
         doubts = [text for text in self.notes if text.startswith(UNEVEN_SCATTER)]
         if self.lack_of_fit(0.99).significant:
             doubts.append(
-                "The curve misses the standards by more than their scatter, so the unknowns are "
-                "biased. Try another curve, such as --degree 2."
+                "The curve misses the standards by more than their scatter, so the unknowns may be "
+                "biased. Look at its plot, and try a higher --degree or another curve."
             )
         return doubts
 
