@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from harness import SEQDICE, THREADS, peak_megabytes, seconds
+from harness import SEQDICE, THREADS, cost, peak_megabytes, seconds
 
 import seqdice as sd
 
@@ -97,3 +97,26 @@ def test_a_factor_of_4000_levels(note, tmp_path):
     command = seconds(lambda: peaks.append(peak_megabytes(SEQDICE, "fit", path, formula)))
     figures = f"{call:.2f} s; the command {command:.2f} s, {max(peaks):.0f} MB"
     note("337,000 rows with a factor of 4,000 levels, with the summary", figures)
+
+
+def test_many_factors(note):
+    rng = np.random.default_rng(0)
+    numbers = {f"x{at}": column for at, column in enumerate(rng.integers(2, size=(150, 100_000)))}
+    labels = {name: np.array(["a", "b"])[column] for name, column in numbers.items()}
+    y = {"y": sum(numbers.values()) + rng.normal(size=100_000)}
+    tables = [pa.table(y | columns) for columns in (labels, numbers)]
+    times = [seconds(partial(sd.fit_table, table, "y ~ .", threads=THREADS)) for table in tables]
+    figures = "{:.1f} s; {:.1f} s".format(*times)
+    note("100,000 rows of 150 two-level factors; of the same as 0 and 1", figures)
+
+
+def test_unknowns(note, tmp_path):
+    rng = np.random.default_rng(0)
+    x = np.repeat([0.0, 1, 2, 4, 8, 16], 3)
+    fit = sd.fit_table({"x": x, "y": 3 * x + rng.normal(size=len(x))}, "y ~ x")
+    fit.save(saved := tmp_path / "curve.npz")
+    pa.csv.write_csv(pa.table({"y": rng.uniform(5, 45, 100_000)}), path := tmp_path / "y.csv")
+    note(
+        "`seqdice predict --inverse`, 100,000 readings",
+        cost([SEQDICE, "predict", saved, path, "--inverse"]),
+    )
