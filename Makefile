@@ -18,9 +18,11 @@ test: .venv/installed .venv/extras .venv/test-tools
 	.venv/bin/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 # The tests that reach the kernels, cross-compiled and emulated. The script says what it needs.
-KERNEL_TESTS := $(addprefix tests/,chains counts dice gibbs hidden io linear markov motifs numerics)
+# Emulation is slow, so these are the tests of each instruction level, and files for the other kernels.
+KERNEL_TESTS := portable or test_aligned_reads or test_tsv or test_read_filter or test_sets or \
+  test_evidence or test_exceptional or test_samples_and_shuffles or test_matching
 test-arm: .venv/build-tools
-	tests/run-on-arm --numprocesses=2 --dist=loadfile $(or $(ARGS),$(KERNEL_TESTS))
+	tests/run-on-arm --numprocesses=2 $(or $(ARGS),-k "$(KERNEL_TESTS)")
 
 lint: .venv/installed .venv/extras .venv/test-tools .venv/lint-tools
 	.venv/bin/ruff check .
