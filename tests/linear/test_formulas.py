@@ -181,3 +181,8 @@ def test_a_table_with_an_empty_column_says_nothing_of_its_kind():
     empty = {"g": [None, None], "y": [5.0, 6.0]}
     full = {"g": list("aabb"), "y": [0.0, 2.0, 10.0, 12.0]}
     assert sd.fit_table([empty, full], "y ~ g").coef == pytest.approx([1, 10])
+
+
+def test_a_response_of_its_own_predictor_beside_a_factor():
+    fit = sd.fit_table({"x": [1, 2, 3, 5], "g": list("abab")}, "I(2 * x) ~ x + g")
+    assert fit.coef == pytest.approx([0, 2, 0], abs=1e-12)

@@ -166,9 +166,8 @@ def fit_table(
         )
         plotted = PlottedRows(found.sample, found.plan.input_levels)
         fit = TableFit(found.statistic, found.plan.encoding, origin, plotted, threads, ridge)
-        is_one_curve = (
-            len(layout.needs.columns) == 2 and len(found.plan.encoding.needs.numbers) == 1
-        )
+        predictors = found.plan.encoding.needs
+        is_one_curve = len(predictors.columns) == len(predictors.numbers) == 1
         if is_one_curve and not (weighting or ridge) and kind == "classical":
             inputs, y, _ = fit._points(None, None, None)
             ((name, x),) = inputs.items()
