@@ -345,6 +345,9 @@ def test_archives(write, tmp_path, kind):
         ("markov", "meta", lambda meta: meta | {"fit": meta["fit"] | {"records": []}}),
         ("stream", "meta", lambda meta: meta | {"basis": 3}),
         ("stream", "meta", lambda meta: meta | {"rows": -1}),
+        ("absorbed", "meta", lambda meta: meta | {"rows": 3}),
+        ("absorbed", "meta", lambda meta: meta | {"encoding": meta["encoding"] | {"levels": []}}),
+        ("absorbed", "meta", lambda meta: meta | {"encoding": meta["encoding"] | {"parts": []}}),
         ("stream", "group_weights", np.zeros_like),
         ("mixture", "meta", lambda meta: meta | {"fit": meta["fit"] | {"bounds": []}}),
     ],
@@ -382,9 +385,16 @@ def test_feather_whose_text_lies_outside_it(write):
         fit(write(damaged))
 
 
-def test_a_power_that_is_a_dot():
-    with pytest.raises(sd.InputError, match="power"):
-        sd.fit_table(ROWS, "y ~ (x + g)^.")
+def test_parquet_with_a_name_that_is_not_text(write):
+    data = written_by(ROWS.assign(other=0).to_parquet)
+    with pytest.raises(sd.InputError, match="cannot be read"):
+        fit(write(data.replace(b"\5other", b"\5\xffther")))
+
+
+@pytest.mark.parametrize(("terms", "cause"), [("(x + g)^.", "power"), ("(x + [g)", "Group terms")])
+def test_formulas_that_once_broke_the_parser(terms, cause):
+    with pytest.raises(sd.InputError, match=cause):
+        sd.fit_table(ROWS, f"y ~ {terms}")
 
 
 def test_an_array_too_large_is_refused_unread(tmp_path, monkeypatch):

@@ -48,7 +48,7 @@ class Standards(NamedTuple):
     def grid(self) -> Floats:
         """Rising values of x: close together within the range, and ever wider beyond it."""
         low, high, _ = self
-        beyond = (high - low) * np.geomspace(1e-2, 1e9, 34)
+        beyond = min(high - low, 1e290) * np.geomspace(1e-2, 1e9, 34)  # which cannot overflow
         points = [np.linspace(low, high, 65), low - beyond, high + beyond]
         if low > 0:  # for a curve in log x
             points += [np.geomspace(low, high, 34)[1:-1], low * np.geomspace(1e-12, 0.5, 24)]

@@ -160,6 +160,8 @@ class Statistic:
         levels = _saved_levels(archive, design) if "first_level" in meta else None
         summed = design if levels is None else levels.others(design)
         gram = _saved_gram(archive, summed.monomials) if "sums" in archive.arrays else None
+        if levels is not None and meta["rows"] < levels.sums.shape[1]:
+            raise ValueError("it has more levels than rows")
         replicates = _saved_replicates(archive) if "pure_error" in meta else None
         extent = None
         if "extent" in archive.arrays:

@@ -159,7 +159,7 @@ def _opened(file: _File) -> Iterator[tuple[Any, Any]]:
                 parquet = import_extra("pyarrow.parquet", "tables")
                 content = parquet.ParquetFile(stored, buffer_size=1 << 16, pre_buffer=False)
             yield content, content.schema_arrow if _is_parquet(content) else content.schema
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from error
 
 

@@ -174,6 +174,9 @@ class Encoding:
             [(_loaded(fields), bool(drops)) for fields, drops in term] for term in saved["parts"]
         ]
         levels = {_loaded(fields): list(map(str, names)) for fields, names in saved["levels"]}
+        factors = {factor for term in products for factor, _ in term}
+        if any(factor.declared_labels and factor not in levels for factor in factors):
+            raise ValueError("a factor has no levels")
         moments = {text: (float(mean), float(sd)) for text, (mean, sd) in saved["moments"].items()}
         return cls(products, levels, moments, list(map(str, saved.get("offsets", ()))))
 

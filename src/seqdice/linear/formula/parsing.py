@@ -69,6 +69,8 @@ def parse(text: str, others: Sequence[str] = (), pi_is_column: bool = True) -> F
             )
         if re.search(f"{_COMPARISON}|[&!]", algebra):
             raise InputError("Put a comparison inside I(), as in y ~ x + I(x > 3).")
+        if re.search(r"[][]", algebra):
+            raise InputError("Group terms with ( ), and put a name that has [ ] in backticks.")
         algebra = f"_response_ ~ {algebra}"
         tree = formulaic.parser.DefaultFormulaParser().get_ast(algebra)
         _check_algebra(tree, len(others))

@@ -495,5 +495,7 @@ class TableFit(LinearFit):
         encoding = Encoding.from_json(archive.meta["encoding"])
         origin = archive.fields("table", Origin)
         origin.check()
+        if archive.meta["inputs"] and not encoding.products:
+            raise ValueError("its inputs have no terms")
         fit = cls(cls._saved_statistic(archive), encoding, origin, ridge=saved_ridge(archive))
         return fit._restored(archive)
