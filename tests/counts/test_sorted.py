@@ -60,7 +60,7 @@ def test_other_alphabets_to_64_bits(letters, k):
 
 
 @pytest.mark.parametrize("k", [12, 21, 32])
-@pytest.mark.parametrize("memory", [30_000, 150_000])
+@pytest.mark.parametrize("memory", [30_000, 100_000])
 def test_spilling(tmp_path, monkeypatch, k, memory):
     monkeypatch.setattr(sorted_counts, "SEGMENT_WORDS", 3)
     sequences = [*READS[::5], random_text(16_000, seed=1), random_text(3000, "A" * 20 + "C")]
@@ -171,6 +171,17 @@ def test_commands_against_jellyfish(cli, write, tmp_path):
         cli("count", path, "-k21", "--strand=canonical", "-o", archive)
     assert cli("count", *saved, "--histogram").stdout == histogram
     assert cli("count", *saved, "--min-count", 3).stdout.splitlines() == sorted(dump.splitlines())
+
+
+def test_saved_dense_counts_out_of_order_are_refused(cli, tmp_path):
+    sd.count_kmers(LAMBDA, 11).save(saved := tmp_path / "dense.npz")
+    with np.load(saved) as archive:
+        arrays = dict(archive)
+    arrays["words_11"][[5, 9]] = arrays["words_11"][[9, 5]]
+    np.savez(saved, **arrays)
+    result = cli("count", saved, saved, "--max-memory", "20M")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "not in order" in result.stderr
 
 
 @pytest.mark.parametrize("source", [LAMBDA, ECOLI])

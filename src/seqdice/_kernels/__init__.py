@@ -1,7 +1,7 @@
 """Compiled loops. They work in memory that the caller owns, and open no files.
 
 A vector kernel is built once for each instruction level. Reach it as an attribute at the time of
-the call, as in ``_kernels.sorting.narrow(...)``, to get the build for the current one.
+the call, as in ``_kernels.packing.unpack(...)``, to get the build for the current one.
 
 A kernel checks neither shapes nor values: the caller guarantees whatever its docstring states.
 Each buffer is listed there with its shape and one of these roles:
@@ -37,6 +37,7 @@ _FOLDERS = {
     "hidden_sites": "motifs",
     "identity": "motifs",
     "lookup": "counts",
+    "packing": "counts",
     "pairwise": "gibbs",
     "pieces": "hidden",
     "plain_rows": "io",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.chains import gth as gth
     from seqdice._kernels.counts import byte_counters as byte_counters
     from seqdice._kernels.counts import lookup as lookup
+    from seqdice._kernels.counts import packing as packing
     from seqdice._kernels.counts import sharing as sharing
     from seqdice._kernels.counts import sorting as sorting
     from seqdice._kernels.counts import super_kmers as super_kmers

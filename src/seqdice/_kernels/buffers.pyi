@@ -15,4 +15,3 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 LongFloats = NDArray[np.longdouble]
 Indices = NDArray[np.signedinteger]  # 32 or 64 bits, the same throughout a call
-Suffixes = NDArray[np.unsignedinteger]  # 32 or 64 bits

@@ -28,6 +28,7 @@ vector_kernels = [
   'chains/gth',
   'counts/byte_counters',
   'counts/lookup',
+  'counts/packing',
   'counts/sharing',
   'counts/sorting',
   'counts/super_kmers',

@@ -1,19 +1,16 @@
 """The arrays of saved counts. docs/archives.md describes them."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.sorted.segments import (
-    CAP,
     PARTITIONS,
     SEGMENT_WORDS,
     Counted,
     KeySplit,
-    Packed,
     Partitioned,
     SortedCounts,
     pack,
@@ -24,7 +21,9 @@ from seqdice.io.archive import Archive, Streamed
 from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import slices
-from seqdice.words import KEY, Words
+from seqdice.words import KEY, Keys, Words
+
+_CAP = 255  # a count of this or more does not fit its byte, and is also saved in full
 
 
 def dense_arrays(store: DenseCounts) -> dict[str, Any]:
@@ -63,14 +62,28 @@ def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> Sort
     first_keys = np.arange(PARTITIONS + 1, dtype=np.uint32) << split.shift
     cuts = first_keys if keys is None else keys.searchsorted(first_keys)
 
-    def counted(start: int, stop: int) -> Counted:
-        seen = int(start) + np.flatnonzero(counts[start:stop])
-        return (seen if keys is None else keys[seen]).astype(KEY), counts[seen].astype(np.uint64)
+    def counted(prefix: int) -> Counted:
+        start, stop = cuts[prefix : prefix + 2].tolist()
+        seen = start + np.flatnonzero(counts[start:stop])
+        its_keys = (seen if keys is None else keys[seen]).astype(KEY)
+        _require_order(its_keys, split.first_key(prefix), split.first_key(prefix + 1))
+        return its_keys, counts[seen].astype(np.uint64)
 
     with Folder(budget.temp_dir) as folder:
         sink = sink_for(int(np.count_nonzero(counts)), split, budget, folder)
-        segments = [pack([counted(start, stop)], split, sink) for start, stop in pairwise(cuts)]
+        segments = [pack([counted(prefix)], sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)
+
+
+def _require_order(keys: Keys, least: int, bound: int) -> None:
+    """The kernels that store a list rely on this."""
+    in_range = not len(keys) or (least <= int(keys[0]) and int(keys[-1]) < bound)
+    if not (in_range and (keys[1:] > keys[:-1]).all()):
+        raise ValueError("its words are not in order")
+
+
+def _suffix_type(split: KeySplit) -> type[np.unsignedinteger[Any]]:
+    return np.uint32 if split.shift <= 32 else KEY
 
 
 def sorted_arrays(store: Partitioned, split: KeySplit) -> dict[str, Any]:
@@ -80,7 +93,7 @@ def sorted_arrays(store: Partitioned, split: KeySplit) -> dict[str, Any]:
     for prefix in range(PARTITIONS):
         for _, counts in store.partition(prefix):
             sizes[prefix] += len(counts)
-            large += int(np.count_nonzero(counts >= CAP))
+            large += int(np.count_nonzero(counts >= _CAP))
 
     def lists() -> Iterator[Counted]:
         for prefix in range(PARTITIONS):
@@ -91,9 +104,9 @@ def sorted_arrays(store: Partitioned, split: KeySplit) -> dict[str, Any]:
     suffixes = (keys & suffix_mask for keys, _ in lists())
     return {
         "sizes": sizes,
-        "suffixes": Streamed(split.suffix_type, distinct, suffixes),
-        "counts": Streamed(np.uint8, distinct, (np.minimum(counts, CAP) for _, counts in lists())),
-        "large": Streamed(np.uint64, large, (counts[counts >= CAP] for _, counts in lists())),
+        "suffixes": Streamed(_suffix_type(split), distinct, suffixes),
+        "counts": Streamed(np.uint8, distinct, (np.minimum(counts, _CAP) for _, counts in lists())),
+        "large": Streamed(np.uint64, large, (counts[counts >= _CAP] for _, counts in lists())),
     }
 
 
@@ -102,7 +115,7 @@ def read_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
     sizes = archive.arrays["sizes"].reshape(PARTITIONS).tolist()
     with (
         Folder(budget.temp_dir) as folder,
-        archive.streamed("suffixes", split.suffix_type) as read_suffixes,
+        archive.streamed("suffixes", _suffix_type(split)) as read_suffixes,
         archive.streamed("counts", np.uint8) as read_capped,
         archive.streamed("large", np.uint64) as read_large,
     ):
@@ -112,16 +125,16 @@ def read_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
             bound = min(split.first_key(prefix + 1), words.possible)
             for start in range(0, sizes[prefix], SEGMENT_WORDS):
                 length = min(SEGMENT_WORDS, sizes[prefix] - start)
-                capped = read_capped(length)
-                large = read_large(int((capped == CAP).sum()))
-                packed = Packed(large, read_suffixes(length), capped)
-                keys, counts = packed.counted(split.first_key(prefix))
-                in_range = least <= int(keys[0]) and int(keys[-1]) < bound
-                if not (in_range and (keys[1:] > keys[:-1]).all() and counts.all()):
-                    raise ValueError("its words are not in order")
+                keys = read_suffixes(length) | KEY(split.first_key(prefix))
+                _require_order(keys, least, bound)
+                counts = read_capped(length).astype(np.uint64)
+                is_capped = counts == _CAP
+                counts[is_capped] = read_large(int(np.count_nonzero(is_capped)))
+                if not counts.all():
+                    raise ValueError("one of its words has a count of 0")
                 least = int(keys[-1]) + 1
                 yield keys, counts
 
         sink = sink_for(sum(sizes), split, budget, folder)
-        segments = [pack(lists(prefix), split, sink) for prefix in range(PARTITIONS)]
+        segments = [pack(lists(prefix), sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)

@@ -1,4 +1,4 @@
-from seqdice._kernels.buffers import Bytes, Int64s, Suffixes, UInt16s, UInt64s
+from seqdice._kernels.buffers import Bytes, Int64s, UInt16s, UInt64s
 
 BITS_BELOW_SUFFIX: int
 
@@ -29,4 +29,3 @@ def count_spans(
     ends: Int64s,
 ) -> None: ...
 def count_values(values: UInt64s, edges: Int64s, counts: UInt64s) -> None: ...
-def narrow(keys: UInt64s, counts: UInt64s, suffixes: Suffixes, small: Bytes) -> int: ...

@@ -23,10 +23,6 @@ cdef enum:
 BITS_BELOW_SUFFIX = WEIGHT_BITS
 """In an entry."""
 
-ctypedef fused suffix:
-    uint32_t
-    uint64_t
-
 
 cdef inline uint64_t *list_run(
     const uint8_t *run, Py_ssize_t length, int k, uint64_t size, int strand, uint64_t *out
@@ -401,30 +397,3 @@ def count_values(uint64_t[::1] values, int64_t[::1] edges, uint64_t[::1] counts)
                 memmove(&values[at], &values[start], 8 * size)
                 at += count_in_place(&values[at], &counts[at], size)
         edges[edges.shape[0] - 1] = at
-
-
-def narrow(
-    const uint64_t[::1] keys, const uint64_t[::1] counts, suffix[::1] suffixes, uint8_t[::1] small
-):
-    """Write a list of counts in narrow types, for storage. Return the total count.
-
-    Parameters
-    ----------
-    keys, counts : input, (n,)
-        The list, which is not empty.
-    suffixes : output, (n,)
-        Each key, cut to the 32 or 64 bits of this array's type.
-    small : output, (n,)
-        Each count, capped at 255.
-    """
-    cdef Py_ssize_t i, n = keys.shape[0]
-    cdef uint64_t total = 0
-    cdef const uint64_t *wide = &counts[0]
-    cdef uint8_t *capped = &small[0]
-    with nogil:
-        for i in range(n):
-            suffixes[i] = <suffix>keys[i]
-        for i in range(n):
-            total += wide[i]
-            capped[i] = min(wide[i], 255)
-    return total

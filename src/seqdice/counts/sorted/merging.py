@@ -116,5 +116,5 @@ def stored(
         Workers(threads_within(budget.memory, threads)) as workers,
     ):
         sink = sink_for(most_words, split, budget, folder)
-        segments = by_prefix(lambda prefix: pack(lists_of(prefix), split, sink), workers)
+        segments = by_prefix(lambda prefix: pack(lists_of(prefix), sink), workers)
         return SortedCounts(split, segments, folder)

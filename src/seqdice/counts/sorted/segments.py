@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from seqdice.words import KEY, Keys
 PREFIX_BITS = 10
 PARTITIONS = 1 << PREFIX_BITS
 SEGMENT_WORDS = 1 << 16
-CAP = 255  # a count of this or more does not fit its byte, and is also kept in full
 
 Counts = NDArray[np.uint64]
 Counted = tuple[Keys, Counts]
@@ -38,17 +37,12 @@ class KeySplit(NamedTuple):
         return prefix << self.shift
 
     @property
-    def suffix_type(self) -> type[np.unsignedinteger[Any]]:
-        """It may hold some bits of the prefix too."""
-        return np.uint32 if self.shift <= 32 else KEY
-
-    @property
     def suffix_bytes(self) -> int:
-        return np.dtype(self.suffix_type).itemsize
+        return -(-self.shift // 8)
 
     @property
     def bytes_per_word(self) -> int:
-        """For its suffix and its capped count."""
+        """At most, for its suffix and a byte for its count."""
         return self.suffix_bytes + 1
 
 
@@ -58,66 +52,40 @@ class Partitioned(Protocol):
     def partition(self, prefix: int) -> Iterator[Counted]: ...
 
 
-class Packed(NamedTuple):
-    """The counts of some words with one prefix, as they are stored."""
-
-    large: Counts  # in full, for those that are capped
-    suffixes: NDArray[Any]
-    capped: NDArray[np.uint8]
-
-    def counted(self, first_key: int) -> Counted:
-        counts = self.capped.astype(np.uint64)
-        if len(self.large):
-            counts[self.capped == CAP] = self.large
-        return self.suffixes | KEY(first_key), counts
-
-    def lookup(self, keys: Keys) -> Counts:
-        """The counts of keys with this prefix, none of which comes after the last one here."""
-        sought = keys.astype(self.suffixes.dtype)
-        at = self.suffixes.searchsorted(sought)
-        counts = np.where(self.suffixes[at] == sought, self.capped[at], 0).astype(np.uint64)
-        if (is_large := counts == CAP).any():
-            places_of_large = np.flatnonzero(self.capped == CAP)
-            counts[is_large] = self.large[places_of_large.searchsorted(at[is_large])]
-        return counts
-
-
 @dataclass(frozen=True)
 class Segment:
-    """Up to SEGMENT_WORDS consecutive words with one prefix. What is `stored` is
+    """Up to SEGMENT_WORDS consecutive words with one prefix.
 
-    | 8 bytes for each `large` count | a suffix for each word | a capped count for each word |
+    _kernels/counts/packing.pyx has the layout of what is `stored`.
     """
 
     last_key: int
     distinct: int
     total: int
-    large: int
     stored: Stored
 
-    def packed(self, split: KeySplit) -> Packed:
-        data = self.stored.read()
-        start, stop = 8 * self.large, len(data) - self.distinct
-        large, suffixes, capped = data[:start], data[start:stop], data[stop:]
-        return Packed(large.view(np.uint64), suffixes.view(split.suffix_type), capped)
+    def counted(self) -> Counted:
+        keys, counts = np.empty(self.distinct, KEY), np.empty(self.distinct, np.uint64)
+        _kernels.packing.unpack(self.stored.read(), keys, counts)
+        return keys, counts
 
-    def counted(self, split: KeySplit) -> Counted:
-        return self.packed(split).counted(split.first_key(self.last_key >> split.shift))
+    def lookup(self, sorted_keys: Keys) -> Counts:
+        counts = np.empty(len(sorted_keys), np.uint64)
+        _kernels.packing.look_up(self.stored.read(), sorted_keys, counts)
+        return counts
 
 
-def pack(lists: Iterable[Counted], split: KeySplit, sink: Sink) -> list[Segment]:
+def pack(lists: Iterable[Counted], sink: Sink) -> list[Segment]:
     """The segments of one partition, from its consecutive lists."""
     segments = []
-    narrow = _kernels.sorting.narrow
+    packing = _kernels.packing
     for all_keys, all_counts in lists:
         for part in slices(len(all_keys), SEGMENT_WORDS):
             keys, counts = all_keys[part], all_counts[part]
-            large = counts[counts >= CAP]
-            data = sink.reserve(large.nbytes + len(keys) * split.bytes_per_word)
-            data[: large.nbytes] = large.view(np.uint8)
-            suffixes = data[large.nbytes : -len(keys)].view(split.suffix_type)
-            total = narrow(keys, counts, suffixes, data[-len(keys) :])
-            segments.append(Segment(int(keys[-1]), len(keys), total, len(large), sink.keep(data)))
+            size, total = packing.measure(keys, counts)
+            data = sink.reserve(size)
+            packing.pack(keys, counts, data)
+            segments.append(Segment(int(keys[-1]), len(keys), total, sink.keep(data)))
     return segments
 
 
@@ -148,7 +116,7 @@ class SortedCounts:
         return sum(len(each.data) for each in stored if isinstance(each, InMemory))
 
     def partition(self, prefix: int) -> Iterator[Counted]:
-        return (segment.counted(self.split) for segment in self.segments[prefix])
+        return map(Segment.counted, self.segments[prefix])
 
     def lookup(self, keys: Keys) -> Counts:
         """The keys are sorted first, so that each segment is read at most once."""
@@ -160,7 +128,7 @@ class SortedCounts:
             for segment in self.segments[prefix]:
                 stop = wanted.searchsorted(KEY(segment.last_key), "right")
                 if start < stop:
-                    found[order[start:stop]] = segment.packed(self.split).lookup(wanted[start:stop])
+                    found[order[start:stop]] = segment.lookup(wanted[start:stop])
                 start = stop
         return found
 

@@ -118,7 +118,7 @@ class Sorter:
         result = SortedCounts.empty(split)
 
         def store(keys: Keys, counts: Counts) -> list[Segment]:
-            return pack([(keys, counts)], split, sink)
+            return pack([(keys, counts)], sink)
 
         for prefix, segments in self.drain(store, min_count):
             result.segments[prefix] += segments
