@@ -17,13 +17,15 @@ from seqdice.counts.sorted.segments import (
     SortedCounts,
     pack,
 )
+from seqdice.counts.sorted.staging import Staging
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.words import KEY, Keys, Words
 
 Result = TypeVar("Result")
 
-_ENTRIES_AT_ONCE = 1 << 19
+_MOST_STAGED = 1 << 20  # words that a thread collects before it puts them in buckets
+_ENTRIES_AT_ONCE = 1 << 18
 
 
 class _WordFormat:
@@ -57,18 +59,25 @@ class Sorter:
         self._room = room
         self._split = KeySplit.of(words.possible)
         self._scratch = Scratch()
-        self.buckets = Buckets(_WordFormat(self._split, room.scratch), room, trays)
+        self._staging = Staging(
+            Buckets(_WordFormat(self._split, room.scratch), room, trays),
+            lanes=1,
+            enough=min(_MOST_STAGED, room.largest_lot // 2),
+            most_at_once=min(_ENTRIES_AT_ONCE, room.largest_lot // 2),
+        )
+
+    @property
+    def buckets(self) -> Buckets:
+        """With all that was added. No thread may still be adding."""
+        return self._staging.finished()
 
     def add(self, keys: Keys, counts: Counts, min_count: int = 1) -> None:
         """Take those of these words whose count here is at least `min_count`."""
-        size = min(_ENTRIES_AT_ONCE, self._room.largest_lot)
-        entries = self._scratch("entries", np.uint64, size, 1)
-        prefixes = self._scratch("prefixes", np.uint16, size)
         while len(keys):
             taken, made = _kernels.sorting.make_entries(
-                keys, counts, min_count, self._split.shift, entries, prefixes
+                keys, counts, min_count, self._split.shift, *self._staging.vacancy()
             )
-            self.buckets.add(entries[:made], prefixes[:made])
+            self._staging.keep(made)
             keys, counts = keys[taken:], counts[taken:]
 
     def add_block(self, block: Block) -> Seen:

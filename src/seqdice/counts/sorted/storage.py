@@ -20,7 +20,8 @@ from seqdice.machine import usable_cores, usable_memory
 
 Bytes = NDArray[np.uint8]
 
-_LARGEST_SLAB = 1 << 22
+_HUGE_PAGE = 1 << 21
+_LARGEST_SLAB = 1 << 24  # many times a tray, since what is left at the end of a slab is wasted
 
 
 class Budget(NamedTuple):
@@ -105,7 +106,10 @@ class Arena:
     def reserve(self, size: int) -> Bytes:
         with self._lock:
             if len(self._free) < size:
-                self._slab_size = min(max(4 * self._slab_size, 16 * size), self._slabs.size)
+                wanted = max(4 * self._slab_size, 16 * size)
+                # From a huge page on, a larger slab costs nothing until it is touched.
+                is_small = wanted < min(_HUGE_PAGE, self._slabs.size)
+                self._slab_size = wanted if is_small else self._slabs.size
                 self._free = self._slabs.take(max(self._slab_size, size))
             room = self._free[:size]
             self._free = self._free[(size + 7) // 8 * 8 :]  # so that 64-bit counts stay aligned

@@ -3,9 +3,7 @@
 _kernels/counts/super_kmers.pyx explains the method.
 """
 
-import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from seqdice import _kernels
 from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, Payoff, TraysByShelf
 from seqdice.counts.sorted.room import Room, Scratch
 from seqdice.counts.sorted.segments import Counts
+from seqdice.counts.sorted.staging import Staging
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import slices
@@ -54,15 +53,6 @@ class _SuperKmerFormat:
         return bins.astype(np.uint16) & np.uint16(BUCKETS - 1)
 
 
-@dataclass
-class _Staged:
-    """One thread's super-k-mers that are not yet in buckets. There are `size` of them."""
-
-    entries: Entries
-    buckets: BucketNumbers
-    size: int = 0
-
-
 class SuperKmers:
     """Threads add blocks, and then `count` hands on their words."""
 
@@ -70,46 +60,30 @@ class SuperKmers:
         self._words = words
         self._room = room
         self._format = _SuperKmerFormat(room.scratch)
-        self._buckets = Buckets(self._format, room, trays)
+        self._staging = Staging(
+            Buckets(self._format, room, trays),
+            lanes=2,
+            enough=min(_MOST_STAGED, room.largest_lot // 4),
+            most_at_once=_LETTERS_AT_ONCE + words.k,
+        )
         self._either_strand = words.strand != "forward"
-        self._most_staged = min(_MOST_STAGED, room.largest_lot // 4)
         self._most_words = min(_WORDS_AT_ONCE, room.largest_lot)
         self._batch_size = self._most_words // _kernels.super_kmers.most_words(words.k)
-        self._staged: dict[int, _Staged] = {}  # by thread
         self._scratch = Scratch()
 
     def add_block(self, block: Block) -> Seen:
         """Take the words that end in this block. Its lead is k − 1 codes."""
         k = self._words.k
-        if (staged := self._staged.get(threading.get_ident())) is None:
-            size = self._most_staged + _LETTERS_AT_ONCE + k  # of which little is ever touched
-            fresh = Scratch()
-            staged = _Staged(
-                fresh("entries", np.uint64, size, 2), fresh("buckets", np.uint16, size)
-            )
-            self._staged[threading.get_ident()] = staged
         for start in range(0, len(block.codes) - k + 1, _LETTERS_AT_ONCE):
-            staged.size += _kernels.super_kmers.cut(
-                block.codes[start : start + _LETTERS_AT_ONCE + k - 1],
-                k,
-                self._either_strand,
-                staged.entries[staged.size :],
-                staged.buckets[staged.size :],
-            )
-            if staged.size >= self._most_staged:
-                self._unstage(staged)
+            codes = block.codes[start : start + _LETTERS_AT_ONCE + k - 1]
+            vacancy = self._staging.vacancy()
+            self._staging.keep(_kernels.super_kmers.cut(codes, k, self._either_strand, *vacancy))
         return block.seen
-
-    def _unstage(self, staged: _Staged) -> None:
-        self._buckets.add(staged.entries[: staged.size], staged.buckets[: staged.size])
-        staged.size = 0
 
     @property
     def buckets(self) -> Buckets:
         """With all that was added. No thread may still be adding."""
-        while self._staged:
-            self._unstage(self._staged.popitem()[1])
-        return self._buckets
+        return self._staging.finished()
 
     def count(self, sink: WordSink, needs_totals: bool) -> None:
         """Give every word to `sink`, from several threads.
