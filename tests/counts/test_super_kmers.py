@@ -173,6 +173,26 @@ def test_sorting_entries(level, size, bits, spread, seed):
     assert counts[:distinct].tolist() == sums.tolist()
 
 
+@pytest.mark.parametrize("k", [12, 21, 22, 25, 29, 31, 32])
+@pytest.mark.parametrize("memory", [10**5, 10**8])
+def test_words_wait_without_their_weights_where_all_are_one(level, tmp_path, k, memory):
+    space = room.Room(memory, lambda: tmp_path, Workers(1))
+    words = sorter.Sorter(Words(k, DNA), space)
+    rng = np.random.default_rng(k)
+    keys = rng.integers(4**k, size=20_000, dtype=np.uint64)
+    counts = np.ones(len(keys), np.uint64)
+    words.add(keys, counts)
+    trays = [tray for shelf in words.buckets._shelves for tray in shelf.trays]
+    if k > 12:  # or else some are merged
+        assert {tray.width for tray in trays} == {-(-(2 * k - 10) // 8)}
+    counts[-1] = 2  # among trays of the other width
+    words.add(keys, counts)
+    expected = Counter(keys.tolist() * 2 + keys[-1:].tolist())
+    result = words.sorted_counts(1)
+    assert (result.distinct, result.total) == (len(expected), expected.total())
+    assert result.lookup(keys).tolist() == [expected[key] for key in keys.tolist()]
+
+
 def test_a_count_of_any_size_is_the_sum_of_its_weights(level):
     counts = np.array([1, 31, 32, 1025, 2**35 - 1, 2**40, 2**45 + 33], np.uint64)
     keys = np.arange(len(counts), dtype=np.uint64)

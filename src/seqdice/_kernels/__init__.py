@@ -43,6 +43,7 @@ _FOLDERS = {
     "plain_rows": "io",
     "scoring": "markov",
     "sharing": "counts",
+    "shelving": "counts",
     "sieve": "motifs",
     "sorting": "counts",
     "super_kmers": "counts",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from seqdice._kernels.counts import lookup as lookup
     from seqdice._kernels.counts import packing as packing
     from seqdice._kernels.counts import sharing as sharing
+    from seqdice._kernels.counts import shelving as shelving
     from seqdice._kernels.counts import sorting as sorting
     from seqdice._kernels.counts import super_kmers as super_kmers
     from seqdice._kernels.gibbs import pairwise as pairwise

@@ -60,21 +60,45 @@ INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, i
     }
 }
 
-/* Store the first `width` bytes of each of n items at the cursor of its bucket, and advance that. */
-INLINE void deal(const uint64_t *restrict items, int width, const uint16_t *restrict buckets,
-                 size_t n, uintptr_t *restrict cursors) {
-    size_t lanes = (width + 7) / 8, i = 0;
+/* The low `width` bytes of a number, from 4 to 8, are moved as two halves that may overlap. */
+INLINE void store_low_bytes(uint8_t *place, uint64_t value, int width) {
+    uint32_t low = value, high = value >> 8 * (width - 4);
+    memcpy(place, &low, 4);
+    memcpy(place + width - 4, &high, 4);
+}
+
+INLINE uint64_t load_low_bytes(const uint8_t *place, int width) {
+    uint32_t low, high;
+    memcpy(&low, place, 4);
+    memcpy(&high, place + width - 4, 4);
+    return (uint64_t)high << 8 * (width - 4) | low;
+}
+
+/* Store all of an item of several lanes, or else `width` bytes above its `dropped` lowest bits. */
+INLINE void store_item(uint8_t *place, const uint64_t *item, int lanes, int dropped, int width) {
+    if (lanes > 1)
+        memcpy(place, item, width);
+    else
+        store_low_bytes(place, *item >> dropped, width);
+}
+
+/* Store each of n items at the cursor of its bucket, and advance that. */
+INLINE void deal(const uint64_t *restrict items, int lanes, int dropped, int width,
+                 const uint16_t *restrict buckets, size_t n, uintptr_t *restrict cursors) {
+    size_t i = 0;
     for (; i + BATCH <= n; i += BATCH) {
         uint8_t *places[BATCH];
         for (int j = 0; j < BATCH; j++)
             places[j] = (uint8_t *)(cursors[buckets[i + j]] += width) - width;
         for (int j = 0; j < BATCH; j++) {
-            memcpy(places[j], items + lanes * (i + j), width);
+            store_item(places[j], items + lanes * (i + j), lanes, dropped, width);
             __builtin_prefetch(places[j] + 64, 1);
         }
     }
-    for (; i < n; i++)
-        memcpy((uint8_t *)(cursors[buckets[i]] += width) - width, items + lanes * i, width);
+    for (; i < n; i++) {
+        uint8_t *place = (uint8_t *)(cursors[buckets[i]] += width) - width;
+        store_item(place, items + lanes * i, lanes, dropped, width);
+    }
 }
 
 /* Σ (half of a lane) × (an odd factor of its own), whose top bits are a good hash. */

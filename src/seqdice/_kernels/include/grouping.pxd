@@ -1,6 +1,6 @@
 """The loops of grouping.h, which describes each."""
 
-from libc.stdint cimport uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 
 
 cdef extern from "grouping.h" nogil:
@@ -8,8 +8,11 @@ cdef extern from "grouping.h" nogil:
         const uint64_t *items, int lanes, Py_ssize_t n, int shift, int digit, uint64_t *out,
         uint32_t *ends,
     )
+    void store_low_bytes(uint8_t *place, uint64_t value, int width)
+    uint64_t load_low_bytes(const uint8_t *place, int width)
     void deal(
-        const uint64_t *items, int width, const uint16_t *buckets, Py_ssize_t n, uintptr_t *cursors
+        const uint64_t *items, int lanes, int dropped, int width, const uint16_t *buckets,
+        Py_ssize_t n, uintptr_t *cursors,
     )
     void pool_equal_items(
         const uint64_t *items, int lanes, Py_ssize_t n, uint64_t *counts, uint32_t *scratch

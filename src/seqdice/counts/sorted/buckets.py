@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.counts.shelving import scatter, tally
+from seqdice import _kernels
 from seqdice.counts.sorted.room import Room
 from seqdice.counts.sorted.storage import Arena, InMemory, SpillFile
 from seqdice.counts.sorted.trays import (
@@ -45,7 +45,10 @@ _ORDINARY_BUCKET = 1 << 19
 class EntryFormat(Protocol):
     @property
     def width(self) -> int:
-        """The bytes that are stored of an entry."""
+        """The bytes that are stored of an entry with its weight."""
+
+    def are_unweighted(self, entries: Entries) -> bool:
+        """Whether these can be stored without their weights, and so in a byte less."""
 
     @property
     def lot_scale(self) -> int:
@@ -120,9 +123,10 @@ class Buckets:
         """Copy each of these entries into its bucket."""
         if not len(entries):
             return
-        width, room = self._kind.width, self._room
+        unweighted = self._kind.are_unweighted(entries)
+        width, room = self._kind.width - unweighted, self._room
         sizes = np.zeros(BUCKETS, np.int64)
-        tally(buckets, sizes)
+        _kernels.shelving.tally(buckets, sizes)
         edges = np.zeros((SHELVES, SHELF_SIZE + 1), np.int64)
         sizes.reshape(SHELVES, -1).cumsum(axis=1, out=edges[:, 1:])
         lengths = (width * edges[:, -1]).tolist()
@@ -130,11 +134,13 @@ class Buckets:
             each.arena.reserve(size) for each, size in zip(self._shelves, lengths, strict=True)
         ]
         cursors = np.array([[data.ctypes.data] for data in memory]) + width * edges[:, :-1]
-        scatter(entries, buckets, width, cursors.ravel().view(np.uintp))
+        _kernels.shelving.scatter(
+            entries, buckets, width, unweighted, cursors.ravel().view(np.uintp)
+        )
         with room.lock:
             for shelf, data, its_edges in zip(self._shelves, memory, edges, strict=True):
                 if len(data):
-                    self._keep(shelf, Tray(InMemory(data), its_edges))
+                    self._keep(shelf, Tray(InMemory(data), its_edges, width))
         del memory, data  # or spilling would not free their slabs
         self._merge_early()
         while room.held > room.limit and _OWN_SHARE * self._held > room.limit:
@@ -170,14 +176,14 @@ class Buckets:
 
         So with 0 nothing does, and with infinity everything.
         """
-        room, width = self._room, self._kind.width
+        room = self._room
         with room.lock:
             taken = [tray for tray in shelf.trays if tray.bytes_held]
             shelf.trays = [tray for tray in shelf.trays if not tray.bytes_held]
             held = shelf.held
             shelf.held = 0
             shelf.arena = room.new_arena()
-        reader = TrayReader(taken, width, self._room.scratch)
+        reader = TrayReader(taken, self._kind.width, room.scratch)
         for lot in reader.lots(room.largest_lot):
             room.workers.check()
             entries, edges = reader.read(lot, "spilling")
@@ -188,16 +194,21 @@ class Buckets:
                     sink: Arena | SpillFile = shelf.arena
                 else:
                     sink = shelf.file = shelf.file or room.new_file()
-            stored = entries[:size].view(np.uint8)[:, :width]
-            if isinstance(sink, SpillFile):
-                data = stored.reshape(-1)  # no copy, if all of an entry is stored
-            else:
-                data = sink.reserve(stored.size)
-                data.reshape(size, width)[:] = stored
             edges = np.pad(edges, (lot.first, SHELF_SIZE + 1 - lot.first - len(edges)), "edge")
-            self._keep(shelf, Tray(sink.keep(data), edges))
+            self._keep(shelf, self._as_tray(entries[:size], edges, sink))
         with room.lock:
             room.held -= held
+
+    def _as_tray(self, entries: Entries, edges: Edges, sink: Arena | SpillFile) -> Tray:
+        """Store entries that are in order of buckets."""
+        unweighted = self._kind.are_unweighted(entries)
+        width = self._kind.width - unweighted
+        if isinstance(sink, SpillFile) and len(entries) * width == entries.nbytes:
+            data = entries.view(np.uint8).ravel()  # no copy, since all of each is written
+        else:
+            data = sink.reserve(len(entries) * width)
+            _kernels.shelving.narrow(entries, width, unweighted, data)
+        return Tray(sink.keep(data), edges, width)
 
     def _merge_if_it_pays(self, entries: Entries, edges: Edges) -> None:
         if self._merging.is_worth_trying():

@@ -24,6 +24,7 @@ from seqdice.words import KEY, Keys, Words
 
 Result = TypeVar("Result")
 
+_NARROWEST_ENTRY = 5  # bytes, that the kernels can store
 _MOST_STAGED = 1 << 20  # words that a thread collects before it puts them in buckets
 _ENTRIES_AT_ONCE = 1 << 18
 
@@ -38,7 +39,10 @@ class _WordFormat:
         self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
         self._shift = split.shift
         self._scratch = scratch
-        self.width = 5 if split.shift + self._weight_bits <= 40 else 8
+        self.width = max(_NARROWEST_ENTRY, split.bytes_per_word)
+
+    def are_unweighted(self, entries: Entries) -> bool:
+        return _kernels.shelving.are_unweighted(entries)
 
     def merge(self, entries: Entries, edges: Edges) -> None:
         spare = self._scratch("spare", np.uint64, 2, len(entries))

@@ -34,6 +34,9 @@ class _SuperKmerFormat:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
 
+    def are_unweighted(self, entries: Entries) -> bool:
+        return False  # a byte in 16 is not worth leaving out
+
     def merge(self, entries: Entries, edges: Edges) -> Edges:
         """This also puts them in order of bins, and returns the edges of those."""
         size, scratch = len(entries), self._scratch

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdice._kernels.counts.shelving import gather
+from seqdice import _kernels
 from seqdice.counts.sorted.room import Scratch
 from seqdice.counts.sorted.storage import InMemory, OnDisk, read_stretches
 from seqdice.parallel import slices
@@ -38,6 +38,7 @@ Edges = NDArray[np.int64]
 class Tray(NamedTuple):
     stored: InMemory | OnDisk
     edges: Edges  # of all the buckets of its shelf
+    width: int  # the bytes that are stored of each entry: _kernels/counts/shelving.pyx
 
     @property
     def size(self) -> int:
@@ -54,7 +55,7 @@ class Tray(NamedTuple):
     def only(self, buckets: slice) -> "Tray":
         """With the other buckets of its shelf empty."""
         start, stop = self.edges[buckets.start], self.edges[buckets.stop]
-        return Tray(self.stored, self.edges.clip(start, stop))
+        return self._replace(edges=self.edges.clip(start, stop))
 
 
 class Lot(NamedTuple):
@@ -64,14 +65,16 @@ class Lot(NamedTuple):
 
 
 class TrayReader:
-    """Some trays of one shelf, whose entries are stored in `width` bytes."""
+    """Some trays of one shelf, whose entries take `full_width` bytes with their weights."""
 
-    def __init__(self, trays: Sequence[Tray], width: int, scratch: Scratch) -> None:
+    def __init__(self, trays: Sequence[Tray], full_width: int, scratch: Scratch) -> None:
         self._trays = trays
-        self._width = width
+        self._full_width = full_width
         self._scratch = scratch
         self._edges = np.array([tray.edges for tray in trays], np.int64).reshape(-1, SHELF_SIZE + 1)
+        self._widths = np.array([tray.width for tray in trays], np.int64)
         self._is_on_disk = np.array([isinstance(tray.stored, OnDisk) for tray in trays], bool)
+        self._any_on_disk = bool(self._is_on_disk.any())
         self._addresses = np.array([tray.address for tray in trays], np.int64)
 
     def lots(self, largest: int) -> Iterator[Lot]:
@@ -92,27 +95,30 @@ class TrayReader:
 
     def read(self, lot: Lot, into: str) -> tuple[Entries, Edges]:
         """The lot's entries by bucket, in this thread's scratch of the name `into`."""
-        width = self._width
-        sizes = lot.edges[:, -1] - lot.edges[:, 0]
-        within = lot.edges - lot.edges[:, :1]
-        starts = self._addresses + width * lot.edges[:, 0]
+        offsets = self._widths[:, None] * lot.edges  # in bytes, from the start of each tray
+        addresses = offsets + self._addresses[:, None]
+        if self._any_on_disk:
+            self._load(offsets, addresses)
+        edges = lot.edges.sum(axis=0)
+        edges -= edges[0]
+        entries = self._scratch(into, np.uint64, int(edges[-1]), -(-self._full_width // 8))
+        _kernels.shelving.gather(addresses.view(np.uintp), self._widths, self._full_width, entries)
+        return entries, edges
 
-        on_disk = np.flatnonzero(self._is_on_disk & (sizes > 0))
-        ends = np.cumsum(width * sizes[on_disk])
+    def _load(self, offsets: Edges, addresses: Edges) -> None:
+        """Read what is on disk into scratch, and point its rows of `addresses` there."""
+        lengths = offsets[:, -1] - offsets[:, 0]
+        rows = np.flatnonzero(self._is_on_disk & (lengths > 0))
+        ends = np.cumsum(lengths[rows])
         buffer = self._scratch("spare", np.uint8, int(ends[-1]) if len(ends) else 0)
-        starts[on_disk] = buffer.ctypes.data + ends - width * sizes[on_disk]
+        addresses[rows] += (buffer.ctypes.data + ends - offsets[rows, -1])[:, None]
         by_file = defaultdict(list)
-        for row, part in zip(on_disk.tolist(), np.split(buffer, ends), strict=False):
+        for row, part in zip(rows.tolist(), np.split(buffer, ends), strict=False):
             stored = self._trays[row].stored
             assert isinstance(stored, OnDisk)
-            by_file[stored.path].append((stored.offset + width * int(lot.edges[row, 0]), part))
+            by_file[stored.path].append((stored.offset + int(offsets[row, 0]), part))
         for path, stretches in by_file.items():
             read_stretches(path, stretches)
-
-        entries = self._scratch(into, np.uint64, int(sizes.sum()), -(-width // 8))
-        addresses = (starts[:, None] + width * within)[sizes > 0]
-        gather(addresses.view(np.uintp), width, entries)
-        return entries, within.sum(axis=0)
 
 
 def _pieces(edges: Edges, size: int) -> Iterator[Edges]:
