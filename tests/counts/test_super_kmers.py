@@ -95,13 +95,13 @@ def test_one_bin_is_counted_in_pieces_that_fit(monkeypatch):
 @pytest.mark.parametrize("strand", STRANDS)
 def test_a_genome_s_words_are_listed_and_only_added_up_by_the_sorter(level, monkeypatch, strand):
     listed = []
-    list_into = super_kmers.SuperKmers._list_into
+    add_super_kmers = sorter.Sorter.add_super_kmers
 
-    def watched(self, sink, entries):
+    def watched(self, entries):
         listed.append(len(entries))
-        list_into(self, sink, entries)
+        add_super_kmers(self, entries)
 
-    monkeypatch.setattr(super_kmers.SuperKmers, "_list_into", watched)
+    monkeypatch.setattr(sorter.Sorter, "add_super_kmers", watched)
     genome, half = random_text(20_000), random_text(12, seed=1)
     sequences = [genome, reverse_complement(genome[:500]), half + reverse_complement(half)]
     assert_equals_plain_count(sequences, 24, strand)

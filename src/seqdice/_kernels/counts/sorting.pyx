@@ -8,11 +8,10 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
 from grouping cimport sort_by_digit
-from keys cimport LARGEST_DIGIT, WEIGHT_BITS, Key, count_of, take_weight
+from keys cimport (
+    BOTH, CANONICAL, FORWARD, LARGEST_DIGIT, WEIGHT_BITS, Key, count_of, entry_of, take_weight,
+)
 from simd cimport leading_breaks, leading_letters, leading_zeros, unlikely
-
-cdef enum:  # in the order of seqdice.words.Strand
-    FORWARD, CANONICAL, BOTH
 
 cdef enum:
     DIGIT_BITS = 12  # the most that one pass sorts by
@@ -122,7 +121,7 @@ def make_entries(
     cdef const uint64_t *totals = &counts[0]
     cdef uint64_t *out = &entries[0, 0]
     cdef uint16_t *out_prefixes = &prefixes[0]
-    cdef uint64_t count, entry, all_bits, mask = (<uint64_t>1 << shift) - 1
+    cdef uint64_t count, entry, all_bits
     with nogil:
         while taken < n:
             if taken + STRETCH <= n and written + STRETCH <= room:
@@ -131,14 +130,13 @@ def make_entries(
                     all_bits |= totals[i]
                 if all_bits <= LARGEST_DIGIT and least == 1:  # each count is its own weight
                     for i in range(STRETCH):
-                        entry = (words[taken + i] & mask) << WEIGHT_BITS
-                        out[written + i] = entry | totals[taken + i]
+                        out[written + i] = entry_of(words[taken + i], shift) | totals[taken + i]
                     for i in range(STRETCH):
                         out_prefixes[written + i] = words[taken + i] >> shift
                     taken, written = taken + STRETCH, written + STRETCH
                     continue
             for i in range(taken, min(taken + STRETCH, n)):
-                count, entry, before = totals[i], (words[i] & mask) << WEIGHT_BITS, written
+                count, entry, before = totals[i], entry_of(words[i], shift), written
                 if unlikely(count > LARGEST_DIGIT or written == room):
                     count *= count >= least
                     while count and written < room:

@@ -25,6 +25,6 @@ def count(
     counts: UInt64s,
     scratch: UInt32s,
 ) -> int: ...
-def list_words(
-    super_kmers: UInt64s, k: int, canonical: bool, keys: UInt64s, counts: UInt64s
+def list_entries(
+    super_kmers: UInt64s, k: int, strand: int, shift: int, entries: UInt64s, prefixes: UInt16s
 ) -> int: ...

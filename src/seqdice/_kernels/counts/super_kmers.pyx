@@ -14,9 +14,10 @@ include/minimisers.h has the layout of a super-k-mer. In an array, each is a row
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from grouping cimport pool_equal_items, sort_by_digit
-from keys cimport WEIGHT_BITS, Key, count_of, take_weight
+from keys cimport BOTH, CANONICAL, KEY_BITS, WEIGHT_BITS, Key, count_of, entry_of, take_weight
 
 
 cdef extern from "minimisers.h" nogil:
@@ -35,10 +36,12 @@ cdef extern from "minimisers.h" nogil:
     Py_ssize_t cut_tile(
         const uint8_t *codes, int n, int k, bint either_strand, SuperKmer *out, uint16_t *buckets
     )
+    uint64_t reverse_complement(uint64_t bases)
     void expand(SuperKmer super_kmer, int k, bint canonical, Key *keys, uint64_t *counts)
 
 cdef enum:
     BIN_SIZE = 256  # super-k-mers; neighbouring bins are joined up to about so many
+    LISTED_AT_ONCE = 1024  # words, which stay in the first cache until they are entries
 
 
 def most_words(int k):
@@ -161,24 +164,16 @@ def merge(
     return bins
 
 
-cdef inline Py_ssize_t expand_all(
-    const SuperKmer *members, Py_ssize_t n, int k, bint canonical, Key *keys, uint64_t *counts
-) noexcept nogil:
-    """Write every word of n super-k-mers with its weight, and return how many."""
-    cdef Py_ssize_t i, words = 0
-    for i in range(n):
-        expand(members[i], k, canonical, keys + words, counts + words)
-        words += words_in(members[i])
-    return words
-
-
 cdef inline Py_ssize_t count_bin(
     const SuperKmer *members, Py_ssize_t n, int k, bint canonical, Key *keys, uint64_t *counts,
     uint32_t *scratch,
 ) noexcept nogil:
     """Write the distinct words of n super-k-mers with their counts, and return how many."""
-    cdef Py_ssize_t i, distinct = 0, words = expand_all(members, n, k, canonical, keys, counts)
+    cdef Py_ssize_t i, distinct = 0, words = 0
     cdef uint64_t total
+    for i in range(n):
+        expand(members[i], k, canonical, keys + words, counts + words)
+        words += words_in(members[i])
     pool_equal_items(keys, 1, words, counts, scratch)
     for i in range(words):  # no branch, as in `merge_bin`
         total = counts[i]
@@ -219,20 +214,51 @@ def count(
     return distinct
 
 
-def list_words(
-    const uint64_t[:, ::1] super_kmers, int k, bint canonical, Key[::1] keys, uint64_t[::1] counts
+cdef inline void write_entries(
+    const Key *keys, const uint8_t *weights, Py_ssize_t n, int shift, uint64_t *entries,
+    uint16_t *prefixes,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        entries[i], prefixes[i] = entry_of(keys[i], shift) | weights[i], keys[i] >> shift
+
+
+def list_entries(
+    const uint64_t[:, ::1] super_kmers, int k, int strand, int shift, uint64_t[:, ::1] entries,
+    uint16_t[::1] prefixes,
 ):
-    """`count` without bringing equal words together. Return how many words there are.
+    """Write an entry for each word, without bringing equal ones together. Return how many.
 
     Parameters
     ----------
     super_kmers : input, (n, 2)
-        At least one.
-    k, canonical, keys, counts
-        As for `count`.
+        At least one. Each gives its own weight to its words.
+    k : int
+        As for `cut`.
+    strand : int
+        FORWARD, CANONICAL or BOTH.
+    shift, entries, prefixes
+        As for `make_entries` in sorting.pyx. The room is `most_words` for each super-k-mer, or
+        twice that for BOTH.
     """
-    cdef const SuperKmer *members = <const SuperKmer *>&super_kmers[0, 0]
-    cdef Py_ssize_t words
+    cdef const SuperKmer *member = <const SuperKmer *>&super_kmers[0, 0]
+    cdef const SuperKmer *end = member + super_kmers.shape[0]
+    cdef Key keys[LISTED_AT_ONCE]
+    cdef uint8_t weights[LISTED_AT_ONCE]
+    cdef Py_ssize_t i, words, written = 0
     with nogil:
-        words = expand_all(members, super_kmers.shape[0], k, canonical, &keys[0], &counts[0])
-    return words
+        while member < end:
+            words = 0
+            while member < end and words + MOST_WORDS <= LISTED_AT_ONCE:
+                expand(member[0], k, strand == CANONICAL, keys + words, NULL)
+                memset(weights + words, <uint8_t>member.tail, MOST_WORDS)
+                words += words_in(member[0])
+                member += 1
+            write_entries(keys, weights, words, shift, &entries[written, 0], &prefixes[written])
+            written += words
+            if strand == BOTH:
+                for i in range(words):
+                    keys[i] = reverse_complement(keys[i]) >> (KEY_BITS - 2 * k)
+                write_entries(keys, weights, words, shift, &entries[written, 0], &prefixes[written])
+                written += words
+    return written

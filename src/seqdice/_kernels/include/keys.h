@@ -11,6 +11,11 @@ enum { KEY_BITS = 8 * sizeof(Key) };
  * together, so entries can be merged in place. */
 enum { WEIGHT_BITS = 8, DIGIT = 5, LARGEST_DIGIT = 31, LAST_PLACE = 7 };
 
+/* The entry of a word whose suffix has `shift` bits, with its low byte still to get a weight. */
+static inline uint64_t entry_of(Key key, int shift) {
+    return (key & (((Key)1 << shift) - 1)) << WEIGHT_BITS;
+}
+
 /* What the weight in the low byte of an entry stands for. */
 static inline uint64_t count_of(uint64_t entry) {
     return (entry & LARGEST_DIGIT) << DIGIT * (entry >> DIGIT & LAST_PLACE);

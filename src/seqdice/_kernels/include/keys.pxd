@@ -1,6 +1,9 @@
-"""Keys and weights, which keys.h describes."""
+"""Keys and weights, which keys.h describes, and the strands that a key may be read from."""
 
 from libc.stdint cimport uint8_t, uint64_t
+
+cdef enum:  # in the order of seqdice.words.Strand
+    FORWARD, CANONICAL, BOTH
 
 
 cdef extern from "keys.h" nogil:
@@ -11,5 +14,6 @@ cdef extern from "keys.h" nogil:
         WEIGHT_BITS
         LARGEST_DIGIT
 
+    uint64_t entry_of(Key key, int shift)
     uint64_t count_of(uint64_t entry)
     uint8_t take_weight(uint64_t *count)

@@ -223,7 +223,8 @@ typedef Key Keys __attribute__((vector_size(sizeof(Key) * KEYS_AT_ONCE), aligned
 static const Key LANE_SHIFTS[] = {0, 2, 4, 6, 8, 10, 12, 14};
 #endif
 
-/* Write the keys and counts of a super-k-mer's words. MOST_WORDS places may be overwritten. */
+/* Write the keys of a super-k-mer's words, and their counts unless `counts` is NULL. MOST_WORDS
+ * places may be overwritten. */
 static inline void expand(SuperKmer s, int k, bool canonical, Key *restrict keys,
                           uint64_t *restrict counts) {
     /* In the reverse complement, word i ends 2i bits above the lowest. */
@@ -239,14 +240,14 @@ static inline void expand(SuperKmer s, int k, bool canonical, Key *restrict keys
             key ^= (Keys)(other < key) & (key ^ other);
         }
         *(Keys *)(keys + i) = key;
-        *(Keys *)(counts + i) = (Keys){0} + count_of(s.tail);
+        if (counts) *(Keys *)(counts + i) = (Keys){0} + count_of(s.tail);
     }
 #else
     for (int i = 0, shift = 0; i < words_in(s); i++, shift += 2) {
         Key key = (s.head << shift | s.tail >> 1 >> (63 - shift)) >> (KEY_BITS - 2 * k);
         Key other = (other_low >> shift | other_high << 1 << (63 - shift)) & mask;
         keys[i] = canonical && other < key ? other : key;
-        counts[i] = count_of(s.tail);
+        if (counts) counts[i] = count_of(s.tail);
     }
 #endif
 }

@@ -20,13 +20,14 @@ from seqdice.counts.sorted.segments import (
 from seqdice.counts.sorted.staging import Staging
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
 from seqdice.io.sequences.blocks import Block, Seen
+from seqdice.parallel import slices
 from seqdice.words import KEY, Keys, Words
 
 Result = TypeVar("Result")
 
 _NARROWEST_ENTRY = 5  # bytes, that the kernels can store
 _MOST_STAGED = 1 << 20  # words that a thread collects before it puts them in buckets
-_ENTRIES_AT_ONCE = 1 << 18
+_ENTRIES_AT_ONCE = 1 << 19
 
 
 class _WordFormat:
@@ -63,11 +64,12 @@ class Sorter:
         self._room = room
         self._split = KeySplit.of(words.possible)
         self._scratch = Scratch()
+        self._most_at_once = min(_ENTRIES_AT_ONCE, room.largest_lot // 2)
         self._staging = Staging(
             Buckets(_WordFormat(self._split, room.scratch), room, trays),
             lanes=1,
             enough=min(_MOST_STAGED, room.largest_lot // 2),
-            most_at_once=min(_ENTRIES_AT_ONCE, room.largest_lot // 2),
+            most_at_once=self._most_at_once,
         )
 
     @property
@@ -83,6 +85,15 @@ class Sorter:
             )
             self._staging.keep(made)
             keys, counts = keys[taken:], counts[taken:]
+
+    def add_super_kmers(self, super_kmers: Entries) -> None:
+        """Take every word of these, as often as it occurs."""
+        kernel, k, shift = _kernels.super_kmers, self._words.k, self._split.shift
+        strand = self._words.strand_number
+        most_entries = kernel.most_words(k) * (2 if self._words.strand == "both" else 1)
+        for part in slices(len(super_kmers), self._most_at_once // most_entries):
+            vacancy = self._staging.vacancy()
+            self._staging.keep(kernel.list_entries(super_kmers[part], k, strand, shift, *vacancy))
 
     def add_block(self, block: Block) -> Seen:
         """Take every word that ends in this block, for an alphabet with no first stage."""

@@ -59,7 +59,8 @@ def expand(super_kmers: SuperKmers, goal: Goal, room: Room, tally: Tally) -> Sor
         else:
             sorter.add(keys, counts, goal.min_count if are_totals else 1)
 
-    super_kmers.count(take, needs_totals=goal.only_histogram or goal.min_count > 1)
+    needs_totals = goal.only_histogram or goal.min_count > 1
+    super_kmers.count(take, sorter.add_super_kmers, needs_totals)
     return sorter
 
 

@@ -88,11 +88,13 @@ class SuperKmers:
         """With all that was added. No thread may still be adding."""
         return self._staging.finished()
 
-    def count(self, sink: WordSink, needs_totals: bool) -> None:
+    def count(
+        self, sink: WordSink, uncounted: Callable[[Entries], None], needs_totals: bool
+    ) -> None:
         """Give every word to `sink`, from several threads.
 
         A genome's words are nearly all distinct, so counting them here gains nothing, unless the
-        sink `needs_totals`. They are then only listed.
+        sink `needs_totals`. Their super-k-mers then go to `uncounted` instead.
         """
         counting = Payoff()
 
@@ -101,7 +103,7 @@ class SuperKmers:
                 words = _kernels.super_kmers.words_in_all(contents.entries)
                 counting.record(words, self._count_into(sink, contents))
             else:
-                self._list_into(sink, contents.entries)
+                uncounted(contents.entries)
 
         for _ in self.buckets.drain(hand_on):
             pass
@@ -109,7 +111,8 @@ class SuperKmers:
     def _count_into(self, sink: WordSink, contents: Contents) -> int:
         """Return how many words are distinct."""
         bin_edges = self._format.merge(contents.entries, contents.edges)
-        keys, counts = self._word_buffers()
+        size = self._most_words + _kernels.super_kmers.SPARE_WORDS
+        keys, counts = self._scratch("keys", KEY, size), self._scratch("counts", np.uint64, size)
         k, in_all = self._words.k, 0
         for edges, has_whole_bins in self._batches(bin_edges):
             slots = self._room.scratch("slots", np.uint32, 6 * len(keys))
@@ -121,14 +124,6 @@ class SuperKmers:
             )
             in_all += distinct
         return in_all
-
-    def _list_into(self, sink: WordSink, entries: Entries) -> None:
-        keys, counts = self._word_buffers()
-        for part in slices(len(entries), self._batch_size):
-            listed = _kernels.super_kmers.list_words(
-                entries[part], self._words.k, self._either_strand, keys, counts
-            )
-            self._give(sink, keys[:listed], counts[:listed], are_totals=False)
 
     def _batches(self, bin_edges: Edges) -> Iterator[tuple[Edges, bool]]:
         """The edges of as many bins as the buffers hold, or else of a piece of one, and which."""
@@ -145,10 +140,6 @@ class SuperKmers:
                 for piece in slices(int(bin_edges[last]) - start, min(most, _PIECE_OF_A_BIN)):
                     yield start + np.array([piece.start, piece.stop]), False
             first = last
-
-    def _word_buffers(self) -> tuple[Keys, Counts]:
-        size = self._most_words + _kernels.super_kmers.SPARE_WORDS
-        return self._scratch("keys", KEY, size), self._scratch("counts", np.uint64, size)
 
     def _give(self, sink: WordSink, keys: Keys, counts: Counts, are_totals: bool) -> None:
         if self._words.strand == "both":
