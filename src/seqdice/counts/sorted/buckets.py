@@ -104,6 +104,10 @@ class _Shelf:
     held: int = 0  # bytes in `trays`
     file: SpillFile | None = None
 
+    @property
+    def size(self) -> int:
+        return sum(tray.size for tray in self.trays)
+
 
 class Buckets:
     """Threads may `add` at once. The one that finds the room full makes room."""
@@ -117,7 +121,7 @@ class Buckets:
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
 
     def __len__(self) -> int:
-        return sum(tray.size for shelf in self._shelves for tray in shelf.trays)
+        return sum(shelf.size for shelf in self._shelves)
 
     def add(self, entries: Entries, buckets: BucketNumbers) -> None:
         """Copy each of these entries into its bucket."""
@@ -221,14 +225,18 @@ class Buckets:
         return [shelf.trays for shelf in self._shelves]
 
     def drain(self, job: Callable[[Contents], Result]) -> Iterator[Result]:
-        """Run `job` on all the contents in threads, and yield its results in order of buckets."""
+        """Run `job` on all the contents in threads. Its results for one bucket come in order."""
         return self._drain(job, depth=0)
 
     def _drain(self, job: Callable[[Contents], Result], depth: int) -> Iterator[Result]:
         room = self._room
         fitting = room.largest_lot * self._kind.lot_scale
-        largest = min(fitting, max(_ORDINARY_BUCKET, len(self) // 64))
-        for number, shelf in enumerate(self._shelves):
+        sizes = [shelf.size for shelf in self._shelves]
+        largest = min(fitting, max(_ORDINARY_BUCKET, sum(sizes) // 64))
+        # What comes of a shelf is held beside it for a while, so the largest waits until the others
+        # have left room. But the parts of a divided bucket must keep their order.
+        for number in range(SHELVES) if depth else sorted(range(SHELVES), key=sizes.__getitem__):
+            shelf = self._shelves[number]
             yield from self._drain_shelf(number, job, depth, largest)
             with room.lock:
                 room.held -= shelf.held

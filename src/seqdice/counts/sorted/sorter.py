@@ -115,7 +115,10 @@ class Sorter:
     def drain(
         self, job: Callable[[Keys, Counts], Result], min_count: int
     ) -> Iterator[tuple[int, Result]]:
-        """Run `job` in threads on sorted lists. Yield each one's prefix and result, in order."""
+        """Run `job` in threads on sorted lists. Yield each one's prefix and result.
+
+        The lists of one prefix come in order.
+        """
 
         def sort(contents: Contents) -> list[tuple[int, Result]]:
             results = []
