@@ -36,7 +36,7 @@ _WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
 _FIRST_EARLY_MERGE = 1 << 27  # bytes held
 _GROWTH_BETWEEN_MERGES = 4
 _PAYING_FRACTION = 0.85
-_LOTS_BETWEEN_TRIES = 16
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 16, 64  # lots between tries
 # A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
 # has more than a 64th of all entries and more than this many.
 _ORDINARY_BUCKET = 1 << 19
@@ -78,12 +78,14 @@ class Contents(NamedTuple):
 
 
 class Payoff:
-    """Whether it pays to bring equal items together. After it has not, a few lots go without.
+    """Whether it pays to bring equal items together. After it has not, some lots go without.
 
-    Threads may lose each other's updates, which costs time at most.
+    That pause doubles while the tries go on failing. Threads may lose each other's updates, which
+    costs time at most.
     """
 
     def __init__(self) -> None:
+        self._pause = 0
         self._lots_to_skip = 0
 
     def is_worth_trying(self) -> bool:
@@ -92,7 +94,11 @@ class Payoff:
 
     def record(self, before: int, after: int) -> None:
         """A try turned so many items into so many."""
-        self._lots_to_skip = 0 if after < _PAYING_FRACTION * before else _LOTS_BETWEEN_TRIES
+        if after < _PAYING_FRACTION * before:
+            self._pause = 0
+        else:
+            self._pause = min(2 * self._pause or _SHORTEST_PAUSE, _LONGEST_PAUSE)
+        self._lots_to_skip = self._pause
 
 
 @dataclass
