@@ -248,6 +248,8 @@ class Buckets:
                 room.held -= shelf.held
             if shelf.file is not None:
                 room.delete(shelf.file)
+            if not depth:
+                room.slabs.release_unused()  # those of the shelf before, which nothing has wanted
             self._shelves[number] = _Shelf([], room.new_arena())
 
     def _drain_shelf(

@@ -51,13 +51,13 @@ class Room:
         self.held = 0
         self.workers = workers
         self.scratch = Scratch()
+        self.slabs = Slabs(max(self.limit // _SLABS, 1 << 16))
         self.lock = threading.RLock()  # for `held`, and for whatever it is the sum of
         self._folder = folder
         self._deleter = ThreadPoolExecutor(1, thread_name_prefix="seqdice")
-        self._slabs = Slabs(max(self.limit // _SLABS, 1 << 16))
 
     def new_arena(self) -> Arena:
-        return Arena(self._slabs)
+        return Arena(self.slabs)
 
     def new_file(self) -> SpillFile:
         with self.lock:

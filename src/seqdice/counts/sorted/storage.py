@@ -80,6 +80,9 @@ class Slabs:
             weakref.finalize(slab, Slabs._take_back, weakref.ref(self), memory)
         return slab
 
+    def release_unused(self) -> None:
+        self._unused.clear()
+
     @staticmethod
     def _take_back(owner: "weakref.ref[Slabs]", memory: mmap.mmap) -> None:
         if (slabs := owner()) is not None:
