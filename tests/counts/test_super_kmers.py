@@ -168,7 +168,9 @@ def test_sorting_entries(level, size, bits, spread, seed):
     entries = (suffixes << 8 | places << 5 | digits).astype(np.uint64)
     expected, where = np.unique(suffixes, return_inverse=True)
     np.add.at(sums := np.zeros(len(expected), np.int64), where, digits * 32**places)
-    distinct = _kernels.sorting.add_entries(entries, 0, 1, counts := np.empty(size, np.uint64))
+    distinct = _kernels.sorting.add_entries(
+        entries, bits, 0, 1, counts := np.empty(size, np.uint64)
+    )
     assert entries[:distinct].tolist() == expected.tolist()
     assert counts[:distinct].tolist() == sums.tolist()
 
@@ -199,7 +201,7 @@ def test_a_count_of_any_size_is_the_sum_of_its_weights(level):
     entries, prefixes = np.empty((99, 1), np.uint64), np.empty(99, np.uint16)
     taken, made = _kernels.sorting.make_entries(keys, counts, 1, 20, entries, prefixes)
     distinct = _kernels.sorting.add_entries(
-        entries[:made, 0], 0, 1, sums := np.empty(99, np.uint64)
+        entries[:made, 0], 20, 0, 1, sums := np.empty(99, np.uint64)
     )
     assert (taken, sums[:distinct].tolist()) == (len(counts), counts.tolist())
 

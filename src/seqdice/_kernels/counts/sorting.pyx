@@ -201,25 +201,36 @@ cdef inline Py_ssize_t next_descent(
     return start
 
 
-cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t n) noexcept nogil:
-    """Sort keys into `out`, which is either `keys` or `spare`. Both are overwritten.
+cdef inline int differing_bits(const uint64_t *keys, Py_ssize_t n, int most) noexcept nogil:
+    """How many low bits hold all the differences between keys, given that `most` do."""
+    cdef uint64_t differing = 0, lower_bits = (<uint64_t>1 << max(0, most - 1)) - 1
+    cdef Py_ssize_t i, start = 0
+    while start < n and differing <= lower_bits:  # mostly, the first few keys settle it
+        for i in range(start, min(start + STRETCH, n)):
+            differing |= keys[i] ^ keys[0]
+        start += STRETCH
+    return 64 - leading_zeros(differing) if differing else 0
+
+
+cdef void radix_sort(
+    uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t n, int bits
+) noexcept nogil:
+    """Sort keys that differ only in so many low `bits` into `out`, which is either `keys` or
+    `spare`. Both are overwritten.
 
     One pass orders them by a digit: the top bits in which they differ. If they are many, that
     leaves parts that fit the cache, and each is sorted in turn. If they are few, it leaves about
     one key for each value of the digit, and `sift` puts all but the longest ties in order.
     """
     cdef uint32_t ends[1 << DIGIT_BITS]
-    cdef uint64_t differing = 0
-    cdef int bits, digit = 1, shift, tie
+    cdef int digit = 1, shift, tie
     cdef Py_ssize_t i, start = 0, parts = n if n <= IN_CACHE else 4 * n // IN_CACHE
-    for i in range(n):
-        differing |= keys[i] ^ keys[0]
-    if n <= SHORT or not differing:
+    bits = differing_bits(keys, n, bits) if n > SHORT else 0
+    if not bits:
         if out != keys:
             memcpy(out, keys, 8 * n)
         insertion_sort(out, n)
         return
-    bits = 64 - leading_zeros(differing)
     while digit < min(DIGIT_BITS, bits) and (1 << digit) < parts:
         digit += 1
     shift = bits - digit
@@ -227,7 +238,7 @@ cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t 
 
     if n > IN_CACHE:
         for i in range(1 << digit):
-            radix_sort(spare + start, keys + start, out + start, ends[i] - start)
+            radix_sort(spare + start, keys + start, out + start, ends[i] - start, shift)
             start = ends[i]
         return
     sift(spare, out, n)
@@ -236,7 +247,7 @@ cdef void radix_sort(uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t 
     while i < n:
         tie = (out[i] >> shift) & ((1 << digit) - 1)
         start, i = ends[tie - 1] if tie else 0, ends[tie]
-        radix_sort(out + start, spare, out + start, i - start)
+        radix_sort(out + start, spare, out + start, i - start, shift)
         i = next_descent(out, i, n)
 
 
@@ -247,7 +258,7 @@ cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) n
     cdef bint same
     if n == 0:
         return 0
-    radix_sort(keys, counts, keys, n)
+    radix_sort(keys, counts, keys, n, 64)
     previous = keys[0]
     for i in range(n):  # no branch: a repeat rewrites the last entry, and a new key starts one
         same = keys[i] == previous
@@ -258,48 +269,53 @@ cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) n
     return last + 1
 
 
+cdef inline bint has_repeats(const uint64_t *entries) noexcept nogil:
+    """Whether any of a stretch of entries is of the same word as the one after it."""
+    cdef Py_ssize_t i
+    cdef uint64_t repeats = 0
+    for i in range(STRETCH):
+        repeats += (entries[i] ^ entries[i + 1]) >> WEIGHT_BITS == 0
+    return repeats != 0
+
+
 cdef Py_ssize_t add_in_place(
-    uint64_t *entries, uint64_t *counts, Py_ssize_t n, Key first_key
+    uint64_t *entries, uint64_t *counts, Py_ssize_t n, int shift, Key first_key
 ) noexcept nogil:
     """`count_in_place` for entries, whose weights are added up. Keys start with `first_key`."""
-    cdef Py_ssize_t i, start = 0, size, last = -1
-    cdef uint64_t total = 0, previous = ~<uint64_t>0, repeats, entry
+    cdef Py_ssize_t i, start = 0, last = -1
+    cdef uint64_t total = 0, previous = ~<uint64_t>0, entry
     cdef bint same
-    radix_sort(entries, counts, entries, n)
+    radix_sort(entries, counts, entries, n, shift + WEIGHT_BITS)
     while start < n:
-        size = min(STRETCH, n - start)
-        repeats = entries[start] >> WEIGHT_BITS == previous
-        for i in range(start + 1, start + size):
-            repeats |= (entries[i] ^ entries[i - 1]) >> WEIGHT_BITS == 0
-        if repeats:
-            for i in range(start, start + size):
+        same = entries[start] >> WEIGHT_BITS == previous
+        if same or start + STRETCH >= n or has_repeats(entries + start):
+            for i in range(start, min(start + STRETCH, n)):
                 entry = entries[i]
                 same = entry >> WEIGHT_BITS == previous
                 previous = entry >> WEIGHT_BITS
                 last += not same
                 total = (total & -<uint64_t>same) + count_of(entry)
                 entries[last], counts[last] = first_key | previous, total
-        else:
-            previous = entries[start + size - 1] >> WEIGHT_BITS
-            for i in range(size):
+        else:  # and since the next entry is of another word, `previous` and `total` can wait
+            for i in range(STRETCH):
                 counts[last + 1 + i] = count_of(entries[start + i])
-            for i in range(size):
+            for i in range(STRETCH):
                 entries[last + 1 + i] = first_key | entries[start + i] >> WEIGHT_BITS
-            last += size
-            total = counts[last]
-        start += size
+            last += STRETCH
+        start += STRETCH
     return last + 1
 
 
-def add_entries(uint64_t[::1] entries, Key first_key, uint64_t least, uint64_t[::1] counts):
+def add_entries(uint64_t[::1] entries, int shift, Key prefix, uint64_t least, uint64_t[::1] counts):
     """Turn entries of one prefix into distinct keys in order, and return how many there are.
 
     Parameters
     ----------
     entries : input and output, (n,)
         From 1 to 2³² − 1 entries. The keys are left at its start.
-    first_key : int
-        The prefix, shifted left into its place in a key.
+    shift : int
+        The bits in a suffix.
+    prefix : int
     least : int
         Words with a smaller count are left out.
     counts : output, (n,) or longer
@@ -309,14 +325,14 @@ def add_entries(uint64_t[::1] entries, Key first_key, uint64_t least, uint64_t[:
     cdef uint64_t *totals = &counts[0]
     cdef Py_ssize_t i, distinct, kept = 0
     with nogil:
-        distinct = add_in_place(keys, totals, entries.shape[0], first_key)
+        distinct = add_in_place(keys, totals, entries.shape[0], shift, prefix << shift)
         for i in range(distinct if least > 1 else 0):
             keys[kept], totals[kept] = keys[i], totals[i]
             kept += totals[kept] >= least
     return kept if least > 1 else distinct
 
 
-def merge_entries(uint64_t[::1] entries, int64_t[::1] edges, uint64_t[:, ::1] spare):
+def merge_entries(uint64_t[::1] entries, int64_t[::1] edges, int shift, uint64_t[:, ::1] spare):
     """Replace the entries of each word by as few as have the same sum.
 
     Parameters
@@ -325,6 +341,8 @@ def merge_entries(uint64_t[::1] entries, int64_t[::1] edges, uint64_t[:, ::1] sp
         Those of some prefixes, from 1 to 2³² − 1 in all. The new ones are left at its start.
     edges : input and output, (prefixes + 1,)
         Where each prefix starts, and the last one ends.
+    shift : int
+        The bits in a suffix.
     spare : scratch, (2, n) or wider
     """
     cdef uint64_t *suffixes = &spare[0, 0]
@@ -335,7 +353,7 @@ def merge_entries(uint64_t[::1] entries, int64_t[::1] edges, uint64_t[:, ::1] sp
             size = edges[prefix + 1] - edges[prefix]
             memcpy(suffixes, &entries[0] + edges[prefix], 8 * size)
             edges[prefix] = written
-            for i in range(add_in_place(suffixes, counts, size, 0)):
+            for i in range(add_in_place(suffixes, counts, size, shift, 0)):
                 while counts[i]:
                     entries[written] = suffixes[i] << WEIGHT_BITS | take_weight(counts + i)
                     written += 1

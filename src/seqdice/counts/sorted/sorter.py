@@ -47,7 +47,7 @@ class _WordFormat:
 
     def merge(self, entries: Entries, edges: Edges) -> None:
         spare = self._scratch("spare", np.uint64, 2, len(entries))
-        _kernels.sorting.merge_entries(entries.ravel(), edges, spare)
+        _kernels.sorting.merge_entries(entries.ravel(), edges, self._shift, spare)
 
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
         below = max(0, self._shift - depth * PREFIX_BITS)
@@ -120,6 +120,8 @@ class Sorter:
         The lists of one prefix come in order.
         """
 
+        shift = self._split.shift
+
         def sort(contents: Contents) -> list[tuple[int, Result]]:
             results = []
             for prefix, (start, stop) in enumerate(
@@ -129,8 +131,7 @@ class Sorter:
                     continue
                 keys = contents.entries.ravel()[start:stop]
                 counts = self._room.scratch("spare", np.uint64, stop - start)
-                first_key = self._split.first_key(prefix)
-                if distinct := _kernels.sorting.add_entries(keys, first_key, min_count, counts):
+                if distinct := _kernels.sorting.add_entries(keys, shift, prefix, min_count, counts):
                     results.append((prefix, job(keys[:distinct], counts[:distinct])))
             return results
 
