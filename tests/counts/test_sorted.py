@@ -173,15 +173,27 @@ def test_commands_against_jellyfish(cli, write, tmp_path):
     assert cli("count", *saved, "--min-count", 3).stdout.splitlines() == sorted(dump.splitlines())
 
 
-def test_saved_dense_counts_out_of_order_are_refused(cli, tmp_path):
+@pytest.mark.parametrize("memory", ["20M", "1G"])  # as sorted lists, and as a table
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("words_11", lambda keys: keys[::-1]),
+        ("words_11", lambda keys: np.append(keys[:-1], np.uint32(4**11))),
+        ("words_11", lambda keys: keys[:, None]),
+        ("words_11", lambda keys: keys + 0.5),
+        ("counts_11", lambda counts: counts[:10_000]),
+        ("counts_11", lambda counts: -counts.astype(np.int64)),
+        ("counts_11", lambda counts: counts / 2),
+    ],
+)
+def test_damaged_dense_counts_are_refused(cli, tmp_path, memory, name, damage):
     sd.count_kmers(LAMBDA, 11).save(saved := tmp_path / "dense.npz")
     with np.load(saved) as archive:
         arrays = dict(archive)
-    arrays["words_11"][[5, 9]] = arrays["words_11"][[9, 5]]
-    np.savez(saved, **arrays)
-    result = cli("count", saved, saved, "--max-memory", "20M")
+    np.savez(saved, **arrays | {name: damage(arrays[name])})
+    result = cli("count", saved, saved, "--max-memory", memory)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "not in order" in result.stderr
+    assert "the archive is damaged" in result.stderr
 
 
 @pytest.mark.parametrize("source", [LAMBDA, ECOLI])

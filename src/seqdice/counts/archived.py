@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice.counts.dense import DenseCounts
 from seqdice.counts.sorted.segments import (
@@ -21,7 +22,7 @@ from seqdice.io.archive import Archive, Streamed
 from seqdice.io.temporary import Folder
 from seqdice.machine import require_memory
 from seqdice.parallel import slices
-from seqdice.words import KEY, Keys, Words
+from seqdice.words import KEY, Words
 
 _CAP = 255  # a count of this or more does not fit its byte, and is also saved in full
 
@@ -40,14 +41,26 @@ def dense_arrays(store: DenseCounts) -> dict[str, Any]:
     return arrays
 
 
+def _saved_table(
+    archive: Archive, length: int, possible: int
+) -> tuple[NDArray[Any] | None, NDArray[Any]]:
+    """The keys and counts of the words of one length. Without keys, a count's place is its key."""
+    keys, counts = archive.arrays.get(f"words_{length}"), archive.arrays[f"counts_{length}"]
+    if counts.shape != (possible if keys is None else len(keys),) or counts.dtype.kind != "u":
+        raise ValueError("its counts do not fit its words")
+    if keys is not None:
+        _require_order(keys.astype(np.uint32, casting="safe", copy=False), 0, possible)
+    return keys, counts
+
+
 def read_dense(archive: Archive, words: Words) -> DenseCounts:
     sizes = [words.of_length(length).possible for length in range(1, words.k + 1)]
     require_memory(8 * sum(sizes), "The table")
     tables = []
     for length, size in enumerate(sizes, 1):
-        counts = archive.arrays[f"counts_{length}"].astype(np.uint64, casting="safe")
-        if (keys := archive.arrays.get(f"words_{length}")) is None:
-            tables.append(counts.reshape(size))
+        keys, counts = _saved_table(archive, length, size)
+        if keys is None:
+            tables.append(counts.astype(np.uint64))
         else:
             tables.append(np.zeros(size, np.uint64))
             tables[-1][keys] = counts
@@ -57,17 +70,14 @@ def read_dense(archive: Archive, words: Words) -> DenseCounts:
 def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
     """For a table that is too large for the budget. Its shorter words are left behind."""
     split = KeySplit.of(words.possible)
-    counts = archive.arrays[f"counts_{words.k}"]
-    keys = archive.arrays.get(f"words_{words.k}")  # or else a count's place is its key
+    keys, counts = _saved_table(archive, words.k, words.possible)
     first_keys = np.arange(PARTITIONS + 1, dtype=np.uint32) << split.shift
     cuts = first_keys if keys is None else keys.searchsorted(first_keys)
 
     def counted(prefix: int) -> Counted:
         start, stop = cuts[prefix : prefix + 2].tolist()
         seen = start + np.flatnonzero(counts[start:stop])
-        its_keys = (seen if keys is None else keys[seen]).astype(KEY)
-        _require_order(its_keys, split.first_key(prefix), split.first_key(prefix + 1))
-        return its_keys, counts[seen].astype(np.uint64)
+        return (seen if keys is None else keys[seen]).astype(KEY), counts[seen].astype(np.uint64)
 
     with Folder(budget.temp_dir) as folder:
         sink = sink_for(int(np.count_nonzero(counts)), split, budget, folder)
@@ -75,10 +85,10 @@ def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> Sort
         return SortedCounts(split, segments, folder)
 
 
-def _require_order(keys: Keys, least: int, bound: int) -> None:
+def _require_order(keys: NDArray[Any], least: int, bound: int) -> None:
     """The kernels that store a list rely on this."""
     in_range = not len(keys) or (least <= int(keys[0]) and int(keys[-1]) < bound)
-    if not (in_range and (keys[1:] > keys[:-1]).all()):
+    if not (keys.ndim == 1 and in_range and (keys[1:] > keys[:-1]).all()):
         raise ValueError("its words are not in order")
 
 
