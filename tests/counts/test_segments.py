@@ -1,10 +1,15 @@
 """Packed lists of counts give back what went in, in the room that is promised."""
 
+import errno
+import mmap
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import LAMBDA, random_text
 
+import seqdice as sd
 from seqdice.counts.sorted.segments import SEGMENT_WORDS, KeySplit, pack
 from seqdice.counts.sorted.storage import Arena
 
@@ -50,3 +55,34 @@ def test_more_words_take_fewer_bytes_each(k, words, size):
     gaps = np.random.default_rng(0).geometric(words / 4**k, SEGMENT_WORDS // 16)
     segment = packed(gaps.cumsum(), np.ones(len(gaps)))
     assert size < len(segment.stored.read()) / len(gaps) < size + 0.3
+
+
+def test_a_small_table_maps_little_more_than_it_holds(tmp_path):
+    (counted := sd.count_kmers(random_text(300_000).encode(), 31)).save(tmp_path / "counts.npz")
+    for counts in counted, counted | counted, sd.load(tmp_path / "counts.npz"):
+        arrays = [each.stored.data for some in counts._store.segments for each in some]
+        slabs = {id(data.base): data.base.nbytes for data in arrays}
+        assert sum(slabs.values()) < 3 * counts._store.bytes_held
+
+
+def test_large_counts_go_to_disk_where_small_ones_fit(tmp_path):
+    shallow = deep = sd.count_kmers(LAMBDA, 21)
+    for _ in range(8):
+        deep += deep
+    held = []
+    for counts in shallow, deep:
+        counts.save(path := tmp_path / "counts.npz")
+        total = sd.count_kmers([path, path], max_memory=1_600_000, temp_dir=tmp_path)
+        assert total == counts + counts
+        held.append(total._store.bytes_held)
+    assert held[0] > held[1] == 0
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_archive(monkeypatch, tmp_path):
+    def refuse(*_):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    sd.count_kmers(LAMBDA, 21).save(path := tmp_path / "counts.npz")
+    monkeypatch.setattr(mmap, "mmap", refuse)
+    with pytest.raises(MemoryError):
+        sd.load(path)

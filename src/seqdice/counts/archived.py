@@ -80,7 +80,8 @@ def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> Sort
         return (seen if keys is None else keys[seen]).astype(KEY), counts[seen].astype(np.uint64)
 
     with Folder(budget.temp_dir) as folder:
-        sink = sink_for(int(np.count_nonzero(counts)), split, budget, folder)
+        most_bytes = split.most_bytes(int(np.count_nonzero(counts)), int(counts.sum()))
+        sink = sink_for(most_bytes, budget, folder)
         segments = [pack([counted(prefix)], sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)
 
@@ -145,6 +146,6 @@ def read_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
                 least = int(keys[-1]) + 1
                 yield keys, counts
 
-        sink = sink_for(sum(sizes), split, budget, folder)
+        sink = sink_for(split.most_bytes(sum(sizes)) + archive.arrays.size("large"), budget, folder)
         segments = [pack(lists(prefix), sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)

@@ -117,7 +117,8 @@ def _held(
         if not isinstance(table, SortedCounts) or counts.min_count > 1:
             left = budget._replace(memory=room)
             threads = sample.sequences.threads
-            table = stored(counts.partition, counts.distinct, counts._split, left, threads)
+            most_bytes = counts._split.most_bytes(counts.distinct, table.total)
+            table = stored(counts.partition, most_bytes, counts._split, left, threads)
         elif table.bytes_held > room:
             with Folder(budget.temp_dir) as folder:
                 table = table.on_disk(folder)

@@ -490,7 +490,8 @@ class KmerCounts(Saveable):
                 kept = np.flatnonzero((least <= counts) & (counts <= most))
                 yield keys[kept], counts[kept]
 
-        store = stored(chosen, self._store.distinct, self._split, self._budget, threads)
+        most_bytes = self._split.most_bytes(self._store.distinct, self._store.total)
+        store = stored(chosen, most_bytes, self._split, self._budget, threads)
         return KmerCounts(self._words, store, Seen(), self._budget, is_derived=True)
 
     @property
@@ -531,7 +532,8 @@ class KmerCounts(Saveable):
         def lists(prefix: int) -> Iterator[Counted]:
             return (merged(ours, theirs, rule) for ours, theirs in aligned([self, other], prefix))
 
-        sizes = self._store.distinct, other._store.distinct
+        stores = self._store, other._store
+        sizes = [self._split.most_bytes(store.distinct, store.total) for store in stores]
         bounds = {"sum": sum(sizes), "union": sum(sizes), "intersection": min(sizes)}
         store = stored(lists, bounds.get(rule, sizes[0]), self._split, budget, threads)
         return KmerCounts(self._words, store, seen, budget, is_derived=is_derived)

@@ -56,8 +56,12 @@ class _Arrays(Mapping[str, NDArray[Any]]):
     def __contains__(self, name: object) -> bool:
         return f"{name}.npy" in self.zip.namelist()
 
+    def size(self, name: str) -> int:
+        """The bytes of an array, with its header."""
+        return self.zip.getinfo(f"{name}.npy").file_size
+
     def __getitem__(self, name: str) -> NDArray[Any]:
-        size = self.zip.getinfo(f"{name}.npy").file_size
+        size = self.size(name)
         require_memory(size, f"its array {name}")
         with self.zip.open(f"{name}.npy") as member:
             npy.read_magic(member)

@@ -22,6 +22,9 @@ cdef enum:
     LONGEST_TAIL = 56  # bits
     GROUP_SIZE = 16  # words, at least, on average; the end of each costs a mispredicted branch
 
+LARGE_COUNT = CAP
+"""From this count on, a word takes 8 more bytes."""
+
 cdef struct Header:
     Key first_group  # a key's group is key >> tail_bits
     uint32_t groups

@@ -105,16 +105,16 @@ def aligned(tables: Sequence[Partitioned], prefix: int) -> Iterator[list[Counted
 
 def stored(
     lists_of: Callable[[int], Iterable[Counted]],
-    most_words: int,
+    most_bytes: int,
     split: KeySplit,
     budget: Budget,
     threads: int | None,
 ) -> SortedCounts:
-    """The lists that `lists_of` gives for each prefix: in memory if so many fit, or on disk."""
+    """The lists that `lists_of` gives for each prefix: in memory if they fit, or on disk."""
     with (
         Folder(budget.temp_dir) as folder,
         Workers(threads_within(budget.memory, threads)) as workers,
     ):
-        sink = sink_for(most_words, split, budget, folder)
+        sink = sink_for(most_bytes, budget, folder)
         segments = by_prefix(lambda prefix: pack(lists_of(prefix), sink), workers)
         return SortedCounts(split, segments, folder)

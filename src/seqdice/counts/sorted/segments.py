@@ -37,13 +37,14 @@ class KeySplit(NamedTuple):
         return prefix << self.shift
 
     @property
-    def suffix_bytes(self) -> int:
-        return -(-self.shift // 8)
-
-    @property
     def bytes_per_word(self) -> int:
-        """At most, for its suffix and a byte for its count."""
-        return self.suffix_bytes + 1
+        """For a whole suffix, and one more for a count or a weight."""
+        return -(-self.shift // 8) + 1
+
+    def most_bytes(self, words: int, total: int = 0) -> int:
+        """Of the segments of so many words with this total count, but for their small headers."""
+        large = min(words, total // _kernels.packing.LARGE_COUNT)
+        return words * self.bytes_per_word + 8 * large
 
 
 class Partitioned(Protocol):
@@ -149,7 +150,7 @@ class SortedCounts:
         return SortedCounts(self.split, [list(map(loaded, some)) for some in self.segments])
 
 
-def sink_for(distinct: int, split: KeySplit, budget: Budget, folder: Folder) -> Sink:
-    """Memory, if so many words take at most a third of it: a sum has two terms beside it."""
-    fits = 3 * distinct * split.bytes_per_word <= budget.memory
-    return Arena() if fits else SpillFile(folder.path)
+def sink_for(most_bytes: int, budget: Budget, folder: Folder) -> Sink:
+    """Memory, if so many bytes are at most a third of it: a sum has two terms beside it."""
+    fits = 3 * most_bytes <= budget.memory
+    return Arena(most_bytes=most_bytes) if fits else SpillFile(folder.path)

@@ -18,6 +18,7 @@ from seqdice.counts.sorted.segments import (
     pack,
 )
 from seqdice.counts.sorted.staging import Staging
+from seqdice.counts.sorted.storage import Arena
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import slices
@@ -141,8 +142,10 @@ class Sorter:
     def sorted_counts(self, min_count: int, to_disk: bool = False) -> SortedCounts:
         """The result, in memory if it is sure to fit. It takes the place of the entries."""
         split = self._split
-        fits = len(self.buckets) * split.bytes_per_word <= self._room.limit
-        sink = self._room.new_arena() if fits and not to_disk else self._room.new_file()
+        # A large count waits as several entries, which leaves about the room that it needs.
+        most_bytes = split.most_bytes(len(self.buckets))
+        stays_in_memory = most_bytes <= self._room.limit and not to_disk
+        sink = Arena(self._room.slabs, most_bytes) if stays_in_memory else self._room.new_file()
         result = SortedCounts.empty(split)
 
         def store(keys: Keys, counts: Counts) -> list[Segment]:

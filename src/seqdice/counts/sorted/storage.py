@@ -91,7 +91,10 @@ class Slabs:
 
 def mapped(size: int) -> mmap.mmap:
     """Memory that leaves the process when it is dropped, which that from malloc may not."""
-    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    try:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except OSError as error:  # which would pass for a fault of the file that is being read
+        raise MemoryError(f"Unable to allocate {size:,} bytes") from error
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return memory
@@ -100,8 +103,10 @@ def mapped(size: int) -> mmap.mmap:
 class Arena:
     """A sink in slabs of memory, which start small."""
 
-    def __init__(self, slabs: Slabs | None = None) -> None:
+    def __init__(self, slabs: Slabs | None = None, most_bytes: int = _LARGEST_SLAB) -> None:
+        """No slab is larger than the `most_bytes` that are expected in all."""
         self._slabs = slabs or Slabs()
+        self._largest_slab = min(self._slabs.size, most_bytes)
         self._free: Bytes = np.empty(0, np.uint8)
         self._slab_size = 1 << 16
         self._lock = threading.Lock()
@@ -110,12 +115,12 @@ class Arena:
         with self._lock:
             if len(self._free) < size:
                 wanted = max(4 * self._slab_size, 16 * size)
-                # From a huge page on, a larger slab costs nothing until it is touched.
-                is_small = wanted < min(_HUGE_PAGE, self._slabs.size)
-                self._slab_size = wanted if is_small else self._slabs.size
+                # From a huge page on, a larger slab takes no more memory until it is touched.
+                is_small = wanted < min(_HUGE_PAGE, self._largest_slab)
+                self._slab_size = wanted if is_small else self._largest_slab
                 self._free = self._slabs.take(max(self._slab_size, size))
             room = self._free[:size]
-            self._free = self._free[(size + 7) // 8 * 8 :]  # so that 64-bit counts stay aligned
+            self._free = self._free[(size + 7) // 8 * 8 :]  # so that a segment's header is aligned
         return room
 
     def keep(self, data: Bytes) -> InMemory:
