@@ -12,6 +12,7 @@ from pathlib import Path
 from seqdice.errors import InputError
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
+_MAPPED = Path("/proc/self/statm")  # in pages, first
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -74,6 +75,14 @@ def usable_memory() -> int:
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     granted = _granted("SLURM_MEM_PER_NODE") * 2**20
     return int(min(physical, _cgroup_memory(), granted, *(size for size in limits if size > 0)))
+
+
+def unmapped_memory() -> float:
+    """The addresses that ``ulimit -v`` still allows, in bytes. Unused memory takes them too."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit <= 0 or not _MAPPED.exists():
+        return math.inf
+    return limit - int(_MAPPED.read_text().split()[0]) * resource.getpagesize()
 
 
 def memory_limit(max_memory: float | None) -> int:

@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -203,3 +204,18 @@ def test_saved_dense_counts_keep_to_the_budget(cli, tmp_path, source):
     with np.load(total) as archive:
         assert "suffixes" in archive
     assert sd.load(total) == counts + counts
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces ulimit -v")
+def test_threads_leave_addresses_for_the_budget(tmp_path):
+    program = """
+import resource, sys, numpy as np, seqdice as sd
+letters = np.frombuffer(b"ACGT", np.uint8)[np.random.default_rng(0).integers(4, size=60_000_000)]
+genome, count = letters.tobytes(), sd.count_kmers
+mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (2 * mapped + 300_000_000,) * 2)
+print(count(genome, 31, threads=8, temp_dir=sys.argv[1]).total)
+"""
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", program, tmp_path])) == 60_000_000 - 30
+    )

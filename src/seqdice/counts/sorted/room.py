@@ -10,10 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from seqdice.counts.sorted.storage import Arena, Slabs, SpillFile, mapped
+from seqdice.counts.sorted.storage import SMALLEST_SLAB, Arena, Slabs, SpillFile, mapped
+from seqdice.machine import unmapped_memory
 from seqdice.parallel import Workers, thread_count
 
 _LEAST_FOR_A_THREAD = 30_000_000  # bytes to work in, with its share of the reader's
+_ADDRESSES_FOR_A_THREAD = 120_000_000  # bytes: its stack, glibc's heap, and buffers' untouched ends
 _MOST_FOR_A_THREAD = 1 << 28
 _WORKING_BYTES_PER_ENTRY = 80  # of a lot: two copies, the hash tables, and the words that come out
 _SLABS = 128  # in the room at least, since each shelf of buckets has one that is part empty
@@ -21,8 +23,10 @@ _SMALLEST_LOT = 1 << 12  # entries
 
 
 def threads_within(memory: int, threads: int | None) -> int:
-    """As many as have room in a third of this memory."""
-    return max(1, min(thread_count(threads), memory // (3 * _LEAST_FOR_A_THREAD)))
+    """As many as have room in a third of this memory, and addresses beside all of it."""
+    with_room = memory // (3 * _LEAST_FOR_A_THREAD)
+    with_addresses = (unmapped_memory() - memory) / _ADDRESSES_FOR_A_THREAD
+    return max(1, int(min(thread_count(threads), with_room, with_addresses)))
 
 
 class Room:
@@ -51,7 +55,7 @@ class Room:
         self.held = 0
         self.workers = workers
         self.scratch = Scratch()
-        self.slabs = Slabs(max(self.limit // _SLABS, 1 << 16))
+        self.slabs = Slabs(max(self.limit // _SLABS, SMALLEST_SLAB))
         self.lock = threading.RLock()  # for `held`, and for whatever it is the sum of
         self._folder = folder
         self._deleter = ThreadPoolExecutor(1, thread_name_prefix="seqdice")

@@ -20,6 +20,7 @@ from seqdice.machine import usable_cores, usable_memory
 
 Bytes = NDArray[np.uint8]
 
+SMALLEST_SLAB = 1 << 16
 _HUGE_PAGE = 1 << 21
 _LARGEST_SLAB = 1 << 24  # many times a tray, since what is left at the end of a slab is wasted
 
@@ -106,9 +107,9 @@ class Arena:
     def __init__(self, slabs: Slabs | None = None, most_bytes: int = _LARGEST_SLAB) -> None:
         """No slab is larger than the `most_bytes` that are expected in all."""
         self._slabs = slabs or Slabs()
-        self._largest_slab = min(self._slabs.size, most_bytes)
+        self._largest_slab = min(self._slabs.size, max(most_bytes, SMALLEST_SLAB))
         self._free: Bytes = np.empty(0, np.uint8)
-        self._slab_size = 1 << 16
+        self._slab_size = SMALLEST_SLAB
         self._lock = threading.Lock()
 
     def reserve(self, size: int) -> Bytes:
