@@ -130,6 +130,14 @@ def test_long_words_neither_wrap_nor_saturate():
     assert b"".join(counts.lines()) == b"A" * 21 + b"\t6000000000\n"
 
 
+def test_a_count_with_more_weights_than_fit_is_refused():
+    counts = sd.count_kmers(b"GATTACA" * 3, 21)
+    for _ in range(55):
+        counts += counts
+    with pytest.raises(sd.InputError, match="36,028,797,018,963,968 is too large to sort"):
+        sd.combine_kmers([counts, counts], "union", strand="canonical", max_memory=10**6)
+
+
 def test_an_error_leaves_no_files(tmp_path):
     with tiny_blocks(5000), pytest.raises(sd.InputError, match="'E' is not") as kept_traceback:
         sd.count_kmers([LAMBDA, b"E"], 21, max_memory=50_000, temp_dir=tmp_path, threads=1)

@@ -114,7 +114,7 @@ def make_entries(
         The bits in a suffix.
     entries : output, (room, 1)
     prefixes : output, (room,)
-        The prefix of each entry. The room is at least that for one word: see include/keys.h.
+        The prefix of each entry. A large count takes several: see include/keys.h.
     """
     cdef Py_ssize_t taken = 0, written = 0, before, i, n = keys.shape[0], room = prefixes.shape[0]
     cdef const Key *words = &keys[0]

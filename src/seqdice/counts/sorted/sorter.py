@@ -20,6 +20,7 @@ from seqdice.counts.sorted.segments import (
 from seqdice.counts.sorted.staging import Staging
 from seqdice.counts.sorted.storage import Arena
 from seqdice.counts.sorted.trays import BUCKETS, Edges, Entries
+from seqdice.errors import InputError
 from seqdice.io.sequences.blocks import Block, Seen
 from seqdice.parallel import slices
 from seqdice.words import KEY, Keys, Words
@@ -84,6 +85,8 @@ class Sorter:
             taken, made = _kernels.sorting.make_entries(
                 keys, counts, min_count, self._split.shift, *self._staging.vacancy()
             )
+            if not taken:  # an entry stands for about 2⁴⁰ at most
+                raise InputError(f"A count of {counts[0]:,} is too large to sort in this memory.")
             self._staging.keep(made)
             keys, counts = keys[taken:], counts[taken:]
 
