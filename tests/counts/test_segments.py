@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support import LAMBDA, random_text
 
 import seqdice as sd
-from seqdice.counts.sorted.segments import SEGMENT_WORDS, KeySplit, pack
+from seqdice.counts.sorted.segments import SEGMENT_WORDS, KeySplit, segments_of
 from seqdice.counts.sorted.storage import Arena
 
 
 def packed(keys, counts):
-    (segment,) = pack([(np.array(keys, np.uint64), np.array(counts, np.uint64))], Arena())
+    (segment,) = segments_of([(np.array(keys, np.uint64), np.array(counts, np.uint64))], Arena())
     return segment
 
 

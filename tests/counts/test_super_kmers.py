@@ -184,7 +184,7 @@ def test_words_wait_without_their_weights_where_all_are_one(level, tmp_path, k, 
     keys = rng.integers(4**k, size=20_000, dtype=np.uint64)
     counts = np.ones(len(keys), np.uint64)
     words.add(keys, counts)
-    trays = [tray for shelf in words.buckets._shelves for tray in shelf.trays]
+    trays = [tray for shelf in words.filled_buckets()._shelves for tray in shelf.trays]
     if k > 12:  # or else some are merged
         assert {tray.width for tray in trays} == {-(-(2 * k - 10) // 8)}
     counts[-1] = 2  # among trays of the other width

@@ -14,7 +14,7 @@ from seqdice.counts.sorted.segments import (
     KeySplit,
     Partitioned,
     SortedCounts,
-    pack,
+    segments_of,
     sink_for,
 )
 from seqdice.counts.sorted.storage import Budget
@@ -24,7 +24,7 @@ from seqdice.machine import require_memory
 from seqdice.parallel import slices
 from seqdice.words import KEY, Words
 
-_CAP = 255  # a count of this or more does not fit its byte, and is also saved in full
+_CAP = 255  # part of the format: a count of this or more is also saved in full
 
 
 def dense_arrays(store: DenseCounts) -> dict[str, Any]:
@@ -82,7 +82,7 @@ def read_dense_as_sorted(archive: Archive, words: Words, budget: Budget) -> Sort
     with Folder(budget.temp_dir) as folder:
         most_bytes = split.most_bytes(int(np.count_nonzero(counts)), int(counts.sum()))
         sink = sink_for(most_bytes, budget, folder)
-        segments = [pack([counted(prefix)], sink) for prefix in range(PARTITIONS)]
+        segments = [segments_of([counted(prefix)], sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)
 
 
@@ -147,5 +147,5 @@ def read_sorted(archive: Archive, words: Words, budget: Budget) -> SortedCounts:
                 yield keys, counts
 
         sink = sink_for(split.most_bytes(sum(sizes)) + archive.arrays.size("large"), budget, folder)
-        segments = [pack(lists(prefix), sink) for prefix in range(PARTITIONS)]
+        segments = [segments_of(lists(prefix), sink) for prefix in range(PARTITIONS)]
         return SortedCounts(split, segments, folder)

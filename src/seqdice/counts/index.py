@@ -11,7 +11,7 @@ import numpy as np
 from seqdice import _kernels
 from seqdice.counts.sorted.merging import by_prefix
 from seqdice.counts.sorted.segments import PARTITIONS, Counts
-from seqdice.counts.sorted.storage import mapped
+from seqdice.counts.sorted.storage import mapped_array
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.source import Sequences
 from seqdice.parallel import Workers
@@ -30,8 +30,8 @@ class Index:
 
     def __init__(self, table: "KmerCounts", sequences: Sequences) -> None:
         """`sequences` gives the limits on threads and memory."""
-        needed = 8 * _SLOTS * (table.distinct // _WORDS_PER_LINE + PARTITIONS)
-        sequences.require_memory(needed, f"An index of {table.distinct:,} words")
+        most_lines = table.distinct // _WORDS_PER_LINE + PARTITIONS
+        sequences.require_memory(8 * _SLOTS * most_lines, f"An index of {table.distinct:,} words")
         self._shift = table._split.shift
         self.cap = 2 ** (64 - max(1, self._shift)) - 1
 
@@ -53,7 +53,7 @@ class Index:
             sizes, greatest = zip(*by_prefix(measure, workers), strict=True)
             self.has_capped_counts = max(greatest) > self.cap
             self._regions = np.append(0, np.cumsum(np.array(sizes) // _WORDS_PER_LINE + 1))
-            self._lines = np.frombuffer(mapped(needed), np.uint64).reshape(-1, _SLOTS)
+            self._lines = mapped_array(np.uint64, most_lines, _SLOTS)
             by_prefix(enter, workers)
 
     def look_up(self, keys: Keys) -> Counts:

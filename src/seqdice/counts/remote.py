@@ -108,13 +108,13 @@ class _Tasks:
     def read(self, share: Sequences) -> tuple[TraysByShelf, Seen]:
         with self._room() as room:
             stage, seen = stages.read(share, self.goal, room)
-            return stage.buckets.written_out(), seen
+            return stage.filled_buckets().written_out(), seen
 
     def expand(self, trays: TraysByShelf) -> tuple[TraysByShelf, Tally]:
         with self._room() as room:
             super_kmers = SuperKmers(self.goal.words, room, trays)
             sorter = stages.expand(super_kmers, self.goal, room, tally := Tally())
-            return sorter.buckets.written_out(), tally
+            return sorter.filled_buckets().written_out(), tally
 
     def finish(self, trays: TraysByShelf) -> tuple[SortedCounts, Tally]:
         with self._room() as room:

@@ -1,10 +1,10 @@
 """A sorted list of counts in few bytes.
 
-Neighbouring keys have the same high bytes, so only the low ones, their *tails*, are stored. Keys
-that differ only in their tails are a *group*. The more words there are, the shorter a tail is: it
-has 5 bytes for the 31-mers of a large chromosome. A *packed* list is
+Neighbouring keys have the same high bytes, so only the low ones, their *endings*, are stored. Keys
+that differ only in their endings are a *group*. The more words there are, the shorter an ending is:
+it has 5 bytes for the 31-mers of a large chromosome. A *packed* list is
 
-    | header | where each group ends | each word: capped count, tail | padding | large counts |
+    | header | where each group stops | each word: capped count, ending | padding | large counts |
 
 Every group from the first key's to the last one's is there, even if it is empty. A count of CAP or
 more is capped, and stands in full among the large ones, in 8 bytes. The padding lets any word be
@@ -19,16 +19,16 @@ from simd cimport unlikely
 
 cdef enum:
     CAP = 255
-    LONGEST_TAIL = 56  # bits
+    LONGEST_ENDING = 56  # bits
     GROUP_SIZE = 16  # words, at least, on average; the end of each costs a mispredicted branch
 
 LARGE_COUNT = CAP
 """From this count on, a word takes 8 more bytes."""
 
 cdef struct Header:
-    Key first_group  # a key's group is key >> tail_bits
+    Key first_group  # a key's group is key >> ending_bits
     uint32_t groups
-    uint32_t tail_bits
+    uint32_t ending_bits
 
 
 cdef inline uint64_t load(const uint8_t *stored) noexcept nogil:
@@ -42,17 +42,17 @@ cdef inline void store(uint8_t *stored, uint64_t value) noexcept nogil:
 
 
 cdef Header header_for(const Key *keys, Py_ssize_t n) noexcept nogil:
-    """With the shortest tails that leave the groups large enough."""
+    """With the shortest endings that leave the groups large enough."""
     cdef Key first = keys[0], last = keys[n - 1], most_groups = max(1, n // GROUP_SIZE)
     cdef int bits = 0
-    while bits < LONGEST_TAIL and (last >> bits) - (first >> bits) >= most_groups:
+    while bits < LONGEST_ENDING and (last >> bits) - (first >> bits) >= most_groups:
         bits += 8
     return Header(first >> bits, (last >> bits) - (first >> bits) + 1, bits)
 
 
 cdef inline Py_ssize_t width_of(Header header) noexcept nogil:
     """The bytes of one word."""
-    return 1 + header.tail_bits // 8
+    return 1 + header.ending_bits // 8
 
 
 cdef inline Py_ssize_t start_of_words(Header header) noexcept nogil:
@@ -63,8 +63,8 @@ cdef inline Py_ssize_t start_of_large(Header header, Py_ssize_t n) noexcept nogi
     return start_of_words(header) + width_of(header) * (n - 1) + 8
 
 
-cdef inline Key tail_of(Header header, uint64_t word) noexcept nogil:
-    return word >> 8 & ((<Key>1 << header.tail_bits) - 1)
+cdef inline Key ending_of(Header header, uint64_t word) noexcept nogil:
+    return (word >> 8) & ((<Key>1 << header.ending_bits) - 1)
 
 
 def measure(const Key[::1] keys, const uint64_t[::1] counts):
@@ -99,25 +99,25 @@ def pack(const Key[::1] keys, const uint64_t[::1] counts, uint8_t[::1] packed):
     cdef Header header = header_for(&keys[0], n)
     cdef const Key *all_keys = &keys[0]
     cdef const uint64_t *all_counts = &counts[0]
-    cdef uint32_t *ends = <uint32_t *>&packed[sizeof(Header)]
+    cdef uint32_t *stops = <uint32_t *>&packed[sizeof(Header)]
     cdef uint8_t *word = &packed[start_of_words(header)]
     cdef uint8_t *large = &packed[0] + start_of_large(header, n)
     cdef uint64_t count
     cdef Key key
     with nogil:
         memcpy(&packed[0], &header, sizeof(Header))
-        memset(ends, 0, sizeof(uint32_t) * header.groups)
+        memset(stops, 0, sizeof(uint32_t) * header.groups)
         for i in range(n):
             key, count = all_keys[i], all_counts[i]
             if unlikely(count >= CAP):
                 store(large, count)
                 large += 8
                 count = CAP
-            store(word, key << 8 | count)  # the next word overwrites what is not of the tail
+            store(word, (key << 8) | count)  # the next word overwrites the key's high bytes
             word += width_of(header)
-            ends[(key >> header.tail_bits) - header.first_group] = i + 1
-        for i in range(1, header.groups):  # an empty group ends where the one before it does
-            ends[i] = max(ends[i], ends[i - 1])
+            stops[(key >> header.ending_bits) - header.first_group] = i + 1
+        for i in range(1, header.groups):  # an empty group stops where the one before it does
+            stops[i] = max(stops[i], stops[i - 1])
 
 
 def unpack(const uint8_t[::1] packed, Key[::1] keys, uint64_t[::1] counts):
@@ -130,7 +130,7 @@ def unpack(const uint8_t[::1] packed, Key[::1] keys, uint64_t[::1] counts):
         As long as the list that was packed.
     """
     cdef Header header = (<const Header *>&packed[0])[0]
-    cdef const uint32_t *ends = <const uint32_t *>&packed[sizeof(Header)]
+    cdef const uint32_t *stops = <const uint32_t *>&packed[sizeof(Header)]
     cdef const uint8_t *word = &packed[start_of_words(header)]
     cdef const uint8_t *large = &packed[0] + start_of_large(header, keys.shape[0])
     cdef Key *all_keys = &keys[0]
@@ -140,33 +140,33 @@ def unpack(const uint8_t[::1] packed, Key[::1] keys, uint64_t[::1] counts):
     cdef Key high
     with nogil:
         for group in range(header.groups):
-            high = (header.first_group + group) << header.tail_bits
-            for i in range(start, ends[group]):
+            high = (header.first_group + group) << header.ending_bits
+            for i in range(start, stops[group]):
                 count = word[0]
                 if unlikely(count == CAP):
                     count = load(large)
                     large += 8
-                all_keys[i], all_counts[i] = high | tail_of(header, load(word)), count
+                all_keys[i], all_counts[i] = high | ending_of(header, load(word)), count
                 word += width_of(header)
-            start = ends[group]
+            start = stops[group]
 
 
 cdef inline Py_ssize_t place_of(Key key, Header header, const uint8_t *packed) noexcept nogil:
     """Which word of a packed list this is, or else −1."""
-    cdef const uint32_t *ends = <const uint32_t *>(packed + sizeof(Header))
+    cdef const uint32_t *stops = <const uint32_t *>(packed + sizeof(Header))
     cdef const uint8_t *words = packed + start_of_words(header)
-    cdef Key group = (key >> header.tail_bits) - header.first_group  # which may wrap round
-    cdef Key tail, sought = tail_of(header, key << 8)
+    cdef Key group = (key >> header.ending_bits) - header.first_group  # which may wrap round
+    cdef Key ending, sought = ending_of(header, key << 8)
     cdef Py_ssize_t start, stop, middle
     if group >= header.groups:
         return -1
-    start, stop = ends[group - 1] if group else 0, ends[group]
+    start, stop = stops[group - 1] if group else 0, stops[group]
     while start < stop:
         middle = (start + stop) // 2
-        tail = tail_of(header, load(words + width_of(header) * middle))
-        if tail == sought:
+        ending = ending_of(header, load(words + width_of(header) * middle))
+        if ending == sought:
             return middle
-        start, stop = (middle + 1, stop) if tail < sought else (start, middle)
+        start, stop = (middle + 1, stop) if ending < sought else (start, middle)
     return -1
 
 
@@ -181,9 +181,9 @@ def look_up(const uint8_t[::1] packed, const Key[::1] keys, uint64_t[::1] counts
     counts : output, (n,)
     """
     cdef Header header = (<const Header *>&packed[0])[0]
-    cdef const uint32_t *ends = <const uint32_t *>&packed[sizeof(Header)]
+    cdef const uint32_t *stops = <const uint32_t *>&packed[sizeof(Header)]
     cdef const uint8_t *words = &packed[start_of_words(header)]
-    cdef const uint8_t *large = &packed[0] + start_of_large(header, ends[header.groups - 1])
+    cdef const uint8_t *large = &packed[0] + start_of_large(header, stops[header.groups - 1])
     cdef Py_ssize_t i, place, passed = 0  # `large` is beyond the counts of so many words
     with nogil:
         for i in range(keys.shape[0]):

@@ -34,7 +34,7 @@ def are_unweighted(const uint64_t[:, ::1] entries):
     return not <uint8_t>differing
 
 
-def tally(const uint16_t[::1] buckets, int64_t[::1] sizes):
+def count_by_bucket(const uint16_t[::1] buckets, int64_t[::1] sizes):
     """Count the entries for each bucket.
 
     Parameters
@@ -65,10 +65,12 @@ def scatter(
     buckets : input, (n,)
         The bucket of each.
     width : int
+        The bytes to store of each.
     unweighted : bool
+        Whether those start above its weight.
     cursors : input and output, (all buckets,)
         The address at which each bucket's next entry goes. The caller owns that memory, and has
-        made room for the `sizes` of `tally`.
+        made room for the `sizes` of `count_by_bucket`.
     """
     cdef Py_ssize_t n = buckets.shape[0]
     with nogil:
@@ -97,16 +99,18 @@ def narrow(const uint64_t[:, ::1] entries, int width, bint unweighted, uint8_t[:
             memcpy(out, words, n * width)
         else:
             for i in range(n):
-                store_low_bytes(out + width * i, words[i] >> WEIGHT_BITS * unweighted, width)
+                store_low_bytes(out + width * i, words[i] >> (WEIGHT_BITS * unweighted), width)
 
 
 cdef inline uint64_t *widen(
     const uint8_t *stored, const uint8_t *end, int width, bint unweighted, uint64_t *out
 ) noexcept nogil:
     """Write the entries of some stored words at `out`, and return their end."""
+    cdef uint64_t entry
     while stored < end:
         prefetch(stored + AHEAD)
-        out[0] = load_low_bytes(stored, width) << WEIGHT_BITS * unweighted | unweighted
+        entry = load_low_bytes(stored, width)
+        out[0] = ((entry << WEIGHT_BITS) | 1) if unweighted else entry
         stored += width
         out += 1
     return out

@@ -62,7 +62,7 @@ INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, i
 
 /* The low `width` bytes of a number, from 4 to 8, are moved as two halves that may overlap. */
 INLINE void store_low_bytes(uint8_t *place, uint64_t value, int width) {
-    uint32_t low = value, high = value >> 8 * (width - 4);
+    uint32_t low = value, high = value >> (8 * (width - 4));
     memcpy(place, &low, 4);
     memcpy(place + width - 4, &high, 4);
 }
@@ -71,7 +71,7 @@ INLINE uint64_t load_low_bytes(const uint8_t *place, int width) {
     uint32_t low, high;
     memcpy(&low, place, 4);
     memcpy(&high, place + width - 4, 4);
-    return (uint64_t)high << 8 * (width - 4) | low;
+    return ((uint64_t)high << (8 * (width - 4))) | low;
 }
 
 /* Store all of an item of several lanes, or else `width` bytes above its `dropped` lowest bits. */

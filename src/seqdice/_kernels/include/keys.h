@@ -18,15 +18,15 @@ static inline uint64_t entry_of(Key key, int shift) {
 
 /* What the weight in the low byte of an entry stands for. */
 static inline uint64_t count_of(uint64_t entry) {
-    return (entry & LARGEST_DIGIT) << DIGIT * (entry >> DIGIT & LAST_PLACE);
+    return (entry & LARGEST_DIGIT) << (DIGIT * ((entry >> DIGIT) & LAST_PLACE));
 }
 
 /* Take the largest weight that it holds out of a count that is not 0. */
 static inline uint8_t take_weight(uint64_t *count) {
     int place = 0;
-    while (*count >> DIGIT * place > LARGEST_DIGIT && place < LAST_PLACE) place++;
-    uint64_t digit = *count >> DIGIT * place;
-    uint8_t weight = place << DIGIT | (digit < LARGEST_DIGIT ? digit : LARGEST_DIGIT);
+    while ((*count >> (DIGIT * place)) > LARGEST_DIGIT && place < LAST_PLACE) place++;
+    uint64_t digit = *count >> (DIGIT * place);
+    uint8_t weight = (place << DIGIT) | (digit < LARGEST_DIGIT ? digit : LARGEST_DIGIT);
     *count -= count_of(weight);
     return weight;
 }

@@ -32,7 +32,8 @@ BucketNumbers = NDArray[np.uint16]
 TraysByShelf = list[list[Tray]]
 
 _OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatever others hold
-_WORTH_KEEPING = 4  # what merging shrinks so many times stays in memory
+# How many times merging must shrink some entries, for them to stay in memory.
+_KEEP_ALL, _WORTH_KEEPING, _KEEP_NONE = 0, 4, math.inf
 _FIRST_EARLY_MERGE = 1 << 27  # bytes held
 _GROWTH_BETWEEN_MERGES = 4
 _PAYING_FRACTION = 0.85
@@ -133,10 +134,10 @@ class Buckets:
         """Copy each of these entries into its bucket."""
         if not len(entries):
             return
-        unweighted = self._kind.are_unweighted(entries)
-        width, room = self._kind.width - unweighted, self._room
+        room = self._room
+        width, unweighted = self._form_for(entries)
         sizes = np.zeros(BUCKETS, np.int64)
-        _kernels.shelving.tally(buckets, sizes)
+        _kernels.shelving.count_by_bucket(buckets, sizes)
         edges = np.zeros((SHELVES, SHELF_SIZE + 1), np.int64)
         sizes.reshape(SHELVES, -1).cumsum(axis=1, out=edges[:, 1:])
         lengths = (width * edges[:, -1]).tolist()
@@ -156,6 +157,12 @@ class Buckets:
         while room.held > room.limit and _OWN_SHARE * self._held > room.limit:
             self._spill(max(self._shelves, key=lambda shelf: shelf.held), _WORTH_KEEPING)
 
+    def _form_for(self, entries: Entries) -> tuple[int, bool]:
+        """The bytes to store of each of these, and whether that leaves out its weight."""
+        if self._kind.are_unweighted(entries):
+            return self._kind.width - 1, True
+        return self._kind.width, False
+
     @property
     def _held(self) -> int:
         return sum(shelf.held for shelf in self._shelves)
@@ -170,7 +177,7 @@ class Buckets:
             before = shelf.held
             if self._room.held + before > self._room.limit:  # no room for a copy of it
                 break
-            self._spill(shelf, worth_keeping=0)
+            self._spill(shelf, worth_keeping=_KEEP_ALL)
             if _WORTH_KEEPING * shelf.held > before:
                 break
         self._next_early_merge = max(_FIRST_EARLY_MERGE, _GROWTH_BETWEEN_MERGES * self._held)
@@ -182,10 +189,7 @@ class Buckets:
             self._room.held += tray.bytes_held
 
     def _spill(self, shelf: _Shelf, worth_keeping: float) -> None:
-        """Merge what a shelf has in memory. What does not shrink so many times goes to disk.
-
-        So with 0 nothing does, and with infinity everything.
-        """
+        """Merge what a shelf has in memory. What does not shrink so many times goes to disk."""
         room = self._room
         with room.lock:
             taken = [tray for tray in shelf.trays if tray.bytes_held]
@@ -211,8 +215,7 @@ class Buckets:
 
     def _as_tray(self, entries: Entries, edges: Edges, sink: Arena | SpillFile) -> Tray:
         """Store entries that are in order of buckets."""
-        unweighted = self._kind.are_unweighted(entries)
-        width = self._kind.width - unweighted
+        width, unweighted = self._form_for(entries)
         if isinstance(sink, SpillFile) and len(entries) * width == entries.nbytes:
             data = entries.view(np.uint8).ravel()  # no copy, since all of each is written
         else:
@@ -227,7 +230,7 @@ class Buckets:
 
     def written_out(self) -> TraysByShelf:
         """Put everything on disk, for another process. The caller deletes the files."""
-        self._room.workers.run(partial(self._spill, worth_keeping=np.inf), self._shelves)
+        self._room.workers.run(partial(self._spill, worth_keeping=_KEEP_NONE), self._shelves)
         return [shelf.trays for shelf in self._shelves]
 
     def drain(self, job: Callable[[Contents], Result]) -> Iterator[Result]:

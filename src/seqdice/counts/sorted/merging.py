@@ -17,7 +17,7 @@ from seqdice.counts.sorted.segments import (
     KeySplit,
     Partitioned,
     SortedCounts,
-    pack,
+    segments_of,
     sink_for,
 )
 from seqdice.counts.sorted.storage import Budget
@@ -116,5 +116,5 @@ def stored(
         Workers(threads_within(budget.memory, threads)) as workers,
     ):
         sink = sink_for(most_bytes, budget, folder)
-        segments = by_prefix(lambda prefix: pack(lists_of(prefix), sink), workers)
+        segments = by_prefix(lambda prefix: segments_of(lists_of(prefix), sink), workers)
         return SortedCounts(split, segments, folder)

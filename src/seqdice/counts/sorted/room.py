@@ -10,14 +10,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from seqdice.counts.sorted.storage import SMALLEST_SLAB, Arena, Slabs, SpillFile, mapped
+from seqdice.counts.sorted.storage import SMALLEST_SLAB, Arena, Slabs, SpillFile, mapped_array
 from seqdice.machine import unmapped_memory
 from seqdice.parallel import Workers, thread_count
 
 _LEAST_FOR_A_THREAD = 30_000_000  # bytes to work in, with its share of the reader's
 _ADDRESSES_FOR_A_THREAD = 120_000_000  # bytes: its stack, glibc's heap, and buffers' untouched ends
 _MOST_FOR_A_THREAD = 1 << 28
-_WORKING_BYTES_PER_ENTRY = 80  # of a lot: two copies, the hash tables, and the words that come out
+# Of a lot: two copies, the hash tables, the words that come out, and their entries in staging.
+_WORKING_BYTES_PER_ENTRY = 80
 _SLABS = 128  # in the room at least, since each shelf of buckets has one that is part empty
 _SMALLEST_LOT = 1 << 12  # entries
 
@@ -39,11 +40,13 @@ class Room:
     limit, held
         The bytes that waiting entries may take, and that they do. The limit has a margin: threads
         go on adding entries while one of them makes room, and two later stages may each take an
-        eighth more while the first still holds its own.
+        eighth more while the first still holds its own. A result in memory is not counted: it
+        grows only as its entries go.
     scratch
         The buffers that all stages share. A thread that drains a lot may have to spill another,
         so "draining" and "spilling" each hold one. "spare", "sums" and "slots" are only for the
-        length of a kernel's call, or of a step that adds no entries.
+        length of a kernel's call, or of a step that adds no entries. A stage keeps for itself any
+        buffer that must last while it adds some.
     """
 
     def __init__(self, memory: int, folder: Callable[[], str], workers: Workers) -> None:
@@ -88,5 +91,5 @@ class Scratch(threading.local):
         """An array in the buffer of this name, whose earlier contents are lost."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if len(getattr(self, name, ())) <= size:
-            setattr(self, name, np.frombuffer(mapped(size + size // 4 + 1), np.uint8))
+            setattr(self, name, mapped_array(np.uint8, size + size // 4 + 1))
         return getattr(self, name)[:size].view(dtype).reshape(shape)

@@ -76,7 +76,7 @@ class Segment:
         return counts
 
 
-def pack(lists: Iterable[Counted], sink: Sink) -> list[Segment]:
+def segments_of(lists: Iterable[Counted], sink: Sink) -> list[Segment]:
     """The segments of one partition, from its consecutive lists."""
     segments = []
     packing = _kernels.packing

@@ -15,7 +15,7 @@ from seqdice.counts.sorted.segments import (
     KeySplit,
     Segment,
     SortedCounts,
-    pack,
+    segments_of,
 )
 from seqdice.counts.sorted.staging import Staging
 from seqdice.counts.sorted.storage import Arena
@@ -74,9 +74,8 @@ class Sorter:
             most_at_once=self._most_at_once,
         )
 
-    @property
-    def buckets(self) -> Buckets:
-        """With all that was added. No thread may still be adding."""
+    def filled_buckets(self) -> Buckets:
+        """Put in them what is still staged. No thread may still be adding."""
         return self._staging.finished()
 
     def add(self, keys: Keys, counts: Counts, min_count: int = 1) -> None:
@@ -123,7 +122,6 @@ class Sorter:
 
         The lists of one prefix come in order.
         """
-
         shift = self._split.shift
 
         def sort(contents: Contents) -> list[tuple[int, Result]]:
@@ -139,20 +137,20 @@ class Sorter:
                     results.append((prefix, job(keys[:distinct], counts[:distinct])))
             return results
 
-        for results in self.buckets.drain(sort):
+        for results in self.filled_buckets().drain(sort):
             yield from results
 
     def sorted_counts(self, min_count: int, to_disk: bool = False) -> SortedCounts:
         """The result, in memory if it is sure to fit. It takes the place of the entries."""
         split = self._split
         # A large count waits as several entries, which leaves about the room that it needs.
-        most_bytes = split.most_bytes(len(self.buckets))
+        most_bytes = split.most_bytes(len(self.filled_buckets()))
         stays_in_memory = most_bytes <= self._room.limit and not to_disk
         sink = Arena(self._room.slabs, most_bytes) if stays_in_memory else self._room.new_file()
         result = SortedCounts.empty(split)
 
         def store(keys: Keys, counts: Counts) -> list[Segment]:
-            return pack([(keys, counts)], sink)
+            return segments_of([(keys, counts)], sink)
 
         for prefix, segments in self.drain(store, min_count):
             result.segments[prefix] += segments

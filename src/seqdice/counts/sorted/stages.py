@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from seqdice.counts.histogram import Tally
 from seqdice.counts.sorted.room import Room
-from seqdice.counts.sorted.segments import Counts, SortedCounts
+from seqdice.counts.sorted.segments import Counts, KeySplit, SortedCounts
 from seqdice.counts.sorted.sorter import Sorter
 from seqdice.counts.sorted.super_kmers import SuperKmers
 from seqdice.io.sequences.blocks import Seen
@@ -69,12 +69,13 @@ def finish(sorter: Sorter, goal: Goal, tally: Tally, to_disk: bool = False) -> S
     if goal.only_histogram:
         for _ in sorter.drain(lambda _, counts: tally.add(counts), goal.min_count):
             pass
-    return sorter.sorted_counts(goal.min_count, to_disk and not goal.only_histogram)
+        return SortedCounts.empty(KeySplit.of(goal.words.possible))
+    return sorter.sorted_counts(goal.min_count, to_disk)
 
 
 def count_here(sequences: Sequences, goal: Goal, room: Room) -> Outcome:
     stage, seen = read(sequences, goal, room)
-    had_words = len(stage.buckets) > 0
+    had_words = len(stage.filled_buckets()) > 0
     tally = Tally()
     sorter = expand(stage, goal, room, tally) if isinstance(stage, SuperKmers) else stage
     del stage  # with its buffers

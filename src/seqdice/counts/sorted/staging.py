@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdice.counts.sorted.buckets import BucketNumbers, Buckets
-from seqdice.counts.sorted.room import Scratch
+from seqdice.counts.sorted.storage import mapped_array
 from seqdice.counts.sorted.trays import Entries
 
 
@@ -38,9 +38,8 @@ class Staging:
         """Room for `most_at_once` entries, and for the bucket of each."""
         if (staged := self._by_thread.get(threading.get_ident())) is None:
             size = self._enough + self._most_at_once  # of which much is never touched
-            fresh = Scratch()
             staged = self._by_thread[threading.get_ident()] = _Staged(
-                fresh("entries", np.uint64, size, self._lanes), fresh("numbers", np.uint16, size)
+                mapped_array(np.uint64, size, self._lanes), mapped_array(np.uint16, size)
             )
         vacant = slice(staged.size, staged.size + self._most_at_once)
         return staged.entries[vacant], staged.numbers[vacant]

@@ -1,5 +1,6 @@
 """Where long words' counts are kept: in memory that is really given back, or in temporary files."""
 
+import math
 import mmap
 import os
 import tempfile
@@ -8,10 +9,10 @@ import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
@@ -99,6 +100,12 @@ def mapped(size: int) -> mmap.mmap:
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return memory
+
+
+def mapped_array(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    """Zeros in `mapped` memory, which takes room only where it is touched. It is not empty."""
+    memory = mapped(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
 class Arena:

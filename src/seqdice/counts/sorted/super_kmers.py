@@ -83,9 +83,8 @@ class SuperKmers:
             self._staging.keep(_kernels.super_kmers.cut(codes, k, self._either_strand, *vacancy))
         return block.seen
 
-    @property
-    def buckets(self) -> Buckets:
-        """With all that was added. No thread may still be adding."""
+    def filled_buckets(self) -> Buckets:
+        """Put in them what is still staged. No thread may still be adding."""
         return self._staging.finished()
 
     def count(
@@ -105,7 +104,7 @@ class SuperKmers:
             else:
                 uncounted(contents.entries)
 
-        for _ in self.buckets.drain(hand_on):
+        for _ in self.filled_buckets().drain(hand_on):
             pass
 
     def _count_into(self, sink: WordSink, contents: Contents) -> int:
