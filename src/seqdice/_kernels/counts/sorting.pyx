@@ -13,10 +13,16 @@ from keys cimport (
 )
 from simd cimport leading_breaks, leading_letters, leading_zeros, unlikely
 
+
+cdef extern from "sifting.h" nogil:
+    enum:
+        MOST_SIFTED
+
+    void sift(const uint64_t *keys, uint64_t *out, Py_ssize_t n)
+
 cdef enum:
     DIGIT_BITS = 12  # the most that one pass sorts by
     SHORT = 12  # so few keys are sorted by insertion
-    IN_CACHE = 1 << 12  # keys
     STRETCH = 32  # words that are checked at once for the plain case, which is vectorised
 
 BITS_BELOW_SUFFIX = WEIGHT_BITS
@@ -165,24 +171,6 @@ cdef inline void insertion_sort(uint64_t *keys, Py_ssize_t n) noexcept nogil:
         keys[j] = key
 
 
-cdef inline void sift(const uint64_t *keys, uint64_t *out, Py_ssize_t n) noexcept nogil:
-    """Copy n > 4 keys, holding back the largest four so far, with no branch. `out` may be `keys`.
-
-    That sorts them if no key comes after more than four larger ones.
-    """
-    cdef uint64_t held[4]
-    cdef uint64_t a, b, c, d, key
-    cdef Py_ssize_t i
-    memcpy(held, keys, sizeof(held))
-    insertion_sort(held, 4)
-    a, b, c, d = held[0], held[1], held[2], held[3]
-    for i in range(4, n):
-        key = keys[i]
-        out[i - 4] = min(a, key)
-        a, b, c, d = min(b, max(a, key)), min(c, max(b, key)), min(d, max(c, key)), max(d, key)
-    out[n - 4], out[n - 3], out[n - 2], out[n - 1] = a, b, c, d
-
-
 cdef inline Py_ssize_t next_descent(
     const uint64_t *keys, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil:
@@ -224,7 +212,7 @@ cdef void radix_sort(
     """
     cdef uint32_t ends[1 << DIGIT_BITS]
     cdef int digit = 1, shift, tie
-    cdef Py_ssize_t i, start = 0, parts = n if n <= IN_CACHE else 4 * n // IN_CACHE
+    cdef Py_ssize_t i, start = 0, parts = n if n <= MOST_SIFTED else 4 * n // MOST_SIFTED
     bits = differing_bits(keys, n, bits) if n > SHORT else 0
     if not bits:
         if out != keys:
@@ -236,7 +224,7 @@ cdef void radix_sort(
     shift = bits - digit
     sort_by_digit(keys, 1, n, shift, digit, spare, ends)
 
-    if n > IN_CACHE:
+    if n > MOST_SIFTED:
         for i in range(1 << digit):
             radix_sort(spare + start, keys + start, out + start, ends[i] - start, shift)
             start = ends[i]
