@@ -39,6 +39,7 @@ def assert_equals_plain_count(sequences, k, strand, least=1, letters="ACGT", **o
 @pytest.fixture
 def threads_at_any_budget(monkeypatch):
     monkeypatch.setattr(room, "_LEAST_FOR_A_THREAD", 1)
+    monkeypatch.setattr(buckets, "_WORTH_THREADS", 0)
 
 
 @settings(max_examples=25)

@@ -36,6 +36,7 @@ _OWN_SHARE = 8  # these buckets may have one part in so many of the room, whatev
 _KEEP_ALL, _WORTH_KEEPING, _KEEP_NONE = 0, 4, math.inf
 _FIRST_EARLY_MERGE = 1 << 27  # bytes held
 _GROWTH_BETWEEN_MERGES = 4
+_WORTH_THREADS = 1 << 17  # entries; with fewer, threads would mostly wait for the GIL
 _PAYING_FRACTION = 0.85
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 16, 64  # lots between tries
 # A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
@@ -114,6 +115,16 @@ class _Shelf:
     @property
     def size(self) -> int:
         return sum(tray.size for tray in self.trays)
+
+
+class _EndOfShelf(NamedTuple):
+    """It follows a shelf's lots, and so comes back from the threads when all of those are done."""
+
+    release: Callable[[], None]
+
+
+_Step = Callable[[], Contents] | _EndOfShelf
+"""Of draining: reading a lot, or the end of a shelf."""
 
 
 class Buckets:
@@ -234,46 +245,65 @@ class Buckets:
         return [shelf.trays for shelf in self._shelves]
 
     def drain(self, job: Callable[[Contents], Result]) -> Iterator[Result]:
-        """Run `job` on all the contents in threads. Its results for one bucket come in order."""
-        return self._drain(job, depth=0)
+        """Run `job` on all the contents in threads. Its results for one bucket come in order.
 
-    def _drain(self, job: Callable[[Contents], Result], depth: int) -> Iterator[Result]:
-        room = self._room
-        fitting = room.largest_lot * self._kind.lot_scale
+        Threads go on to the next shelf while the last lots of one are still being done.
+        """
+
+        def take(step: _Step) -> list[Result] | _EndOfShelf:
+            return step if isinstance(step, _EndOfShelf) else [job(step())]
+
+        steps = self._steps(depth=0)
+        is_large = len(self) >= _WORTH_THREADS
+        for outcome in self._room.workers.map(take, steps) if is_large else map(take, steps):
+            if isinstance(outcome, _EndOfShelf):
+                outcome.release()
+            else:
+                yield from outcome
+
+    def _steps(self, depth: int, within: int | None = None) -> Iterator[_Step]:
+        """The steps of draining. At a `depth` above 0, all these buckets are `within` one."""
+        fitting = self._room.largest_lot * self._kind.lot_scale
         sizes = [shelf.size for shelf in self._shelves]
         largest = min(fitting, max(_ORDINARY_BUCKET, sum(sizes) // 64))
         # What comes of a shelf is held beside it for a while, so the largest waits until the others
         # have left room. But the parts of a divided bucket must keep their order.
         for number in range(SHELVES) if depth else sorted(range(SHELVES), key=sizes.__getitem__):
-            shelf = self._shelves[number]
-            yield from self._drain_shelf(number, job, depth, largest)
-            with room.lock:
-                room.held -= shelf.held
-            if shelf.file is not None:
-                room.delete(shelf.file)
-            if not depth:
-                room.slabs.release_unused()  # those of the shelf before, which nothing has wanted
-            self._shelves[number] = _Shelf([], room.new_arena())
+            if sizes[number]:
+                yield from self._steps_of_shelf(number, depth, within, largest)
+                yield _EndOfShelf(partial(self._release, number, depth))
 
-    def _drain_shelf(
-        self, number: int, job: Callable[[Contents], Result], depth: int, largest: int
-    ) -> Iterator[Result]:
+    def _steps_of_shelf(
+        self, number: int, depth: int, within: int | None, largest: int
+    ) -> Iterator[_Step]:
         reader = TrayReader(self._shelves[number].trays, self._kind.width, self._room.scratch)
         first = number * SHELF_SIZE
 
-        def do_job(lot: Lot) -> Result:
+        def read(lot: Lot) -> Contents:
             entries, edges = reader.read(lot, "draining")
-            return job(Contents(first + lot.first, entries, edges, lot.is_whole))
+            if within is None:
+                return Contents(first + lot.first, entries, edges, lot.is_whole)
+            return Contents(within, entries, edges[[0, -1]], lot.is_whole)
 
         def bucket_to_divide(lot: Lot) -> int | None:
             return None if lot.is_whole or depth == self._kind.deepest else first + lot.first
 
         for bucket, lots in groupby(reader.lots(largest), bucket_to_divide):
             if bucket is None:
-                yield from self._room.workers.map(do_job, list(lots))
+                yield from (partial(read, lot) for lot in lots)
             else:
                 finer = self._divided(reader, lots, depth + 1)
-                yield from finer._drain(partial(_as_one_bucket, job, bucket), depth + 1)
+                yield from finer._steps(depth + 1, bucket if within is None else within)
+
+    def _release(self, number: int, depth: int) -> None:
+        room, shelf = self._room, self._shelves[number]
+        with room.lock:
+            room.held -= shelf.held
+        if shelf.file is not None:
+            room.delete(shelf.file)
+        if not depth:
+            room.slabs.release_unused()  # those of the shelf before, which nothing has wanted
+        self._shelves[number] = _Shelf([], room.new_arena())
 
     def _divided(self, reader: TrayReader, pieces: Iterable[Lot], depth: int) -> "Buckets":
         """The entries of a large bucket in finer ones. If repeats made it large, few are left."""
@@ -287,7 +317,3 @@ class Buckets:
 
         self._room.workers.run(move, pieces)
         return finer
-
-
-def _as_one_bucket(job: Callable[[Contents], Result], bucket: int, finer: Contents) -> Result:
-    return job(Contents(bucket, finer.entries, finer.edges[[0, -1]], finer.is_whole))
