@@ -138,7 +138,7 @@ def test_merging_early_does_not_copy_more_than_there_is_room_for(monkeypatch, tm
     monkeypatch.setattr(buckets.Buckets, "_keep", watched)
     monkeypatch.setattr(buckets, "_FIRST_EARLY_MERGE", 500_000)
     space = room.Room(1_000_000, lambda: tmp_path, Workers(1))
-    words = sorter.Sorter(Words(31, DNA), space)
+    words = sorter.Sorter(Words(62, sd.Alphabet("HT")), space)
     keys = np.random.default_rng(0).integers(2**50, size=100_000, dtype=np.uint64)  # one shelf
     words.add(keys, np.ones(len(keys), np.uint64))
     assert 1 < max(fullness) < 1.1

@@ -56,6 +56,10 @@ class EntryFormat(Protocol):
     def lot_scale(self) -> int:
         """How many of these entries can be drained in the working memory of one super-k-mer."""
 
+    @property
+    def may_be_deep(self) -> bool:
+        """Whether the same entries may come many times over, so that it pays to merge early."""
+
     def merge(self, entries: Entries, edges: Edges) -> object:
         """Merge equal entries in place, and update the edges."""
 
@@ -135,7 +139,7 @@ class Buckets:
         self._kind = kind
         self._room = room
         self._merging = Payoff()
-        self._next_early_merge: float = _FIRST_EARLY_MERGE
+        self._next_early_merge = _FIRST_EARLY_MERGE if kind.may_be_deep else math.inf
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
 
     def __len__(self) -> int:

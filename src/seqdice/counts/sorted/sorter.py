@@ -38,7 +38,9 @@ class _WordFormat:
     deepest = None  # a bucket ends up with one word, whose entries merge into a few
     lot_scale = 2
 
-    def __init__(self, split: KeySplit, scratch: Scratch) -> None:
+    def __init__(self, words: Words, scratch: Scratch) -> None:
+        split = KeySplit.of(words.possible)
+        self.may_be_deep = words.alphabet.size != 4  # or else super-k-mers have merged the repeats
         self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
         self._shift = split.shift
         self._scratch = scratch
@@ -68,7 +70,7 @@ class Sorter:
         self._scratch = Scratch()
         self._most_at_once = min(_ENTRIES_AT_ONCE, room.largest_lot // 2)
         self._staging = Staging(
-            Buckets(_WordFormat(self._split, room.scratch), room, trays),
+            Buckets(_WordFormat(words, room.scratch), room, trays),
             lanes=1,
             enough=min(_MOST_STAGED, room.largest_lot // 2),
             most_at_once=self._most_at_once,

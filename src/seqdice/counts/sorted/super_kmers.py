@@ -29,6 +29,7 @@ _PIECE_OF_A_BIN = 1 << 13  # super-k-mers
 class _SuperKmerFormat:
     width = 16
     lot_scale = 1
+    may_be_deep = True
     deepest = 1  # into its bins
 
     def __init__(self, scratch: Scratch) -> None:
