@@ -17,7 +17,9 @@ from xopen import xopen
 from bench_data.generate import write_reads
 from bench_data.skewed import KINDS, write_skewed
 
-ROUNDS = 3
+# A job that fills gigabytes varies twofold with how lately a virtual machine has used that memory.
+KMC_ROUNDS = 7
+GROWTH_ROUNDS = 3
 BUDGET = 200_000_000
 
 # A child inherits the peak memory of whoever starts it, so a bare interpreter does.
@@ -117,16 +119,18 @@ def test_against_kmc(request, note, tmp_path, source, k):
     if (source, k) == ("reads", 31):
         jobs["histogram in 200 MB"] = ours("kmer_histogram", path, k, folder, BUDGET)
     costs = {name: [] for name in jobs}
-    for _ in range(ROUNDS):
+    for _ in range(KMC_ROUNDS):
         totals = set()
         for name, command in jobs.items():
             cost, output = measured(command, folder)
             costs[name].append(cost)
             totals.add(kmc_totals(output) if name == "KMC" else tuple(map(int, output.split())))
         assert len(totals) == 1
-    for name, cost in zip(jobs, map(median, costs.values()), strict=True):
-        ratio = median(costs["KMC"]).seconds / cost.seconds
-        note(f"`{path.name}`, k = {k}, {name}", f"{cost}; {ratio:.1f}× KMC")
+    for name, rounds in costs.items():
+        ratio = median(costs["KMC"]).seconds / median(rounds).seconds
+        times = [cost.seconds for cost in rounds]
+        spread = f"rounds of {min(times):.2f} to {max(times):.2f} s"
+        note(f"`{path.name}`, k = {k}, {name}", f"{median(rounds)}; {ratio:.1f}× KMC; {spread}")
 
 
 def test_growth_to_3_gb(note, tmp_path):
@@ -135,7 +139,7 @@ def test_growth_to_3_gb(note, tmp_path):
     for function in "kmer_histogram", "count_kmers":
         rounds = [
             [measured(ours(function, path, 31, folder, BUDGET), folder)[0] for path in paths]
-            for _ in range(ROUNDS)
+            for _ in range(GROWTH_ROUNDS)
         ]
         small, large = map(median, zip(*rounds, strict=True))
         figures = f"0.3 Gb: {small}. 3 Gb: {large}. {large.seconds / small.seconds:.1f}-fold"
