@@ -1,6 +1,7 @@
 """The stages of a count of long words, against a plain count, with ample room and with none."""
 
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support import LAMBDA, as_dict, plain_count, random_text, reverse_complemen
 import seqdice as sd
 from seqdice import _kernels
 from seqdice.alphabet import DNA
-from seqdice.counts.sorted import buckets, room, sorter, super_kmers
+from seqdice.counts.sorted import buckets, room, sorter, staging, super_kmers
 from seqdice.parallel import Workers
 from seqdice.words import Words
 
@@ -150,6 +151,16 @@ def test_other_alphabets_without_room(threads_at_any_budget, letters, k):
     sequences = [random_text(5000, letters), skewed, skewed[:9000], letters[-1] * 20_000]
     with tiny_blocks(5000):
         assert_equals_plain_count(sequences, k, "forward", 2, letters, max_memory=60_000, threads=2)
+
+
+def test_a_thread_has_its_whole_vacancy_after_a_failure():
+    """It may take another task before the error ends the count, and kernels trust the length."""
+    full = mock.Mock(buckets.Buckets, **{"add.side_effect": OSError})
+    staged = staging.Staging(full, lanes=1, enough=100, most_at_once=100)
+    for _ in range(3):
+        assert [len(array) for array in staged.vacancy()] == [100, 100]
+        with pytest.raises(OSError):  # noqa: PT011
+            staged.keep(100)
 
 
 def test_long_blocks_and_full_buffers(monkeypatch):

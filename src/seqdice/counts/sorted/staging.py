@@ -51,8 +51,10 @@ class Staging:
             self._pass_on(staged)
 
     def _pass_on(self, staged: _Staged) -> None:
-        self._buckets.add(staged.entries[: staged.size], staged.numbers[: staged.size])
-        staged.size = 0
+        # Emptied first. If adding fails, the thread may start another task before the error ends
+        # the count, and a kernel would then write past the end of a vacancy that was too short.
+        size, staged.size = staged.size, 0
+        self._buckets.add(staged.entries[:size], staged.numbers[:size])
 
     def finished(self) -> Buckets:
         """The buckets, with all that was kept. No thread may still be writing."""
