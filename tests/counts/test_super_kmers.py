@@ -110,6 +110,19 @@ def test_a_genome_s_words_are_listed_and_only_added_up_by_the_sorter(level, monk
     assert sum(listed) > 1000
 
 
+def test_a_satellite_in_a_genome_is_counted_before_it_reaches_the_sorter(monkeypatch):
+    waiting = []
+    sorted_counts = sorter.Sorter.sorted_counts
+
+    def watched(self, *arguments):
+        waiting.append(len(self.filled_buckets()))
+        return sorted_counts(self, *arguments)
+
+    monkeypatch.setattr(sorter.Sorter, "sorted_counts", watched)
+    assert_equals_plain_count([random_text(50_000), random_text(171, seed=1) * 1500], 31, "forward")
+    assert waiting[0] < 51_000  # of 306,440 words
+
+
 def test_repeated_reads_are_merged_long_before_memory_is_full(monkeypatch):
     held = []
     add = buckets.Buckets.add

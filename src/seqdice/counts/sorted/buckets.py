@@ -82,6 +82,10 @@ class Contents(NamedTuple):
     edges: Edges
     is_whole: bool
 
+    @property
+    def buckets(self) -> slice:
+        return slice(self.first, self.first + len(self.edges) - 1)
+
 
 class Payoff:
     """Whether it pays to bring equal items together. After it has not, some lots go without.
@@ -144,6 +148,14 @@ class Buckets:
 
     def __len__(self) -> int:
         return sum(shelf.size for shelf in self._shelves)
+
+    def sizes(self) -> NDArray[np.int64]:
+        """How many entries each bucket has."""
+        sizes = np.zeros((SHELVES, SHELF_SIZE), np.int64)
+        for of_shelf, shelf in zip(sizes, self._shelves, strict=True):
+            for tray in shelf.trays:
+                of_shelf += np.diff(tray.edges)
+        return sizes.ravel()
 
     def add(self, entries: Entries, buckets: BucketNumbers) -> None:
         """Copy each of these entries into its bucket."""

@@ -6,6 +6,7 @@ _kernels/counts/super_kmers.pyx explains the method.
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdice import _kernels
 from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, Payoff, TraysByShelf
@@ -24,6 +25,8 @@ _MOST_STAGED = 1 << 18  # super-k-mers that a thread collects before it puts the
 _LETTERS_AT_ONCE = 1 << 19
 _WORDS_AT_ONCE = 1 << 19
 _PIECE_OF_A_BIN = 1 << 13  # super-k-mers
+_SWOLLEN = 2  # times the median bucket; in a genome without satellites, 1% or fewer are
+_LARGE_BY_CHANCE = 100  # super-k-mers that a bucket of a small input may have without any repeat
 
 
 class _SuperKmerFormat:
@@ -55,6 +58,13 @@ class _SuperKmerFormat:
     def finer_buckets(self, entries: Entries, depth: int) -> BucketNumbers:
         bins = entries[:, 1] >> _kernels.super_kmers.BITS_BELOW_BIN
         return bins.astype(np.uint16) & np.uint16(BUCKETS - 1)
+
+
+def _are_swollen(sizes: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which buckets of these sizes are far larger than most that have anything."""
+    filled = sizes[sizes > 0]  # a cluster's worker has only a range of the buckets
+    median = float(np.median(filled)) if len(filled) else 0
+    return sizes > max(_SWOLLEN * median, _LARGE_BY_CHANCE)
 
 
 class SuperKmers:
@@ -94,18 +104,22 @@ class SuperKmers:
         """Give every word to `sink`, from several threads.
 
         A genome's words are nearly all distinct, so counting them here gains nothing, unless the
-        sink `needs_totals`. Their super-k-mers then go to `uncounted` instead.
+        sink `needs_totals`. Their super-k-mers then go to `uncounted` instead. But a satellite
+        swells a few buckets, of which the others tell nothing, so those are always counted.
         """
-        counting = Payoff()
+        buckets, counting = self.filled_buckets(), Payoff()
+        is_swollen = _are_swollen(buckets.sizes())
 
         def hand_on(contents: Contents) -> None:
-            if (needs_totals and contents.is_whole) or counting.is_worth_trying():
+            if is_swollen[contents.buckets].any():
+                self._count_into(sink, contents)
+            elif (needs_totals and contents.is_whole) or counting.is_worth_trying():
                 words = _kernels.super_kmers.words_in_all(contents.entries)
                 counting.record(words, self._count_into(sink, contents))
             else:
                 uncounted(contents.entries)
 
-        for _ in self.filled_buckets().drain(hand_on):
+        for _ in buckets.drain(hand_on):
             pass
 
     def _count_into(self, sink: WordSink, contents: Contents) -> int:
