@@ -141,6 +141,19 @@ def test_repeated_reads_are_merged_long_before_memory_is_full(monkeypatch):
     assert max(held) < 60_000  # of about 800,000 bytes
 
 
+@pytest.mark.parametrize(
+    ("words", "is_merged"), [(Words(62, sd.Alphabet("HT")), True), (Words(31, DNA), False)]
+)
+def test_words_are_merged_early_only_if_no_stage_has_merged_them(
+    monkeypatch, tmp_path, words, is_merged
+):
+    monkeypatch.setattr(buckets, "_FIRST_EARLY_MERGE", 1000)
+    waiting = sorter.Sorter(words, room.Room(10**8, lambda: tmp_path, Workers(1)))
+    waiting.add(np.zeros(32**2, np.uint64), np.ones(32**2, np.uint64))
+    assert len(waiting.filled_buckets()) == (1 if is_merged else 32**2)
+    assert waiting.sorted_counts(1).total == 32**2
+
+
 def test_merging_early_does_not_copy_more_than_there_is_room_for(monkeypatch, tmp_path):
     fullness = []
     keep = buckets.Buckets._keep

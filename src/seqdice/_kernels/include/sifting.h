@@ -7,14 +7,16 @@
  *     second        `-----' `-----'
  *     third     `-----' `-----' `---
  *
- * That sorts any five keys in a row that belong among themselves, and most longer stretches in part.
+ * Where keys are out of order only within stretches of five or fewer, that sorts them. Longer
+ * stretches are left nearer to their order.
  * Key i is held in row i % 4, so that neighbours are in different rows and the loops vectorise. */
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
     MOST_SIFTED = 1 << 12,
-    SIFTED_PADDING = 8, /* columns; the loops run on to a whole vector, and one of them a key more */
+    SIFTED_LANES = 4,   /* columns are taken in multiples of this, which fills an AVX2 vector */
+    SIFTED_PADDING = 8, /* columns after the whole ones: enough for that, and one to straddle */
 };
 
 /* Vectors compare signed numbers. With its top bit flipped, a key keeps its place among those. */
@@ -47,8 +49,9 @@ static inline void sort_columns(int64_t *restrict row_a, int64_t *restrict row_b
 /* Copy n ≤ MOST_SIFTED keys, in better order. `out` may be `keys`. It is not inlined, lest a
  * recursive caller have the rows on its stack at every depth. */
 static __attribute__((noinline)) void sift(const uint64_t *keys, uint64_t *out, size_t n) {
-    _Alignas(64) int64_t rows[4][MOST_SIFTED / 4 + 3 * SIFTED_PADDING];
-    size_t whole = n / 4, columns = (whole + 4) / 4 * 4;
+    _Alignas(64) int64_t rows[4][MOST_SIFTED / 4 + SIFTED_PADDING];
+    size_t whole = n / 4; /* columns; the next has the remaining keys */
+    size_t columns = (whole / SIFTED_LANES + 1) * SIFTED_LANES;
     for (size_t i = 0; i < whole; i++)
         for (int row = 0; row < 4; row++) rows[row][i] = as_signed(keys[4 * i + row]);
     for (int row = 0; row < 4; row++)

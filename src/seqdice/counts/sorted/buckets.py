@@ -57,7 +57,7 @@ class EntryFormat(Protocol):
         """How many of these entries can be drained in the working memory of one super-k-mer."""
 
     @property
-    def may_be_deep(self) -> bool:
+    def may_repeat(self) -> bool:
         """Whether the same entries may come many times over, so that it pays to merge early."""
 
     def merge(self, entries: Entries, edges: Edges) -> object:
@@ -143,7 +143,7 @@ class Buckets:
         self._kind = kind
         self._room = room
         self._merging = Payoff()
-        self._next_early_merge = _FIRST_EARLY_MERGE if kind.may_be_deep else math.inf
+        self._next_early_merge = _FIRST_EARLY_MERGE if kind.may_repeat else math.inf
         self._shelves = [_Shelf(list(some), room.new_arena()) for some in trays or [[]] * SHELVES]
 
     def __len__(self) -> int:
@@ -261,9 +261,10 @@ class Buckets:
         return [shelf.trays for shelf in self._shelves]
 
     def drain(self, job: Callable[[Contents], Result]) -> Iterator[Result]:
-        """Run `job` on all the contents in threads. Its results for one bucket come in order.
+        """Run `job` on all the contents. Its results for one bucket come in order.
 
-        Threads go on to the next shelf while the last lots of one are still being done.
+        If there are enough entries, threads share the lots, and go on to the next shelf while the
+        last lots of one are still being done.
         """
 
         def take(step: _Step) -> list[Result] | _EndOfShelf:

@@ -40,7 +40,7 @@ class _WordFormat:
 
     def __init__(self, words: Words, scratch: Scratch) -> None:
         split = KeySplit.of(words.possible)
-        self.may_be_deep = words.alphabet.size != 4  # or else super-k-mers have merged the repeats
+        self.may_repeat = words.alphabet.size != 4  # or else super-k-mers have merged the repeats
         self._weight_bits = _kernels.sorting.BITS_BELOW_SUFFIX
         self._shift = split.shift
         self._scratch = scratch

@@ -32,7 +32,7 @@ _LARGE_BY_CHANCE = 100  # super-k-mers that a bucket of a small input may have w
 class _SuperKmerFormat:
     width = 16
     lot_scale = 1
-    may_be_deep = True
+    may_repeat = True
     deepest = 1  # into its bins
 
     def __init__(self, scratch: Scratch) -> None:
