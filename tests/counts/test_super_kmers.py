@@ -233,6 +233,20 @@ def test_words_wait_without_their_weights_where_all_are_one(level, tmp_path, k, 
     assert result.lookup(keys).tolist() == [expected[key] for key in keys.tolist()]
 
 
+@pytest.mark.parametrize(
+    ("width", "unweighted"), [*((w, True) for w in range(4, 8)), *((w, False) for w in range(5, 9))]
+)
+def test_gathering_any_number_of_stored_words(level, width, unweighted):
+    rng = np.random.default_rng(width)
+    for size in range(1, 40):
+        stored = rng.integers(256, size=(size, width), dtype=np.uint8)
+        ends = stored.ctypes.data + np.array([[0, stored.size]], np.uintp)
+        entries = np.zeros((size + 1, 1), np.uint64)
+        _kernels.shelving.gather(ends, np.array([width]), width + unweighted, entries[:size])
+        expected = [int.from_bytes(b"\1" * unweighted + row.tobytes(), "little") for row in stored]
+        assert entries.ravel().tolist() == [*expected, 0]
+
+
 def test_a_count_of_any_size_is_the_sum_of_its_weights(level):
     counts = np.array([1, 31, 32, 1025, 2**35 - 1, 2**40, 2**45 + 33], np.uint64)
     keys = np.arange(len(counts), dtype=np.uint64)

@@ -12,13 +12,12 @@ That takes a little-endian machine, as archives do.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
-from grouping cimport deal, load_low_bytes, store_low_bytes
+from grouping cimport deal, store_low_bytes, widen
 from keys cimport WEIGHT_BITS
 from simd cimport prefetch
 
 cdef enum:
     STRETCH = 256  # entries that are checked at once, which is vectorised
-    AHEAD = 512  # bytes that are fetched before they are needed
 
 
 def are_unweighted(const uint64_t[:, ::1] entries):
@@ -100,20 +99,6 @@ def narrow(const uint64_t[:, ::1] entries, int width, bint unweighted, uint8_t[:
         else:
             for i in range(n):
                 store_low_bytes(out + width * i, words[i] >> (WEIGHT_BITS * unweighted), width)
-
-
-cdef inline uint64_t *widen(
-    const uint8_t *stored, const uint8_t *end, int width, bint unweighted, uint64_t *out
-) noexcept nogil:
-    """Write the entries of some stored words at `out`, and return their end."""
-    cdef uint64_t entry
-    while stored < end:
-        prefetch(stored + AHEAD)
-        entry = load_low_bytes(stored, width)
-        out[0] = ((entry << WEIGHT_BITS) | 1) if unweighted else entry
-        stored += width
-        out += 1
-    return out
 
 
 def gather(

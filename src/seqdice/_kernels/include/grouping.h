@@ -74,6 +74,34 @@ INLINE uint64_t load_low_bytes(const uint8_t *place, int width) {
     return ((uint64_t)high << (8 * (width - 4))) | low;
 }
 
+/* Load all the numbers of `width` ≤ 7 bytes from `stored` to `end`, and return the end of what was
+ * written at `out`. With `above_a_one`, each moves up a byte, and its lowest becomes 1. */
+INLINE uint64_t *widen(const uint8_t *stored, const uint8_t *end, int width, int above_a_one,
+                       uint64_t *out) {
+    enum { AHEAD = 1024 }; /* bytes that are fetched before they are needed */
+#if defined(__AVX2__)
+    /* Each half of a vector gets two numbers. A byte of `first` says which stored byte goes to that
+     * place in the first of them; where its top bit is set, the shuffle gives zero. */
+    const uint64_t each_byte = 0x0101010101010101;
+    uint64_t first = 0x0706050403020100 | (0x80 * each_byte) << (8 * width);
+    if (above_a_one) first = first << 8 | 0x80;
+    uint64_t second = first + width * each_byte;
+    __m256i sources = _mm256_setr_epi64x(first, second, first, second);
+    for (; end - stored >= 2 * width + 16; stored += 4 * width, out += 4) {
+        __builtin_prefetch(stored + AHEAD);
+        __m256i bytes = _mm256_loadu2_m128i((void *)(stored + 2 * width), (void *)stored);
+        __m256i numbers = _mm256_shuffle_epi8(bytes, sources);
+        numbers = _mm256_or_si256(numbers, _mm256_set1_epi64x(above_a_one));
+        _mm256_storeu_si256((__m256i *)out, numbers);
+    }
+#endif
+    for (; stored < end; stored += width) {
+        __builtin_prefetch(stored + AHEAD);
+        *out++ = load_low_bytes(stored, width) << (8 * above_a_one) | above_a_one;
+    }
+    return out;
+}
+
 /* Store all of an item of several lanes, or else `width` bytes above its `dropped` lowest bits. */
 INLINE void store_item(uint8_t *place, const uint64_t *item, int lanes, int dropped, int width) {
     if (lanes > 1)

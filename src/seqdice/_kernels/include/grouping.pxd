@@ -9,7 +9,9 @@ cdef extern from "grouping.h" nogil:
         uint32_t *ends,
     )
     void store_low_bytes(uint8_t *place, uint64_t value, int width)
-    uint64_t load_low_bytes(const uint8_t *place, int width)
+    uint64_t *widen(
+        const uint8_t *stored, const uint8_t *end, int width, bint above_a_one, uint64_t *out
+    )
     void deal(
         const uint64_t *items, int lanes, int dropped, int width, const uint16_t *buckets,
         Py_ssize_t n, uintptr_t *cursors,
