@@ -18,7 +18,9 @@ cdef extern from "sifting.h" nogil:
     enum:
         MOST_SIFTED
 
-    void sift(const uint64_t *keys, uint64_t *out, Py_ssize_t n)
+    void nearly_sort(
+        const uint64_t *keys, Py_ssize_t n, int shift, int digit, uint64_t *out, uint32_t *ends
+    )
 
 cdef enum:
     DIGIT_BITS = 12  # the most that one pass sorts by
@@ -208,7 +210,7 @@ cdef void radix_sort(
 
     One pass orders them by a digit: the top bits in which they differ. If they are many, that
     leaves parts that fit the cache, and each is sorted in turn. If they are few, it leaves about
-    one key for each value of the digit, and `sift` puts all but the longest ties in order.
+    one key for each value of the digit, and sifting puts all but the longest ties in order.
     """
     cdef uint32_t ends[1 << DIGIT_BITS]
     cdef int digit = 1, shift, tie
@@ -222,14 +224,14 @@ cdef void radix_sort(
     while digit < min(DIGIT_BITS, bits) and (1 << digit) < parts:
         digit += 1
     shift = bits - digit
-    sort_by_digit(keys, 1, n, shift, digit, spare, ends)
 
     if n > MOST_SIFTED:
+        sort_by_digit(keys, 1, n, shift, digit, spare, ends, out_is_cached=False)
         for i in range(1 << digit):
             radix_sort(spare + start, keys + start, out + start, ends[i] - start, shift)
             start = ends[i]
         return
-    sift(spare, out, n)
+    nearly_sort(keys, n, shift, digit, out, ends)
     spare = keys if out == spare else spare
     i = next_descent(out, 1, n)
     while i < n:

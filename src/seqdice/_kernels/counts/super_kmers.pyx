@@ -148,7 +148,8 @@ def merge(
             while digit < BIN_BITS and (BIN_SIZE << digit) < size:
                 digit += 1
             sort_by_digit(
-                <uint64_t *>(members + first), 2, size, BIN_SHIFT, digit, &spare[0, 0], ends
+                <uint64_t *>(members + first), 2, size, BIN_SHIFT, digit, &spare[0, 0], ends,
+                out_is_cached=False,
             )
             start = 0
             for number in range(1 << digit):

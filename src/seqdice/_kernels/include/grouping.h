@@ -36,9 +36,9 @@ INLINE void sizes_to_starts(uint32_t *sizes, size_t n) {
 }
 
 /* Copy n items in order of `digit` bits of their last lane, above `shift`. `ends` gets where the
- * items with each value of those bits end. */
+ * items with each value of those bits end. Unless `out_is_cached`, its lines are fetched ahead. */
 INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, int shift, int digit,
-                          uint64_t *restrict out, uint32_t *restrict ends) {
+                          uint64_t *restrict out, uint32_t *restrict ends, int out_is_cached) {
     const uint64_t *last = items + lanes - 1, mask = (1 << digit) - 1;
     memset(ends, 0, sizeof(uint32_t) << digit);
 #pragma GCC unroll 4
@@ -51,7 +51,7 @@ INLINE void sort_by_digit(const uint64_t *restrict items, int lanes, size_t n, i
             places[j] = out + (size_t)lanes * ends[last[lanes * (i + j)] >> shift & mask]++;
         for (int j = 0; j < BATCH; j++) {
             memcpy(places[j], items + lanes * (i + j), 8 * lanes);
-            __builtin_prefetch(places[j] + 8, 1);
+            if (!out_is_cached) __builtin_prefetch(places[j] + 8, 1);
         }
     }
     for (; i < n; i++) {

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 cdef extern from "grouping.h" nogil:
     void sort_by_digit(
         const uint64_t *items, int lanes, Py_ssize_t n, int shift, int digit, uint64_t *out,
-        uint32_t *ends,
+        uint32_t *ends, bint out_is_cached,
     )
     void store_low_bytes(uint8_t *place, uint64_t value, int width)
     uint64_t *widen(

@@ -10,8 +10,7 @@
  * Where keys are out of order only within stretches of five or fewer, that sorts them. Longer
  * stretches are left nearer to their order.
  * Key i is held in row i % 4, so that neighbours are in different rows and the loops vectorise. */
-#include <stddef.h>
-#include <stdint.h>
+#include "grouping.h"
 
 enum {
     MOST_SIFTED = 1 << 12,
@@ -46,9 +45,8 @@ static inline void sort_columns(int64_t *restrict row_a, int64_t *restrict row_b
     }
 }
 
-/* Copy n ≤ MOST_SIFTED keys, in better order. `out` may be `keys`. It is not inlined, lest a
- * recursive caller have the rows on its stack at every depth. */
-static __attribute__((noinline)) void sift(const uint64_t *keys, uint64_t *out, size_t n) {
+/* Copy n ≤ MOST_SIFTED keys, in better order. */
+static inline void sift(const uint64_t *keys, uint64_t *out, size_t n) {
     _Alignas(64) int64_t rows[4][MOST_SIFTED / 4 + SIFTED_PADDING];
     size_t whole = n / 4; /* columns; the next has the remaining keys */
     size_t columns = (whole / SIFTED_LANES + 1) * SIFTED_LANES;
@@ -65,4 +63,15 @@ static __attribute__((noinline)) void sift(const uint64_t *keys, uint64_t *out, 
     for (size_t i = 0; i < whole; i++)
         for (int row = 0; row < 4; row++) out[4 * i + row] = as_unsigned(rows[row][i]);
     for (size_t i = 4 * whole; i < n; i++) out[i] = as_unsigned(rows[i % 4][whole]);
+}
+
+/* `sort_by_digit` and then `sift`, for n ≤ MOST_SIFTED keys. `out` may be `keys`.
+ *
+ * Between the two they are on the stack, which stays in the cache from call to call. It is not
+ * inlined, lest a recursive caller have that room on its stack at every depth. */
+static __attribute__((noinline)) void nearly_sort(const uint64_t *keys, size_t n, int shift,
+                                                  int digit, uint64_t *out, uint32_t *ends) {
+    _Alignas(64) uint64_t by_digit[MOST_SIFTED];
+    sort_by_digit(keys, 1, n, shift, digit, by_digit, ends, 1);
+    sift(by_digit, out, n);
 }
