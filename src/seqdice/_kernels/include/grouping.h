@@ -89,7 +89,8 @@ INLINE uint64_t *widen(const uint8_t *stored, const uint8_t *end, int width, int
     __m256i sources = _mm256_setr_epi64x(first, second, first, second);
     for (; end - stored >= 2 * width + 16; stored += 4 * width, out += 4) {
         __builtin_prefetch(stored + AHEAD);
-        __m256i bytes = _mm256_loadu2_m128i((void *)(stored + 2 * width), (void *)stored);
+        __m256i bytes = _mm256_castsi128_si256(_mm_loadu_si128((void *)stored));
+        bytes = _mm256_inserti128_si256(bytes, _mm_loadu_si128((void *)(stored + 2 * width)), 1);
         __m256i numbers = _mm256_shuffle_epi8(bytes, sources);
         numbers = _mm256_or_si256(numbers, _mm256_set1_epi64x(above_a_one));
         _mm256_storeu_si256((__m256i *)out, numbers);
