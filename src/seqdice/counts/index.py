@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from seqdice import _kernels
+from seqdice.counts.sorted.memory import mapped_array
 from seqdice.counts.sorted.merging import by_prefix
 from seqdice.counts.sorted.segments import PARTITIONS, Counts
-from seqdice.counts.sorted.storage import mapped_array
 from seqdice.io.sequences.blocks import Codes, Offsets
 from seqdice.io.sequences.source import Sequences
 from seqdice.parallel import Workers

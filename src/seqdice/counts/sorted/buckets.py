@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
+from seqdice.counts.sorted.payoff import Payoff
 from seqdice.counts.sorted.room import Room
 from seqdice.counts.sorted.storage import Arena, InMemory, SpillFile
 from seqdice.counts.sorted.trays import (
@@ -37,8 +38,6 @@ _KEEP_ALL, _WORTH_KEEPING, _KEEP_NONE = 0, 4, math.inf
 _FIRST_EARLY_MERGE = 1 << 27  # bytes held
 _GROWTH_BETWEEN_MERGES = 4
 _WORTH_THREADS = 1 << 17  # entries; with fewer, threads would mostly wait for the GIL
-_PAYING_FRACTION = 0.85
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 16, 64  # lots between tries
 # A bucket is divided if it exceeds the largest lot; or else, so that threads can share it, if it
 # has more than a 64th of all entries and more than this many.
 _ORDINARY_BUCKET = 1 << 19
@@ -85,30 +84,6 @@ class Contents(NamedTuple):
     @property
     def buckets(self) -> slice:
         return slice(self.first, self.first + len(self.edges) - 1)
-
-
-class Payoff:
-    """Whether it pays to bring equal items together. After it has not, some lots go without.
-
-    That pause doubles while the tries go on failing. Threads may lose each other's updates, which
-    costs time at most.
-    """
-
-    def __init__(self) -> None:
-        self._pause = 0
-        self._lots_to_skip = 0
-
-    def is_worth_trying(self) -> bool:
-        self._lots_to_skip -= 1
-        return self._lots_to_skip < 0
-
-    def record(self, before: int, after: int) -> None:
-        """A try turned so many items into so many."""
-        if after < _PAYING_FRACTION * before:
-            self._pause = 0
-        else:
-            self._pause = min(2 * self._pause or _SHORTEST_PAUSE, _LONGEST_PAUSE)
-        self._lots_to_skip = self._pause
 
 
 @dataclass

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from seqdice.counts.sorted.storage import SMALLEST_SLAB, Arena, Slabs, SpillFile, mapped_array
+from seqdice.counts.sorted.memory import SMALLEST_SLAB, Slabs, mapped_array
+from seqdice.counts.sorted.storage import Arena, SpillFile
 from seqdice.machine import unmapped_memory
 from seqdice.parallel import Workers, thread_count
 

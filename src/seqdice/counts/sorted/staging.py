@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdice.counts.sorted.buckets import BucketNumbers, Buckets
-from seqdice.counts.sorted.storage import mapped_array
+from seqdice.counts.sorted.memory import mapped_array
 from seqdice.counts.sorted.trays import Entries
 
 

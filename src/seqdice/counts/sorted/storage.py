@@ -1,29 +1,19 @@
-"""Where long words' counts are kept: in memory that is really given back, or in temporary files."""
+"""Where long words' counts are kept: in memory, or in temporary files."""
 
-import math
-import mmap
 import os
 import tempfile
 import threading
-import weakref
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from seqdice.counts.sorted.memory import HUGE_PAGE, LARGEST_SLAB, SMALLEST_SLAB, Bytes, Slabs
 from seqdice.errors import InputError
 from seqdice.io.streams import FilePath
 from seqdice.io.temporary import writing_temporary
 from seqdice.machine import usable_cores, usable_memory
-
-Bytes = NDArray[np.uint8]
-
-SMALLEST_SLAB = 1 << 16
-_HUGE_PAGE = 1 << 21
-_LARGEST_SLAB = 1 << 24  # many times a tray, since what is left at the end of a slab is wasted
 
 
 class Budget(NamedTuple):
@@ -62,56 +52,10 @@ class InMemory(NamedTuple):
         return self.data
 
 
-class Slabs:
-    """Mapped memory. A slab that nothing uses any more is given out again, for as long as this
-    object lives, and after that it leaves the process. Fresh memory would have to be zeroed.
-    """
-
-    def __init__(self, size: int = _LARGEST_SLAB) -> None:
-        """Only slabs of this `size`, the largest that an arena likes to take, are given again."""
-        self.size = min(size, _LARGEST_SLAB) // mmap.PAGESIZE * mmap.PAGESIZE or mmap.PAGESIZE
-        self._unused: list[mmap.mmap] = []
-
-    def take(self, size: int) -> Bytes:
-        try:
-            memory = self._unused.pop() if size == self.size else mapped(size)
-        except IndexError:
-            memory = mapped(size)
-        slab = np.frombuffer(memory, np.uint8)
-        if size == self.size:
-            weakref.finalize(slab, Slabs._take_back, weakref.ref(self), memory)
-        return slab
-
-    def release_unused(self) -> None:
-        self._unused.clear()
-
-    @staticmethod
-    def _take_back(owner: "weakref.ref[Slabs]", memory: mmap.mmap) -> None:
-        if (slabs := owner()) is not None:
-            slabs._unused.append(memory)
-
-
-def mapped(size: int) -> mmap.mmap:
-    """Memory that leaves the process when it is dropped, which that from malloc may not."""
-    try:
-        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-    except OSError as error:  # which would pass for a fault of the file that is being read
-        raise MemoryError(f"Unable to allocate {size:,} bytes") from error
-    with suppress(AttributeError, OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return memory
-
-
-def mapped_array(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """Zeros in `mapped` memory, which takes room only where it is touched. It is not empty."""
-    memory = mapped(math.prod(shape) * np.dtype(dtype).itemsize)
-    return np.frombuffer(memory, dtype).reshape(shape)
-
-
 class Arena:
     """A sink in slabs of memory, which start small."""
 
-    def __init__(self, slabs: Slabs | None = None, most_bytes: int = _LARGEST_SLAB) -> None:
+    def __init__(self, slabs: Slabs | None = None, most_bytes: int = LARGEST_SLAB) -> None:
         """No slab is larger than the `most_bytes` that are expected in all."""
         self._slabs = slabs or Slabs()
         self._largest_slab = min(self._slabs.size, max(most_bytes, SMALLEST_SLAB))
@@ -124,7 +68,7 @@ class Arena:
             if len(self._free) < size:
                 wanted = max(4 * self._slab_size, 16 * size)
                 # From a huge page on, a larger slab takes no more memory until it is touched.
-                is_small = wanted < min(_HUGE_PAGE, self._largest_slab)
+                is_small = wanted < min(HUGE_PAGE, self._largest_slab)
                 self._slab_size = wanted if is_small else self._largest_slab
                 self._free = self._slabs.take(max(self._slab_size, size))
             room = self._free[:size]

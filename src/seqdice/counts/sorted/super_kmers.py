@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdice import _kernels
-from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, Payoff, TraysByShelf
+from seqdice.counts.sorted.buckets import BucketNumbers, Buckets, Contents, TraysByShelf
+from seqdice.counts.sorted.payoff import Payoff
 from seqdice.counts.sorted.room import Room, Scratch
 from seqdice.counts.sorted.segments import Counts
 from seqdice.counts.sorted.staging import Staging
