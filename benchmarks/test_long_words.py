@@ -1,5 +1,6 @@
 """Canonical words of 21 and 31 letters. Each job is a process of its own, as KMC is."""
 
+import mmap
 import os
 import statistics
 import subprocess
@@ -9,6 +10,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from harness import THREADS, kmc_command, kmc_totals
 from support import real_data
@@ -16,11 +18,13 @@ from xopen import xopen
 
 from bench_data.generate import write_reads
 from bench_data.skewed import KINDS, write_skewed
+from seqdice.machine import usable_memory
 
 # A job that fills gigabytes varies twofold with how lately a virtual machine has used that memory.
 KMC_ROUNDS = 7
 GROWTH_ROUNDS = 3
 BUDGET = 200_000_000
+FRAGMENTED = 5 << 30  # bytes, which is more than any job here takes
 
 # A child inherits the peak memory of whoever starts it, so a bare interpreter does.
 MEASURE = """
@@ -103,11 +107,21 @@ def gzipped(reads, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(
-    ("source", "k"), [("reads", 31), ("genome", 31), ("reads", 21), ("genome", 21), ("gzipped", 31)]
-)
-def test_against_kmc(request, note, tmp_path, source, k):
-    path = request.getfixturevalue(source)
+@pytest.fixture
+def fragmented_memory():
+    """Leave free memory in pieces too small for a huge page, as a machine long in use has it."""
+    piece = 1 << 19
+    size = min(FRAGMENTED, usable_memory() // 4) // piece * piece
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+        np.frombuffer(memory, np.uint8)[:: mmap.PAGESIZE] = 1
+        for start in range(0, size, piece):  # its first page stays
+            memory.madvise(mmap.MADV_DONTNEED, start + mmap.PAGESIZE, piece - mmap.PAGESIZE)
+        yield
+
+
+def race(path, k, tmp_path, budget=None):
+    """KMC and our jobs take turns. Yield the name and the figures of each."""
     (folder := tmp_path / "temporary").mkdir()
     if not (kmc := kmc_command(path, k, tmp_path, canonical=True)):
         pytest.skip("KMC is not installed")
@@ -116,8 +130,9 @@ def test_against_kmc(request, note, tmp_path, source, k):
         "table": ours("count_kmers", path, k, folder),
         "histogram": ours("kmer_histogram", path, k, folder),
     }
-    if (source, k) == ("reads", 31):
-        jobs["histogram in 200 MB"] = ours("kmer_histogram", path, k, folder, BUDGET)
+    if budget:
+        name = f"histogram in {budget / 1e6:.0f} MB"
+        jobs[name] = ours("kmer_histogram", path, k, folder, budget)
     costs = {name: [] for name in jobs}
     for _ in range(KMC_ROUNDS):
         totals = set()
@@ -130,7 +145,23 @@ def test_against_kmc(request, note, tmp_path, source, k):
         ratio = median(costs["KMC"]).seconds / median(rounds).seconds
         times = [cost.seconds for cost in rounds]
         spread = f"rounds of {min(times):.2f} to {max(times):.2f} s"
-        note(f"`{path.name}`, k = {k}, {name}", f"{median(rounds)}; {ratio:.1f}× KMC; {spread}")
+        yield name, f"{median(rounds)}; {ratio:.1f}× KMC; {spread}"
+
+
+@pytest.mark.parametrize(
+    ("source", "k"), [("reads", 31), ("genome", 31), ("reads", 21), ("genome", 21), ("gzipped", 31)]
+)
+def test_against_kmc(request, note, tmp_path, source, k):
+    path = request.getfixturevalue(source)
+    budget = BUDGET if (source, k) == ("reads", 31) else None
+    for name, figures in race(path, k, tmp_path, budget):
+        note(f"`{path.name}`, k = {k}, {name}", figures)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It is about Linux's huge pages")
+def test_in_fragmented_memory(note, tmp_path, genome, fragmented_memory):
+    for name, figures in race(genome, 31, tmp_path):
+        note(f"`{genome.name}`, k = 31, in fragmented memory, {name}", figures)
 
 
 def test_growth_to_3_gb(note, tmp_path):
