@@ -18,7 +18,8 @@ Bytes = NDArray[np.uint8]
 HUGE_PAGE = 1 << 21
 SMALLEST_SLAB = 1 << 16
 LARGEST_SLAB = 1 << 24  # many times a tray, since what is left at the end of a slab is wasted
-_COST_IN_SMALL_PAGES = 1.2e-3  # seconds to touch, use and unmap as much as a huge page
+_SMALLEST_TIMED_SLAB = 3 * HUGE_PAGE  # which has two whole ones, however it is aligned
+_LEAST_SECONDS_IN_SMALL_PAGES = 1.2e-3  # to touch, use and unmap HUGE_PAGE bytes, as measured
 
 
 class Slabs:
@@ -52,11 +53,12 @@ class Slabs:
 
 
 class _Pages:
-    """Huge pages while they come quickly, and otherwise small ones.
+    """Maps large slabs in huge pages, except while small ones cost less.
 
     A huge page usually costs a tenth of what as much memory costs in small ones. But the system may
     first have to compact memory to make one. And a virtual machine may have handed its free huge
-    pages back to its host, while keeping the smaller pieces: then it costs four times as much.
+    pages back to its host, while keeping the smaller pieces: as long as those last, a huge page
+    costs four times as much. So the start of a slab is touched at once, and timed.
     """
 
     def __init__(self) -> None:
@@ -65,25 +67,37 @@ class _Pages:
         self._lock = threading.Lock()
 
     def mapped(self, size: int) -> mmap.mmap:
-        if size < 2 * HUGE_PAGE:  # too small to be sure of a whole one to time
+        if size < _SMALLEST_TIMED_SLAB:
             return _mapped(size)
         if not self._payoff.is_worth_trying():
             return _mapped(size, in_huge_pages=False)
         memory = _mapped(size)
-        has_paid = self._payoff.record(_COST_IN_SMALL_PAGES, _seconds_for_a_huge_page(memory))
+        has_paid = self._payoff.record(*_seconds_in_small_and_huge_pages(memory))
         with self._lock:
             self._with_huge_pages.add(memory)
-            if not has_paid:  # each shelf's latest slab is still partly untouched
+            if not has_paid:  # slabs that were taken earlier may still be mostly untouched
                 for each in self._with_huge_pages:
                     _choose_pages(each, huge=False)
                 self._with_huge_pages.clear()
         return memory
 
 
-def _seconds_for_a_huge_page(fresh: mmap.mmap) -> float:
-    """Touch the first. It is this thread's own time, so that a busy machine does not mislead."""
+def _seconds_in_small_and_huge_pages(fresh: mmap.mmap) -> tuple[float, float]:
+    """What HUGE_PAGE bytes cost now in each. The memory asks for huge ones, before and after."""
+    whole = np.frombuffer(fresh, np.uint8)
+    aligned = whole[-whole.ctypes.data % HUGE_PAGE :]
+    in_small, in_huge = _LEAST_SECONDS_IN_SMALL_PAGES, _seconds_to_touch(aligned[:HUGE_PAGE])
+    if in_huge > in_small:  # but small ones may be held up just as long
+        _choose_pages(fresh, huge=False)
+        in_small += _seconds_to_touch(aligned[HUGE_PAGE : 2 * HUGE_PAGE])
+        _choose_pages(fresh, huge=True)
+    return in_small, in_huge
+
+
+def _seconds_to_touch(zeros: Bytes) -> float:
+    """It is this thread's own time, so that a busy machine does not mislead."""
     start = time.thread_time()
-    fresh[HUGE_PAGE - 1] = 0  # which is in it however the memory is aligned
+    zeros[::4096] = 0  # every page, and enough items for NumPy to release the GIL
     return time.thread_time() - start
 
 
