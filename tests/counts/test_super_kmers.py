@@ -287,3 +287,16 @@ def test_the_command_s_histogram_is_the_same_with_and_without_a_table(cli, tmp_p
 def test_any_whole_number_as_the_minimum(tmp_path, least, distinct):
     sd.count_kmers([LAMBDA, LAMBDA], 21, min_count=least).save(saved := tmp_path / "counts.npz")
     assert sd.load(saved).distinct == distinct
+
+
+@pytest.mark.parametrize(
+    ("sizes", "swollen"),
+    [
+        ([900, 1000, 1900, 1000, 5000], [4]),
+        ([0, 0, 0, 0, 0, 900, 1000, 5000], [7]),  # a worker's range of the buckets
+        ([1, 1, 1, 50, 500], [4]),
+        ([0, 0], []),
+    ],
+)
+def test_only_buckets_far_larger_than_most_are_swollen(sizes, swollen):
+    assert np.flatnonzero(super_kmers._are_swollen(np.array(sizes))).tolist() == swollen

@@ -74,8 +74,8 @@ INLINE uint64_t load_low_bytes(const uint8_t *place, int width) {
     return ((uint64_t)high << (8 * (width - 4))) | low;
 }
 
-/* Load all the numbers of `width` ≤ 7 bytes from `stored` to `end`, and return the end of what was
- * written at `out`. With `above_a_one`, each moves up a byte, and its lowest becomes 1. */
+/* Load all the numbers of `width` bytes, 4 to 7, from `stored` to `end`, and return the end of what
+ * was written at `out`. With `above_a_one`, each moves up a byte, and its lowest becomes 1. */
 INLINE uint64_t *widen(const uint8_t *stored, const uint8_t *end, int width, int above_a_one,
                        uint64_t *out) {
     enum { AHEAD = 1024 }; /* bytes that are fetched before they are needed */

@@ -26,7 +26,7 @@ _MOST_STAGED = 1 << 18  # super-k-mers that a thread collects before it puts the
 _LETTERS_AT_ONCE = 1 << 19
 _WORDS_AT_ONCE = 1 << 19
 _PIECE_OF_A_BIN = 1 << 13  # super-k-mers
-_SWOLLEN = 2  # times the median bucket; in a genome without satellites, 1% or fewer are
+_SWOLLEN = 2  # times the median bucket; few are so large in a genome without satellites
 _LARGE_BY_CHANCE = 100  # super-k-mers that a bucket of a small input may have without any repeat
 
 
