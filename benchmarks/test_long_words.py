@@ -24,7 +24,8 @@ from seqdice.machine import usable_memory
 KMC_ROUNDS = 7
 GROWTH_ROUNDS = 3
 BUDGET = 200_000_000
-FRAGMENTED = 5 << 30  # bytes, which is more than any job here takes
+IDLING = 8  # seconds
+FRAGMENTED = 5 << 30  # bytes at most, which is more than any job here takes
 
 # A child inherits the peak memory of whoever starts it, so a bare interpreter does.
 MEASURE = """
@@ -109,7 +110,10 @@ def gzipped(reads, tmp_path_factory):
 
 @pytest.fixture
 def fragmented_memory():
-    """Leave free memory in pieces too small for a huge page, as a machine long in use has it."""
+    """Leave gigabytes free in pieces too small for a huge page, as a machine long in use has.
+
+    KMC then takes those and gives them back, so the huge pages that are free mostly lie unused.
+    """
     piece = 1 << 19
     size = min(FRAGMENTED, usable_memory() // 4) // piece * piece
     with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
@@ -120,8 +124,8 @@ def fragmented_memory():
         yield
 
 
-def race(path, k, tmp_path, budget=None):
-    """KMC and our jobs take turns. Yield the name and the figures of each."""
+def race(path, k, tmp_path, budget=None, pause=0):
+    """KMC and our jobs take turns, each after a pause. Yield the name and the figures of each."""
     (folder := tmp_path / "temporary").mkdir()
     if not (kmc := kmc_command(path, k, tmp_path, canonical=True)):
         pytest.skip("KMC is not installed")
@@ -137,6 +141,7 @@ def race(path, k, tmp_path, budget=None):
     for _ in range(KMC_ROUNDS):
         totals = set()
         for name, command in jobs.items():
+            time.sleep(pause)
             cost, output = measured(command, folder)
             costs[name].append(cost)
             totals.add(kmc_totals(output) if name == "KMC" else tuple(map(int, output.split())))
@@ -156,12 +161,6 @@ def test_against_kmc(request, note, tmp_path, source, k):
     budget = BUDGET if (source, k) == ("reads", 31) else None
     for name, figures in race(path, k, tmp_path, budget):
         note(f"`{path.name}`, k = {k}, {name}", figures)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="It is about Linux's huge pages")
-def test_in_fragmented_memory(note, tmp_path, genome, fragmented_memory):
-    for name, figures in race(genome, 31, tmp_path):
-        note(f"`{genome.name}`, k = 31, in fragmented memory, {name}", figures)
 
 
 def test_growth_to_3_gb(note, tmp_path):
@@ -186,3 +185,16 @@ def test_skewed(note, tmp_path, kind):
     cost, output = measured(ours("kmer_histogram", path, 31, folder, BUDGET), folder)
     assert int(output.split()[0]) == 2_000_000 * 120
     note(f"Histogram of 2 million reads in 200 MB, k = 31: {kind}", str(cost))
+
+
+def test_after_idling(note, tmp_path, genome):
+    """A virtual machine may by then have handed the last job's memory back to its host."""
+    for name, figures in race(genome, 31, tmp_path, pause=IDLING):
+        note(f"`{genome.name}`, k = 31, after {IDLING} s idle, {name}", figures)
+
+
+# Last, since memory stays fragmented for minutes.
+@pytest.mark.skipif(sys.platform != "linux", reason="It is about Linux's huge pages")
+def test_in_fragmented_memory(note, tmp_path, genome, fragmented_memory):
+    for name, figures in race(genome, 31, tmp_path):
+        note(f"`{genome.name}`, k = 31, in fragmented memory, {name}", figures)
