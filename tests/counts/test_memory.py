@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from seqdice.counts.sorted import memory
-from seqdice.counts.sorted.memory import HUGE_PAGE, LARGEST_SLAB, Slabs
+from seqdice.counts.sorted.memory import HUGE_PAGE, LARGEST_SLAB, Slabs, mapped_array
 
 QUICK, SLOW = 1e-4, 4e-3  # seconds to touch as much as a huge page
 
@@ -28,6 +28,7 @@ def take(monkeypatch):
     if not hasattr(mmap, "MADV_HUGEPAGE"):
         pytest.skip("This system has no choice of pages")
     monkeypatch.setattr(mmap, "mmap", Advised)
+    monkeypatch.setattr(memory, "_PAGES", memory._Pages())
     slabs = Slabs()
 
     def taken(how_many, huge, small=QUICK, size=LARGEST_SLAB):
@@ -60,8 +61,18 @@ def test_huge_pages_return_when_they_are_quick_again(take):
     assert list(map(is_huge, slabs)) == [False] * 17 + [True] * 4
 
 
-def test_a_small_slab_is_not_timed(take):
+def test_small_mappings_follow_the_last_timing(take):
     assert all(map(is_huge, take(2, SLOW, size=2 * HUGE_PAGE)))
+    take(1, SLOW)
+    assert not is_huge(mapped_array(np.uint8, 2 * HUGE_PAGE))
+
+
+def test_an_array_that_is_read_at_random_keeps_huge_pages(take):
+    arrays = []
+    for _ in range(2):
+        arrays.append(mapped_array(np.uint8, LARGEST_SLAB, is_read_at_random=True))
+        take(1, SLOW)
+    assert all(map(is_huge, arrays))
 
 
 def test_every_page_is_touched_while_the_clock_runs(monkeypatch):

@@ -53,7 +53,7 @@ class Index:
             sizes, greatest = zip(*by_prefix(measure, workers), strict=True)
             self.has_capped_counts = max(greatest) > self.cap
             self._regions = np.append(0, np.cumsum(np.array(sizes) // _WORDS_PER_LINE + 1))
-            self._lines = mapped_array(np.uint64, most_lines, _SLOTS)
+            self._lines = mapped_array(np.uint64, most_lines, _SLOTS, is_read_at_random=True)
             by_prefix(enter, workers)
 
     def look_up(self, keys: Keys) -> Counts:

@@ -2,7 +2,6 @@
 
 import math
 import mmap
-import threading
 import time
 import weakref
 from contextlib import suppress
@@ -18,7 +17,7 @@ Bytes = NDArray[np.uint8]
 HUGE_PAGE = 1 << 21
 SMALLEST_SLAB = 1 << 16
 LARGEST_SLAB = 1 << 24  # many times a tray, since what is left at the end of a slab is wasted
-_SMALLEST_TIMED_SLAB = 3 * HUGE_PAGE  # which has two whole ones, however it is aligned
+_LEAST_TIMED = 3 * HUGE_PAGE  # bytes, which have two whole ones however they are aligned
 _LEAST_SECONDS_IN_SMALL_PAGES = 1.2e-3  # to touch, use and unmap HUGE_PAGE bytes, as measured
 
 
@@ -31,13 +30,12 @@ class Slabs:
         """Only slabs of this `size`, the largest that an arena likes to take, are given again."""
         self.size = min(size, LARGEST_SLAB) // mmap.PAGESIZE * mmap.PAGESIZE or mmap.PAGESIZE
         self._unused: list[mmap.mmap] = []
-        self._pages = _Pages()
 
     def take(self, size: int) -> Bytes:
         try:
-            memory = self._unused.pop() if size == self.size else self._pages.mapped(size)
+            memory = self._unused.pop() if size == self.size else _PAGES.mapped(size)
         except IndexError:
-            memory = self._pages.mapped(size)
+            memory = _PAGES.mapped(size)
         slab = np.frombuffer(memory, np.uint8)
         if size == self.size:
             weakref.finalize(slab, Slabs._take_back, weakref.ref(self), memory)
@@ -53,33 +51,34 @@ class Slabs:
 
 
 class _Pages:
-    """Maps large slabs in huge pages, except while small ones cost less.
+    """Maps memory in huge pages, except while small ones cost less.
 
     A huge page usually costs a tenth of what as much memory costs in small ones. But the system may
     first have to compact memory to make one. And a virtual machine may have handed its free huge
     pages back to its host, while keeping the smaller pieces: as long as those last, a huge page
-    costs four times as much. So the start of a slab is touched at once, and timed.
+    costs four times as much. So the start of a large mapping is touched at once, and timed.
     """
 
     def __init__(self) -> None:
         self._payoff = Payoff()
+        self._huge_ones_pay = True  # when they were last timed
         self._with_huge_pages: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
-        self._lock = threading.Lock()
 
     def mapped(self, size: int) -> mmap.mmap:
-        if size < _SMALLEST_TIMED_SLAB:
-            return _mapped(size)
+        if size < _LEAST_TIMED:
+            return _mapped(size, self._huge_ones_pay)
         if not self._payoff.is_worth_trying():
             return _mapped(size, in_huge_pages=False)
-        memory = _mapped(size)
-        has_paid = self._payoff.record(*_seconds_in_small_and_huge_pages(memory))
-        with self._lock:
-            self._with_huge_pages.add(memory)
-            if not has_paid:  # slabs that were taken earlier may still be mostly untouched
-                for each in self._with_huge_pages:
-                    _choose_pages(each, huge=False)
-                self._with_huge_pages.clear()
+        memory = _mapped(size, in_huge_pages=True)
+        self._huge_ones_pay = self._payoff.record(*_seconds_in_small_and_huge_pages(memory))
+        self._with_huge_pages.add(memory)
+        with suppress(KeyError):  # when none is left, which needs no lock between threads
+            while not self._huge_ones_pay:  # earlier mappings may still be mostly untouched
+                _choose_pages(self._with_huge_pages.pop(), huge=False)
         return memory
+
+
+_PAGES = _Pages()  # one for the process, since what it learns is about the machine
 
 
 def _seconds_in_small_and_huge_pages(fresh: mmap.mmap) -> tuple[float, float]:
@@ -107,7 +106,7 @@ def _choose_pages(memory: mmap.mmap, huge: bool) -> None:
         memory.madvise(mmap.MADV_HUGEPAGE if huge else mmap.MADV_NOHUGEPAGE)
 
 
-def _mapped(size: int, in_huge_pages: bool = True) -> mmap.mmap:
+def _mapped(size: int, in_huge_pages: bool) -> mmap.mmap:
     """Memory that leaves the process when it is dropped, which that from malloc may not."""
     try:
         memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
@@ -117,7 +116,11 @@ def _mapped(size: int, in_huge_pages: bool = True) -> mmap.mmap:
     return memory
 
 
-def mapped_array(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """Zeros in mapped memory, which takes room only where it is touched. It is not empty."""
-    memory = _mapped(math.prod(shape) * np.dtype(dtype).itemsize)
+def mapped_array(dtype: DTypeLike, *shape: int, is_read_at_random: bool = False) -> NDArray[Any]:
+    """Zeros in mapped memory, which takes room only where it is touched. It is not empty.
+
+    One that `is_read_at_random` has huge pages at any price, since they speed up every read.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = _mapped(size, in_huge_pages=True) if is_read_at_random else _PAGES.mapped(size)
     return np.frombuffer(memory, dtype).reshape(shape)
