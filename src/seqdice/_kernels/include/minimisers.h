@@ -26,6 +26,7 @@ enum {
     MOST_WORDS = 24, /* in a super-k-mer, rounded up to whole vectors */
     TILE = 2048,     /* words that are cut at once, so that their hashes stay in the first cache */
     TILE_ROOM = TILE + KEY_BITS / 2 + 128, /* for their letters, and for loops that run past them */
+    WRITTEN_AT_ONCE = 64,                  /* super-k-mers */
 };
 #define NO_WORD UINT32_MAX /* in place of the minimum of a word that a break is in */
 
@@ -140,20 +141,68 @@ static inline int list_changes(const uint32_t *restrict values, int n, uint16_t 
     return found;
 }
 
-/* The 52 bases or more that start at base `first`, and those of the other strand that start at
- * the complement of base `last`. */
-static inline SuperKmer bases_from(const uint8_t *packed, unsigned first) {
-    const uint8_t *start = packed + first / 4;
-    uint64_t head = load_big_endian(start), tail = load_big_endian(start + 8);
-    unsigned skipped = 2 * (first % 4);
-    return (SuperKmer){head << skipped | tail >> 56 >> (8 - skipped), tail << skipped};
+/* Divide n words into the spans that become super-k-mers, and return how many there are. The words
+ * of a span share their minimum, have no break, and are at most `window`. */
+static inline int list_spans(const uint32_t *restrict minima, int n, unsigned window,
+                             uint16_t *restrict starts, uint16_t *restrict stops) {
+    uint16_t edges[TILE_ROOM];
+    int stretches = 1 + list_changes(minima, n, edges + 1), found = 0;
+    edges[0] = 0, edges[stretches] = n;
+    for (int i = 0; i < stretches; i++) {
+        unsigned start = edges[i], stop = edges[i + 1], are_words = minima[start] != NO_WORD;
+        while (__builtin_expect((stop - start) * are_words > window, 0)) { /* a minimiser repeats */
+            starts[found] = start;
+            stops[found++] = start += window;
+        }
+        starts[found] = start, stops[found] = stop;
+        found += are_words; /* no branch, since reads have many breaks: the next overwrites it */
+    }
+    return found;
 }
 
-static inline SuperKmer bases_back_from(const uint8_t *others, unsigned last) {
-    const uint8_t *end = others + last / 4 + 1;
-    uint64_t head = load_little_endian(end - 8), tail = load_little_endian(end - 16);
-    unsigned skipped = 2 * (3 - last % 4);
-    return (SuperKmer){head << skipped | tail >> 56 >> (8 - skipped), tail << skipped};
+/* What is left of 64 bases after the first 0 to 3 of them. */
+static inline SuperKmer without_first(uint64_t bases, uint64_t head, uint64_t tail) {
+    return (SuperKmer){head << 2 * bases | tail >> 56 >> (8 - 2 * bases), tail << 2 * bases};
+}
+
+/* The first of its bases, from 1 to 52, and then zeros. */
+static inline SuperKmer only_first(uint64_t bases, SuperKmer s) {
+    uint64_t bits = 2 * bases, in_head = bits < 64 ? bits : 64, in_tail = bits - in_head;
+    return (SuperKmer){s.head >> (64 - in_head) << (64 - in_head),
+                       s.tail ^ (s.tail << in_tail >> in_tail)};
+}
+
+/* Write the super-k-mers of n ≤ WRITTEN_AT_ONCE spans of words, and the bucket of each.
+ *
+ * What is loaded from scattered places is collected first, so that the arithmetic vectorises. */
+static inline void write_super_kmers(const uint8_t *packed, const uint8_t *others,
+                                     const uint32_t *minima, const uint16_t *starts,
+                                     const uint16_t *stops, int n, int k, bool either_strand,
+                                     SuperKmer *restrict out, uint16_t *restrict buckets) {
+    uint64_t heads[WRITTEN_AT_ONCE], tails[WRITTEN_AT_ONCE], spreads[WRITTEN_AT_ONCE];
+    uint64_t other_heads[WRITTEN_AT_ONCE], other_tails[WRITTEN_AT_ONCE];
+    for (int i = 0; i < n; i++) { /* 16 bytes of each strand, from the one with its first base */
+        unsigned first = starts[i], last = stops[i] + k - 2;
+        heads[i] = load_big_endian(packed + first / 4);
+        tails[i] = load_big_endian(packed + first / 4 + 8);
+        other_heads[i] = load_little_endian(others + last / 4 - 7);
+        other_tails[i] = load_little_endian(others + last / 4 - 15);
+        /* Minima are small numbers, so they are hashed once more to be spread evenly. */
+        spreads[i] = minima[first] * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS - BIN_BITS);
+    }
+    for (int i = 0; i < n; i++) {
+        uint64_t first = starts[i], words = stops[i] - first, last = first + words + k - 2;
+        SuperKmer bases = without_first(first % 4, heads[i], tails[i]);
+        SuperKmer other = without_first(3 - last % 4, other_heads[i], other_tails[i]);
+        /* Take the strand that starts lower, so that both merge. */
+        uint64_t takes_other = -(uint64_t)(other.head < bases.head) & -(uint64_t)either_strand;
+        bases.head ^= takes_other & (bases.head ^ other.head);
+        bases.tail ^= takes_other & (bases.tail ^ other.tail);
+        bases = only_first(words + k - 1, bases);
+        uint64_t label = (spreads[i] >> BUCKET_BITS) << BIN_SHIFT | words << WEIGHT_BITS | 1;
+        out[i].head = bases.head, out[i].tail = bases.tail | label;
+        buckets[i] = spreads[i] & ((1 << BUCKET_BITS) - 1);
+    }
 }
 
 /* Cut the n ≤ TILE words that start at `codes` into super-k-mers, and return how many. */
@@ -163,7 +212,7 @@ static inline size_t cut_tile(const uint8_t *codes, int n, int k, bool either_st
     uint8_t packed[TILE_ROOM / 4] = {0}, room_for_others[16 + TILE_ROOM / 4] = {0};
     uint8_t *others = room_for_others + 16;
     _Alignas(64) uint32_t minima[TILE_ROOM];
-    uint16_t starts[TILE_ROOM];
+    uint16_t starts[TILE_ROOM], stops[TILE_ROOM];
     unsigned window = window_of(k);
 
     pack(codes, n + k - 1, packed);
@@ -171,39 +220,12 @@ static inline size_t cut_tile(const uint8_t *codes, int n, int k, bool either_st
     hash_m_mers(packed, others, n + window - 1, minimiser_length(k), minima);
     take_window_minima(minima, n, window);
     mark_broken_words(codes, n, k, minima);
-    starts[0] = 0;
-    int stretches = 1 + list_changes(minima, n, starts + 1);
-    starts[stretches] = n;
-
-    SuperKmer masks[MOST_WORDS]; /* of the bases of so many words */
-    for (unsigned words = 1; words <= window; words++) {
-        unsigned __int128 mask = ~(unsigned __int128)0 << (128 - 2 * (words + k - 1));
-        masks[words] = (SuperKmer){mask >> 64, mask};
-    }
-
-    size_t written = 0;
-    for (int stretch = 0; stretch < stretches; stretch++) {
-        unsigned start = starts[stretch], stop = starts[stretch + 1];
-        if (minima[start] == NO_WORD) continue;
-        /* Minima are small numbers, so they are hashed once more to be spread evenly. */
-        uint32_t spread = minima[start] * 0x9E3779B97F4A7C15 >> (64 - BUCKET_BITS - BIN_BITS);
-        do { /* once, unless the minimiser repeats */
-            unsigned words = smaller(stop - start, window);
-            SuperKmer bases = bases_from(packed, start);
-            if (either_strand) { /* take the strand that starts lower, so that both merge */
-                SuperKmer other = bases_back_from(others, start + words + k - 2);
-                uint64_t is_lower = -(uint64_t)(other.head < bases.head);
-                bases.head ^= is_lower & (bases.head ^ other.head);
-                bases.tail ^= is_lower & (bases.tail ^ other.tail);
-            }
-            uint64_t label = (spread >> BUCKET_BITS) << BIN_SHIFT | words << WEIGHT_BITS | 1;
-            out[written].head = bases.head & masks[words].head;
-            out[written].tail = (bases.tail & masks[words].tail) | label;
-            buckets[written++] = spread & ((1 << BUCKET_BITS) - 1);
-            start += words;
-        } while (start < stop);
-    }
-    return written;
+    int spans = list_spans(minima, n, window, starts, stops);
+    for (int at = 0; at < spans; at += WRITTEN_AT_ONCE)
+        write_super_kmers(packed, others, minima, starts + at, stops + at,
+                          smaller(WRITTEN_AT_ONCE, spans - at), k, either_strand, out + at,
+                          buckets + at);
+    return spans;
 }
 
 /* The 32 bases of x in reverse order, each complemented. */
