@@ -30,6 +30,24 @@ enum {
 };
 #define NO_WORD UINT32_MAX /* in place of the minimum of a word that a break is in */
 
+#if defined(__AVX2__)
+/* The widest vector, and what its operators lack. BYTES_OF picks bytes of a 64-bit number. */
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64 };
+#define BYTES_OF(number, places) _mm512_shuffle_epi8(_mm512_set1_epi64(number), (__m512i)(places))
+#define SMALLER_HASHES(a, b) _mm512_min_epu32((__m512i)(a), (__m512i)(b))
+#else
+enum { VECTOR_BYTES = 32 };
+#define BYTES_OF(number, places) _mm256_shuffle_epi8(_mm256_set1_epi64x(number), (__m256i)(places))
+#define SMALLER_HASHES(a, b) _mm256_min_epu32((__m256i)(a), (__m256i)(b))
+#endif
+enum { KEYS_AT_ONCE = VECTOR_BYTES / sizeof(Key), HASHES_AT_ONCE = VECTOR_BYTES / 4 };
+typedef Key Keys __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef uint32_t Hashes __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+static const Key LANE_SHIFTS[] = {0, 2, 4, 6, 8, 10, 12, 14};
+static const uint32_t LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#endif
+
 static inline int words_in(SuperKmer s) { return s.tail >> WEIGHT_BITS & ((1 << WORDS_BITS) - 1); }
 
 /* A shorter minimiser is shared by more words in a row, but leaves fewer and larger bins. */
@@ -56,7 +74,7 @@ static inline void pack_other_strand(const uint8_t *restrict packed, int n,
     }
 }
 
-/* A hash of the m-mer at each of n places, or up to 7 more. Two m-mers have the same one only
+/* A hash of the m-mer at each of n places, or up to 15 more. Two m-mers have the same one only
  * if they are equal or reverse complements. It is even, and so never NO_WORD. */
 static inline void hash_m_mers(const uint8_t *restrict packed, const uint8_t *restrict others,
                                int n, int m, uint32_t *restrict hashes) {
@@ -64,20 +82,15 @@ static inline void hash_m_mers(const uint8_t *restrict packed, const uint8_t *re
     const uint32_t mask = (1u << 2 * m) - 1;
 #if defined(__AVX2__)
     /* Four lanes get the same 16 bases, and shift them by 0 to 3. */
-    const __m256i shifts = _mm256_setr_epi32(0, 2, 4, 6, 0, 2, 4, 6);
-    const __m256i next_byte = _mm256_setr_m128i(_mm_set1_epi8(0), _mm_set1_epi8(1));
-    const __m256i big = _mm256_add_epi8(_mm256_set1_epi32(0x00010203), next_byte);
-    const __m256i little = _mm256_add_epi8(_mm256_set1_epi32(0x03020100), next_byte);
-    for (int at = 0; at < n; at += 8) {
-        __m256i forward = _mm256_set1_epi64x(load_little_endian(packed + at / 4));
-        __m256i reverse = _mm256_set1_epi64x(load_little_endian(others + at / 4));
-        forward = _mm256_sllv_epi32(_mm256_shuffle_epi8(forward, big), shifts);
-        reverse = _mm256_srlv_epi32(_mm256_shuffle_epi8(reverse, little), shifts);
-        __m256i least = _mm256_min_epu32(_mm256_srlv_epi32(forward, _mm256_set1_epi32(32 - 2 * m)),
-                                         _mm256_and_si256(reverse, _mm256_set1_epi32(mask)));
-        least = _mm256_xor_si256(least, _mm256_set1_epi32(seed));
-        least = _mm256_mullo_epi32(least, _mm256_set1_epi32(multiplier));
-        _mm256_storeu_si256((__m256i *)(hashes + at), least);
+    const Hashes lanes = *(const Hashes *)LANE_NUMBERS, shifts = 2 * (lanes % 4);
+    const Hashes first_byte = lanes / 4 * 0x01010101;
+    const Hashes big_endian = first_byte + 0x00010203, little_endian = first_byte + 0x03020100;
+    for (int at = 0; at < n; at += HASHES_AT_ONCE) {
+        Hashes forward = (Hashes)BYTES_OF(load_little_endian(packed + at / 4), big_endian);
+        Hashes reverse = (Hashes)BYTES_OF(load_little_endian(others + at / 4), little_endian);
+        forward = forward << shifts >> (32 - 2 * m);
+        Hashes least = (Hashes)SMALLER_HASHES(forward, reverse >> shifts & mask);
+        *(Hashes *)(hashes + at) = (least ^ seed) * multiplier;
     }
 #else
     for (int at = 0; at < n; at += 4) {
@@ -118,7 +131,16 @@ static inline void mark_broken_words(const uint8_t *codes, int n, int k, uint32_
 /* List each place from 1 to n - 1 whose value differs from the one before, and return how many. */
 static inline int list_changes(const uint32_t *restrict values, int n, uint16_t *restrict places) {
     int found = 0, at = 1;
-#if defined(__AVX2__)
+#if defined(__AVX512VBMI2__)
+    for (; at + 16 <= n; at += 16) {
+        __mmask16 changes = _mm512_cmpneq_epi32_mask(_mm512_loadu_si512(values + at),
+                                                     _mm512_loadu_si512(values + at - 1));
+        __m256i lanes = _mm512_cvtepi32_epi16(_mm512_loadu_si512(LANE_NUMBERS));
+        __m256i these = _mm256_add_epi16(lanes, _mm256_set1_epi16(at));
+        _mm256_storeu_si256((void *)(places + found), _mm256_maskz_compress_epi16(changes, these));
+        found += _mm_popcnt_u32(changes);
+    }
+#elif defined(__AVX2__)
     for (; at + 64 <= n; at += 64) {
         uint64_t same = 0;
         for (int i = 0; i < 64; i += 8) {
@@ -234,16 +256,6 @@ static inline uint64_t reverse_complement(uint64_t x) {
     x = (x >> 4 & 0x0F0F0F0F0F0F0F0F) | (x & 0x0F0F0F0F0F0F0F0F) << 4;
     return (x >> 2 & 0x3333333333333333) | (x & 0x3333333333333333) << 2;
 }
-
-#if defined(__AVX2__)
-#if defined(__AVX512F__)
-enum { KEYS_AT_ONCE = 8 };
-#else
-enum { KEYS_AT_ONCE = 4 };
-#endif
-typedef Key Keys __attribute__((vector_size(sizeof(Key) * KEYS_AT_ONCE), aligned(8), may_alias));
-static const Key LANE_SHIFTS[] = {0, 2, 4, 6, 8, 10, 12, 14};
-#endif
 
 /* Write the keys of a super-k-mer's words, and their counts unless `counts` is NULL. MOST_WORDS
  * places may be overwritten. */
