@@ -232,6 +232,21 @@ def test_sorting_entries(level, size, bits, spread, seed):
     assert counts[:distinct].tolist() == sums.tolist()
 
 
+@pytest.mark.parametrize("spread", [3, 40])
+def test_sorting_a_cluster_of_any_size(level, spread):
+    """It is one part after a radix pass, and ends with the highest value that there is."""
+    rng = np.random.default_rng(spread)
+    others = rng.integers(1 << 63, size=4100, dtype=np.uint64)
+    for size in [*range(1, 140), *range(191, 4200, 64), *range(192, 4200, 64), 2049, 4097]:
+        cluster = ~np.append(rng.integers(1 << spread, size=size - 1), 0).astype(np.uint64)
+        values = rng.permutation(np.concatenate([cluster, others]))
+        expected, repeats = np.unique(values, return_counts=True)
+        edges, counts = np.array([0, len(values)]), np.empty_like(values)
+        _kernels.sorting.count_values(values, edges, counts)
+        assert np.array_equal(values[: edges[1]], expected), size
+        assert np.array_equal(counts[: edges[1]], repeats), size
+
+
 @pytest.mark.parametrize("k", [12, 21, 22, 25, 29, 31, 32])
 @pytest.mark.parametrize("memory", [10**5, 10**8])
 def test_words_wait_without_their_weights_where_all_are_one(level, tmp_path, k, memory):

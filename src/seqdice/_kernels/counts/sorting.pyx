@@ -22,8 +22,17 @@ cdef extern from "sifting.h" nogil:
         const uint64_t *keys, Py_ssize_t n, int shift, int digit, uint64_t *out, uint32_t *ends
     )
 
+cdef extern from "sorting_network.h" nogil:
+    enum:
+        HAS_NETWORK
+        MOST_IN_NETWORK
+
+    void sort_by_network(const uint64_t *keys, Py_ssize_t n, uint64_t *out)
+
 cdef enum:
     DIGIT_BITS = 12  # the most that one pass sorts by
+    PART_TO_SIFT = 1024  # keys, on average, that a pass over many should leave with each digit
+    PART_FOR_NETWORK = 256  # fewer, since a network's work on each key grows with their number
     SHORT = 12  # so few keys are sorted by insertion
     STRETCH = 32  # words that are checked at once for the plain case, which is vectorised
 
@@ -214,7 +223,8 @@ cdef void radix_sort(
     """
     cdef uint32_t ends[1 << DIGIT_BITS]
     cdef int digit = 1, shift, tie
-    cdef Py_ssize_t i, start = 0, parts = n if n <= MOST_SIFTED else 4 * n // MOST_SIFTED
+    cdef Py_ssize_t i, start = 0, part = PART_FOR_NETWORK if HAS_NETWORK else PART_TO_SIFT
+    cdef Py_ssize_t parts = n if n <= MOST_SIFTED else n // part
     bits = differing_bits(keys, n, bits) if n > SHORT else 0
     if not bits:
         if out != keys:
@@ -228,7 +238,7 @@ cdef void radix_sort(
     if n > MOST_SIFTED:
         sort_by_digit(keys, 1, n, shift, digit, spare, ends, out_is_cached=False)
         for i in range(1 << digit):
-            radix_sort(spare + start, keys + start, out + start, ends[i] - start, shift)
+            sort_part(spare + start, keys + start, out + start, ends[i] - start, shift)
             start = ends[i]
         return
     nearly_sort(keys, n, shift, digit, out, ends)
@@ -237,8 +247,22 @@ cdef void radix_sort(
     while i < n:
         tie = (out[i] >> shift) & ((1 << digit) - 1)
         start, i = ends[tie - 1] if tie else 0, ends[tie]
-        radix_sort(out + start, spare, out + start, i - start, shift)
+        sort_part(out + start, spare, out + start, i - start, shift)
         i = next_descent(out, i, n)
+
+
+cdef inline void sort_part(
+    uint64_t *keys, uint64_t *spare, uint64_t *out, Py_ssize_t n, int bits
+) noexcept nogil:
+    """`radix_sort` for keys that have a digit in common.
+
+    Among those, a genome's repeats make clusters, which slow a radix pass down but not a network.
+    A whole list that is short, such as one read's, has fewer of them, and is sifted faster.
+    """
+    if HAS_NETWORK and bits and SHORT < n <= MOST_IN_NETWORK:
+        sort_by_network(keys, n, out)
+    else:
+        radix_sort(keys, spare, out, n, bits)
 
 
 cdef Py_ssize_t count_in_place(uint64_t *keys, uint64_t *counts, Py_ssize_t n) noexcept nogil:
