@@ -75,6 +75,21 @@ def test_an_array_that_is_read_at_random_keeps_huge_pages(take):
     assert all(map(is_huge, arrays))
 
 
+@pytest.mark.parametrize(("seconds", "stretches"), [(QUICK, 1), (SLOW, 2)])
+def test_small_pages_are_timed_only_after_slow_huge_ones_and_elsewhere(
+    monkeypatch, seconds, stretches
+):
+    starts = []
+
+    def timed(zeros):
+        starts.append(zeros.ctypes.data)
+        return seconds
+
+    monkeypatch.setattr(memory, "_seconds_to_touch", timed)
+    memory._Pages().mapped(LARGEST_SLAB)
+    assert np.diff(starts).tolist() == [HUGE_PAGE] * (stretches - 1)
+
+
 def test_every_page_is_touched_while_the_clock_runs(monkeypatch):
     stretch = np.ones(HUGE_PAGE, np.uint8)
     pages = stretch.reshape(-1, mmap.PAGESIZE)

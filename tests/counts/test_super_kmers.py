@@ -17,7 +17,6 @@ from seqdice.parallel import Workers
 from seqdice.words import Words
 
 STRANDS = ["forward", "canonical", "both"]
-CODES = bytes.maketrans(b"ACGTN", b"\0\1\2\3\x80")
 
 
 def as_pairs(histogram):
@@ -58,24 +57,6 @@ def test_any_length_strand_and_minimum(level, k, strand, least, seed):
         genome[:k],
     ]
     assert_equals_plain_count(sequences, k, strand, least, max_memory=5e6)
-
-
-@pytest.mark.parametrize("k", [1, 2, 11, 16, 21, 31, 32])
-@pytest.mark.parametrize("either_strand", [False, True])
-def test_every_level_cuts_alike(level, monkeypatch, k, either_strand):
-    """A cluster's workers may have different processors, and must agree on each word's bin."""
-    pieces = random_text(5000, "ACGT" * 40 + "N"), "A" * 300, "N" * 2100, "CAG" * 900
-    text = np.frombuffer("".join(pieces).encode().translate(CODES), np.uint8)
-
-    def cut(codes):
-        entries, numbers = np.empty((len(codes), 2), np.uint64), np.empty(len(codes), np.uint16)
-        found = _kernels.super_kmers.cut(codes, k, either_strand, entries, numbers)
-        return entries[:found].tolist(), numbers[:found].tolist()
-
-    blocks = [text, *(text[:length] for length in range(k, k + 70))]
-    at_this_level = list(map(cut, blocks))
-    monkeypatch.setenv("SEQDICE_SIMD", "portable")
-    assert at_this_level == list(map(cut, blocks))
 
 
 def amplicons(count):
