@@ -257,7 +257,7 @@ cdef inline void sort_part(
     """`radix_sort` for keys that have a digit in common.
 
     Among those, a genome's repeats make clusters, which slow a radix pass down but not a network.
-    A whole list that is short, such as one read's, has fewer of them, and is sifted faster.
+    A whole list that is short, such as one read's, has few clusters, and is sifted faster.
     """
     if HAS_NETWORK and bits and SHORT < n <= MOST_IN_NETWORK:
         sort_by_network(keys, n, out)

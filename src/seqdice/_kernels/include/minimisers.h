@@ -15,7 +15,7 @@ typedef struct {
     Key head;
     uint64_t tail;
 } SuperKmer;
-_Static_assert(KEY_BITS == 64, "a wider key needs a longer tail here, and in `bases_from`");
+_Static_assert(KEY_BITS == 64, "a wider key needs a longer tail here, and where it is written");
 
 enum {
     WORDS_BITS = 5,
@@ -164,7 +164,7 @@ static inline int list_changes(const uint32_t *restrict values, int n, uint16_t 
 }
 
 /* Divide n words into the spans that become super-k-mers, and return how many there are. The words
- * of a span share their minimum, have no break, and are at most `window`. */
+ * of a span share their minimum, have no break, and number at most `window`. */
 static inline int list_spans(const uint32_t *restrict minima, int n, unsigned window,
                              uint16_t *restrict starts, uint16_t *restrict stops) {
     uint16_t edges[TILE_ROOM];
@@ -182,14 +182,15 @@ static inline int list_spans(const uint32_t *restrict minima, int n, unsigned wi
     return found;
 }
 
-/* What is left of 64 bases after the first 0 to 3 of them. */
-static inline SuperKmer without_first(uint64_t bases, uint64_t head, uint64_t tail) {
-    return (SuperKmer){head << 2 * bases | tail >> 56 >> (8 - 2 * bases), tail << 2 * bases};
+/* What is left of 64 bases when the first 0 to 3 are `skipped`. */
+static inline SuperKmer without_first(uint64_t skipped, uint64_t head, uint64_t tail) {
+    uint64_t bits = 2 * skipped;
+    return (SuperKmer){head << bits | tail >> 56 >> (8 - bits), tail << bits};
 }
 
-/* The first of its bases, from 1 to 52, and then zeros. */
-static inline SuperKmer only_first(uint64_t bases, SuperKmer s) {
-    uint64_t bits = 2 * bases, in_head = bits < 64 ? bits : 64, in_tail = bits - in_head;
+/* Keep so many bases, from 1 to 52, and put zeros after them. */
+static inline SuperKmer only_first(uint64_t kept, SuperKmer s) {
+    uint64_t bits = 2 * kept, in_head = bits < 64 ? bits : 64, in_tail = bits - in_head;
     return (SuperKmer){s.head >> (64 - in_head) << (64 - in_head),
                        s.tail ^ (s.tail << in_tail >> in_tail)};
 }
@@ -203,7 +204,7 @@ static inline void write_super_kmers(const uint8_t *packed, const uint8_t *other
                                      SuperKmer *restrict out, uint16_t *restrict buckets) {
     uint64_t heads[WRITTEN_AT_ONCE], tails[WRITTEN_AT_ONCE], spreads[WRITTEN_AT_ONCE];
     uint64_t other_heads[WRITTEN_AT_ONCE], other_tails[WRITTEN_AT_ONCE];
-    for (int i = 0; i < n; i++) { /* 16 bytes of each strand, from the one with its first base */
+    for (int i = 0; i < n; i++) { /* on each strand, 16 bytes from where the span starts */
         unsigned first = starts[i], last = stops[i] + k - 2;
         heads[i] = load_big_endian(packed + first / 4);
         tails[i] = load_big_endian(packed + first / 4 + 8);

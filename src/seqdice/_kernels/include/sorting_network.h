@@ -80,11 +80,11 @@ INLINE void sort_block(Row *block) {
     merge_in_block(block, 1), merge_in_block(block, 2), merge_in_block(block, 4);
 }
 
-/* Merge each two sorted runs of `run` rows, among `count` rows. Both are whole blocks.
+/* Merge each two sorted runs of `run` rows, among `count` rows. Both are multiples of BLOCK_ROWS.
  *
  * The last run may be short. Its missing rows stand for keys above all others, which would never
  * move, since every comparison leaves the higher key in the later row. To keep it so, a second run
- * is not reversed but read backwards. */
+ * stays as it is, and each of its keys is put in order with its mirror image in the first. */
 INLINE void merge_runs(Row *rows, size_t count, size_t run) {
     size_t end = 0; /* of the last run that has one to merge with */
     for (size_t middle = run; middle < count; middle += 2 * run) {

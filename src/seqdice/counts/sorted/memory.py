@@ -56,7 +56,8 @@ class _Pages:
     A huge page usually costs a tenth of what as much memory costs in small ones. But the system may
     first have to compact memory to make one. And a virtual machine may have handed its free huge
     pages back to its host, while keeping the smaller pieces: as long as those last, a huge page
-    costs four times as much. So the start of a large mapping is touched at once, and timed.
+    costs four times as much. So the start of a large mapping is touched at once, and timed. A small
+    mapping follows the last timing, however old: a wrong choice costs it only milliseconds.
     """
 
     def __init__(self) -> None:
@@ -117,9 +118,10 @@ def _mapped(size: int, in_huge_pages: bool) -> mmap.mmap:
 
 
 def mapped_array(dtype: DTypeLike, *shape: int, is_read_at_random: bool = False) -> NDArray[Any]:
-    """Zeros in mapped memory, which takes room only where it is touched. It is not empty.
+    """Zeros in mapped memory, which takes room only once it is touched. It is not empty.
 
-    One that `is_read_at_random` has huge pages at any price, since they speed up every read.
+    Up to 4 MB of a large one are touched at once, to choose its pages. One that
+    `is_read_at_random` has huge pages at any price, since they speed up every read.
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = _mapped(size, in_huge_pages=True) if is_read_at_random else _PAGES.mapped(size)
