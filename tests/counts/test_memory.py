@@ -53,7 +53,9 @@ def test_slow_huge_pages_are_kept_if_small_ones_are_as_slow(take):
 
 def test_a_slow_huge_page_also_changes_the_slabs_in_use(take):
     earlier = take(3, QUICK)
+    earlier[0][:5] = 7
     assert not any(map(is_huge, earlier + take(1, SLOW) + take(10, QUICK)))
+    assert earlier[0][:6].tolist() == [7, 7, 7, 7, 7, 0]
 
 
 def test_huge_pages_return_when_they_are_quick_again(take):
@@ -88,6 +90,12 @@ def test_small_pages_are_timed_only_after_slow_huge_ones_and_elsewhere(
     monkeypatch.setattr(memory, "_seconds_to_touch", timed)
     memory._Pages().mapped(LARGEST_SLAB)
     assert np.diff(starts).tolist() == [HUGE_PAGE] * (stretches - 1)
+
+
+def test_timing_leaves_a_slab_zero(monkeypatch):
+    monkeypatch.setattr(memory, "_PAGES", memory._Pages())
+    monkeypatch.setattr(memory, "_LEAST_SECONDS_IN_SMALL_PAGES", -1)  # so both sizes are timed
+    assert not Slabs().take(3 * HUGE_PAGE).any()
 
 
 def test_every_page_is_touched_while_the_clock_runs(monkeypatch):
