@@ -217,7 +217,8 @@ static inline void write_super_kmers(const uint8_t *packed, const uint8_t *other
         uint64_t first = starts[i], words = stops[i] - first, last = first + words + k - 2;
         SuperKmer bases = without_first(first % 4, heads[i], tails[i]);
         SuperKmer other = without_first(3 - last % 4, other_heads[i], other_tails[i]);
-        /* Take the strand that starts lower, so that both merge. */
+        /* Take the strand that starts lower, so that both merge. Even `either_strand` is a mask:
+         * with a branch on it, this loop is slower at both vector levels. */
         uint64_t takes_other = -(uint64_t)(other.head < bases.head) & -(uint64_t)either_strand;
         bases.head ^= takes_other & (bases.head ^ other.head);
         bases.tail ^= takes_other & (bases.tail ^ other.tail);
